@@ -20,6 +20,14 @@ class SkillLoad:
 
 
 @dataclass(frozen=True)
+class FileVersion:
+    """A workspace file as the model knows it in full, from reading or from writing it."""
+
+    path: str
+    digest: str
+
+
+@dataclass(frozen=True)
 class Todo:
     text: str
     status: Literal["pending", "doing", "done"] = "pending"
@@ -32,6 +40,9 @@ class Attachment:
     label: str
     text: str
     loads: tuple[SkillLoad, ...] = ()
+    seen: tuple[FileVersion, ...] = ()
+    automatic: bool = False
+    """We added it, and the user did not ask for it."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +95,7 @@ class Result:
     """The new checklist, if this call set it."""
     file: str = ""
     """The workspace file that was read or edited, relative to the workspace."""
+    seen: tuple[FileVersion, ...] = ()
 
 
 @dataclass(frozen=True)

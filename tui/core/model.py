@@ -5,7 +5,7 @@ from typing import Protocol
 
 from tui.core.errors import Problem
 from tui.core.events import Emit
-from tui.core.messages import AssistantMessage, Message, Usage
+from tui.core.messages import AssistantMessage, Json, Message, Usage
 from tui.core.tool import ToolSpec
 
 
@@ -16,6 +16,10 @@ class Request:
     messages: tuple[Message, ...]
     """Every call has its result, straight after it. Making roles alternate is the model's job."""
     max_tokens: int
+    schema: Json | None = None
+    """The JSON Schema that the reply's text must fit. Only for a model that `constrains`."""
+    temperature: float | None = None
+    """In place of the model's own. The user's setting wins over both."""
 
 
 @dataclass(frozen=True)
