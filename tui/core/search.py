@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import os
 import re
 import threading
 import unicodedata
@@ -59,6 +60,8 @@ class Hit:
     name: str
     clear: bool = False
     """It matches well enough to be suggested to someone who did not ask for a search."""
+    words: int = 0
+    """How many of the query's words it holds."""
 
 
 def _words(text: str) -> list[str]:
@@ -102,6 +105,16 @@ def _terms(words: set[str]) -> dict[str, list[str]]:
         + ([char for char in word if char >= "\u3400"] if len(word) == 2 and _RUN.match(word) else [])
         for word, found in parts.items()
     }
+
+
+def keywords(text: str) -> list[str]:
+    """What to look for in files, in lower case and most telling first: names as written, then word roots."""
+    names = re.findall(r"\b(?:\w+_\w+|\w*[a-z][A-Z]\w*)\b", text[:_MAX_TEXT])
+    words = dict.fromkeys(part for word in _words(text) for part in _parts(word))
+    stems = _stems(set(words))
+    roots = (os.path.commonprefix([word, stems.get(word, word)]) for word in words)
+    telling = sorted((root for root in roots if len(root) > 2 or not root.isascii()), key=len, reverse=True)
+    return list(dict.fromkeys([*map(str.lower, names), *telling]))
 
 
 def _unglued(word: str, vocabulary: set[str]) -> list[str]:
@@ -163,7 +176,7 @@ class SearchIndex:
         def hit(number: int) -> Hit:
             evidence, score = shared[number], scores[number]
             clear = len(evidence) > 1 and sum(evidence) >= needed and score >= top * _CLEAR_SHARE
-            return Hit(self._documents[number][0], clear)
+            return Hit(self._documents[number][0], clear, len(evidence))
 
         return list(map(hit, heapq.nsmallest(limit, scores, key=lambda number: (-scores[number], number))))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from tui.core.text import clean, one_line, plural
 from tui.core.tokens import estimate, head
-from tui.core.tool import Offer, Tool
+from tui.core.tool import Offer, Tool, ToolSpec
 from tui.mcp.catalogue import spec_cost
 from tui.mcp.host import Host
 from tui.mcp.on_demand import CallTool, Directory, FindTools, Unlisted
@@ -41,6 +41,7 @@ def make_offer(servers: Sequence[Server], window: int, host: Host) -> Offer:
     tools: list[Tool] = [tool for tool in every if tool.server.name not in left_out]
     costs = Counter({s.name: 0 if s.name in left_out else s.catalogue.cost for s in servers})
     lines = [_WARNING]
+    directory = Directory(every)
 
     def add(users: list[Server], line: str, *shared: Tool) -> None:
         lines.append(line)
@@ -49,7 +50,6 @@ def make_offer(servers: Sequence[Server], window: int, host: Host) -> Offer:
         costs.update({server.name: cost // len(users) for server in users})
 
     if searched := [server for server in servers if server.name in left_out]:
-        directory = Directory(every)
         names = _bounded([f"{_label(s)} ({plural(len(s.catalogue.tools), 'tool')})" for s in searched])
         line = f"Use find_tools, then call_tool, for these servers: {names}."
         add(searched, line, FindTools(directory), CallTool(directory))
@@ -59,7 +59,11 @@ def make_offer(servers: Sequence[Server], window: int, host: Host) -> Offer:
     for server, text in _instructions(servers, left_out, window):
         add([server], f'The server {_label(server)} says of itself: "{text}"')
     unlisted = tuple(Unlisted(tool) for tool in every if tool.server.name in left_out)
-    return Offer("\n".join(lines), tuple(tools), unlisted, dict(costs))
+
+    def search(query: str) -> list[ToolSpec]:
+        return [tool.spec for tool in directory.find(query)]
+
+    return Offer("\n".join(lines), tuple(tools), unlisted, dict(costs), search=search)
 
 
 def _label(server: Server) -> str:

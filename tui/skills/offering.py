@@ -49,6 +49,8 @@ class Offering:
             listed.notices,
             resolution,
             attach.matching,
-            index.search if listed.unlisted else None,
+            index.search,
+            listed.unlisted > 0,
             lambda skill, words, budget: Reading(skill, budget, self._bookmarks).attachment(words, window),
+            lambda name, budget: Reading(ready[name], budget, self._bookmarks).page(ready[name].body, 1, ()),
         )

@@ -1,11 +1,11 @@
 """The skills of one turn. Nothing that happens on disk changes them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from tui.core.errors import Problem
-from tui.core.messages import Attachment
+from tui.core.messages import Attachment, Result
 from tui.core.text import one_line
 from tui.core.tool import Offer
 from tui.skills.front_matter import normalise
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from tui.core.search import Hit
 
 MAX_HINTED = 3
+_LEAST_PAGE = 200
+_GUESS_TOKENS = 300
 
 
 @dataclass(frozen=True)
@@ -25,9 +27,10 @@ class TurnSkills:
     """For the user, of how the catalogue was cut. The same for as long as that holds."""
     _resolution: Resolution
     _attached: Callable[[str | None], list[Skill]]
-    _search: "Callable[[str, int], list[Hit]] | None"
-    """None while the catalogue lists every skill."""
+    _search: "Callable[[str, int], list[Hit]]"
+    _some_unlisted: bool
     _attachment: Callable[[Skill, str, int], Attachment]
+    _first_page: Callable[[str, int], Result]
 
     def hints(self, text: str, open_file: str | None) -> list[str]:
         """Notes for the user's message: skills for the open file, and unlisted ones that match. Blocks."""
@@ -35,12 +38,26 @@ class TurnSkills:
         attached = [skill.name for skill in self._attached(open_file)][:MAX_HINTED]
         if attached:
             hints.append(f"Skills for {one_line(open_file or '', 80)}: {', '.join(attached)}")
-        if self._search:
+        if self._some_unlisted:
             known = {*self.offer.costs, *attached}
             clear = (normalise(hit.name) for hit in self._search(text, MAX_HINTED + len(known)) if hit.clear)
             if names := [name for name in clear if name not in known][:MAX_HINTED]:
                 hints.append(f"Skills that may help: {', '.join(names)}")
         return hints
+
+    def matching(self, text: str, loaded: Collection[str], budget: int) -> list[Attachment]:
+        """The first page of the skill that matches a request, if one does and is not loaded. Blocks."""
+        hits = self._search(text, 1) if budget > _LEAST_PAGE else []
+        if not hits or (name := normalise(hits[0].name)) in loaded:
+            return []
+        # One shared word is evidence only among a few skills, and is worth only a short one's tokens.
+        guess = hits[0].words > 0 and not self._some_unlisted
+        if not (hits[0].clear or guess):
+            return []
+        page = self._first_page(name, budget)
+        if not hits[0].clear and page.loads[0].tokens > _GUESS_TOKENS:
+            return []
+        return [Attachment(f"skill {name}", page.content, page.loads, automatic=True)]
 
     def invoke(self, name: str, arguments: str, budget: int) -> Attachment:
         """`/skill:NAME arguments`, within `budget` tokens. Blocks. Raises Problem."""
