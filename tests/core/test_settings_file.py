@@ -98,6 +98,37 @@ def test_variables_to_pass_as_a_shell_user_lists_them(written):
     assert loaded(f"passEnv: {written}").pass_env == ("A_KEY", "B_KEY")
 
 
+@pytest.mark.parametrize(
+    ("written", "field", "value"),
+    [
+        ("assist: off", "assist", "off"),
+        ("assist: false", "assist", "off"),
+        ("assist: true", "assist", "on"),
+        ("reasoning: false", "reasoning", "off"),
+        ("topP: 0.80", "top_p", 0.8),
+        ("embeddings: true", "embeddings", ""),
+        ("embeddings: off", "embeddings", None),
+        ("checks: {'*.py': [a, b], '*.go': c}", "checks", (("*.py", "a"), ("*.py", "b"), ("*.go", "c"))),
+        (
+            "extraBody: {a: 1.10, b: {c: 1e-5}, d: '0.5'}",
+            "extra_body",
+            {"a": 1.1, "b": {"c": 1e-5}, "d": "0.5"},
+        ),
+    ],
+)
+def test_the_settings_that_steer_a_model(written, field, value):
+    assert getattr(loaded(written), field) == value
+
+
+@pytest.mark.parametrize(
+    "written", ["assist: maybe", "reasoning: on", "topP: 1.5", "checks: ruff", "extraBody: {messages: []}"]
+)
+def test_a_bad_way_to_steer_a_model_names_its_key(written):
+    save(written)
+    with pytest.raises(UsageError, match=f"line 1: {written.partition(':')[0]} must"):
+        load_settings()
+
+
 def test_flags_beat_the_environment_which_beats_the_file(monkeypatch):
     content = f"baseUrl: {THERE}\nmodel: file\nallow: [a]"
     monkeypatch.setenv("GBS_MODEL", "environment")

@@ -113,7 +113,7 @@ def test_no_jumble_of_chunks_or_syntax_crashes_the_reader():
             builder.add({"choices": [{"delta": delta}], "usage": value(1)})
         builder.settle(cut=rng.random() < 0.5)
         message = builder.reply(set()).message
-        body = build_body(request("Hi", message, *results(message), "More"), "m", Dialect(), None)
+        body = build_body(request("Hi", message, *results(message), "More"), "m", Dialect(), {}, {})
         assert fault_in(body) == ""
 
 

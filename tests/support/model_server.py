@@ -20,6 +20,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support.strict_history import fault_in
 
+SERVERS = ("llama.cpp", "ollama", "vllm", "lm-studio")
+
 
 @dataclass
 class Stream:
@@ -151,6 +153,33 @@ class ModelServer:
     def script(self, *steps):
         """Add steps to those that are still waiting."""
         self._steps.extend(steps)
+
+    def pose_as(self, kind, billions=0, **details):
+        """Be detected as one of `SERVERS`. `details` join Ollama's `/api/show` or llama.cpp's `/props`."""
+        name, window, size = self.models[0], self.window or 32_768, f"{billions}B" if billions else ""
+        meta = {"n_ctx": window, "n_params": int(billions * 1e9)}
+        instances = [{"config": {"context_length": window}}]
+        entry, routes = {
+            "llama.cpp": ({"owned_by": "llamacpp", "meta": meta}, {"/props": details}),
+            "vllm": ({"owned_by": "vllm", "max_model_len": window}, {}),
+            "lm-studio": (
+                {},
+                {
+                    "/api/v1/models": {
+                        "models": [{"key": name, "params_string": size, "loaded_instances": instances}]
+                    }
+                },
+            ),
+            "ollama": (
+                {},
+                {
+                    "/api/show": {"details": {"parameter_size": size}, **details},
+                    "/api/generate": {"done": True},
+                    "/api/ps": {"models": [{"name": name, "context_length": window}]},
+                },
+            ),
+        }[kind]
+        self.routes |= {"/v1/models": {"data": [{"id": name, **entry}]}, **routes}
 
     @property
     def unused(self):

@@ -43,6 +43,7 @@ _SHARED: dict[str, dict[str, Any]] = {
     },
     "--context": {"dest": "context_window", "type": int, "metavar": "N", "help": "the window in tokens"},
     "--mode": {"choices": ("plan", "ask", "auto-edit", "full-auto"), "help": "what runs without asking"},
+    "--assist": {"choices": ("auto", "on", "off"), "help": "extra help for a small model"},
     "--allow": {"action": "append", "metavar": "PATTERN", "help": "a standing permission; may be repeated"},
     "--trust": {"action": "store_true", "help": "use the workspace's skills and servers, for this run"},
     "--file": {"metavar": "PATH", "help": "the open file, for skills with autoAttach"},
@@ -51,7 +52,7 @@ _SHARED: dict[str, dict[str, Any]] = {
     "--json": {"action": "store_true", "help": "print JSON"},
     "--version": {"action": "version", "version": f"gbs-tui {__version__}"},
 }
-_SETTING_FLAGS = ("base_url", "model", "local", "context_window", "mode", "allow")
+_SETTING_FLAGS = ("base_url", "model", "local", "context_window", "mode", "assist", "allow")
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:

@@ -6,6 +6,7 @@ from typing import Protocol
 from tui.core.errors import Problem
 from tui.core.events import Emit
 from tui.core.messages import AssistantMessage, Json, Message, Usage
+from tui.core.settings import Effort
 from tui.core.tool import ToolSpec
 
 
@@ -20,6 +21,8 @@ class Request:
     """The JSON Schema that the reply's text must fit. Only for a model that `constrains`."""
     temperature: float | None = None
     """In place of the model's own. The user's setting wins over both."""
+    reasoning: Effort | None = None
+    """In place of the user's setting."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,14 @@ class Model(Protocol):
     @property
     def window(self) -> int:
         """The best knowledge so far, in tokens."""
+
+    @property
+    def constrains(self) -> bool:
+        """Whether the server holds a reply to `Request.schema`. Known after `prepare`; a refusal ends it."""
+
+    @property
+    def small(self) -> bool:
+        """Whether it has under about 10 billion parameters. `prepare` may correct what the name suggests."""
 
     async def prepare(self, emit: Emit) -> None:
         """Learn the window and the tool protocol, loading the model if need be. Cheap when repeated."""

@@ -6,6 +6,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, Literal
 
+Effort = Literal["off", "low", "medium", "high"]
+"""How much a model reasons before it answers."""
+
 
 class Mode(StrEnum):
     PLAN = "plan"
@@ -27,6 +30,14 @@ class Settings:
     context_window: int | None = None
     max_output_tokens: int | None = None
     temperature: float | None = None
+    top_p: float | None = None
+    reasoning: Effort | None = None
+    extra_body: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    assist: Literal["auto", "on", "off"] = "auto"
+    checks: tuple[tuple[str, str], ...] = ()
+    """Pairs of a glob and a command to run once a file that matches was edited."""
+    embeddings: str | None = None
+    """The embedding model: a hub repository, a folder, or "" for the default one."""
     max_steps: int = 60
     tool_protocol: Literal["auto", "native", "text"] = "auto"
     mode: Mode | None = None

@@ -82,7 +82,7 @@ def _checked(name: str, value: object, origin: str) -> Any:
         return _READERS[name](value) if name in _READERS else value
     except ValueError as error:
         # What stands in place of a variable's name may be the secret itself, and a URL can hold a password.
-        secret = name in ("api_key_env", "mcp_servers") or "@" in str(value)
+        secret = name in ("api_key_env", "mcp_servers", "extra_body") or "@" in str(value)
         shown = "" if secret else f" It is {one_line(repr(value), 60)}."
         raise UsageError(f"{origin} {error}.{shown}") from None
 

@@ -5,13 +5,16 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import get_args
 from urllib.parse import urlsplit
 
 from tui.core.folders import config_folder
 from tui.core.safe_yaml import as_text, squeeze, truth
-from tui.core.settings import Mode
+from tui.core.settings import Effort, Mode
 
 Reader = Callable[[object], object]
+
+_OWN_FIELDS = ("model", "messages", "tools", "stream", "max_tokens", "max_completion_tokens")
 
 
 def _text(value: object) -> str:
@@ -53,20 +56,24 @@ def _count(value: object) -> int:
     return int(match[1])
 
 
-def _temperature(value: object) -> float:
-    try:
-        number = float(_text(value))
-    except ValueError:
-        number = math.nan
-    if not 0 <= number <= 2:
-        raise ValueError("must be a number from 0 to 2, such as 0.7")
-    return number
+def _number(most: int) -> Reader:
+    def read(value: object) -> float:
+        try:
+            number = float(_text(value))
+        except ValueError:
+            number = math.nan
+        if not 0 <= number <= most:
+            raise ValueError(f"must be a number from 0 to {most}, such as 0.7")
+        return number
+
+    return read
 
 
 def _choice(*choices: str) -> Reader:
     def read(value: object) -> str:
+        word = {True: "on", False: "off", None: squeeze(_text(value))}[truth(value)]
         for choice in choices:
-            if squeeze(choice) == squeeze(_text(value)):
+            if squeeze(choice) == word:
                 return choice
         raise ValueError(f"must be one of {', '.join(choices)}")
 
@@ -97,7 +104,7 @@ def _folders(value: object) -> tuple[Path, ...]:
     return tuple(dict.fromkeys(folders))
 
 
-def _local(value: object) -> str | None:
+def _model_or_default(value: object) -> str | None:
     """`true` stands for the default model."""
     wanted = truth(value)
     if wanted is None:
@@ -113,15 +120,46 @@ def _servers(value: object) -> object:
     return value
 
 
+def _checks(value: object) -> tuple[tuple[str, str], ...]:
+    if value == []:
+        return ()
+    if not isinstance(value, dict) or not all(glob.strip() for glob in value):
+        raise ValueError('must map each glob to a command or a list of commands, such as "*.py": ruff check')
+    return tuple((glob.strip(), command) for glob, commands in value.items() for command in _texts(commands))
+
+
+def _extra_body(value: object) -> object:
+    if not isinstance(value, dict):
+        raise ValueError("must map the request's fields to their values, such as top_k: 20")
+    if own := [name for name in _OWN_FIELDS if name in value]:
+        raise ValueError(f"must not hold {own[0]}, which gbs-tui sets itself")
+    return _with_numbers(value)
+
+
+def _with_numbers(value: object) -> object:
+    """The YAML reader leaves `1.10` and `1e-5` as text, which a server would refuse or ignore."""
+    if isinstance(value, dict):
+        return {name: _with_numbers(item) for name, item in value.items()}
+    if isinstance(value, str) and re.fullmatch(r"-?(\d{0,9}\.\d+|\d(\.\d+)?[eE]-?\d\d?)", value):
+        return value if str(float(value)) == value else float(value)  # a plain spelling was in quotes
+    return value
+
+
 KEYS: dict[str, tuple[str, Reader]] = {
     "baseUrl": ("base_url", _address),
     "model": ("model", _text),
     "apiKeyEnv": ("api_key_env", _variable),
-    "local": ("local", _local),
+    "local": ("local", _model_or_default),
     "subagentModel": ("subagent_model", _text),
     "contextWindow": ("context_window", _count),
     "maxOutputTokens": ("max_output_tokens", _count),
-    "temperature": ("temperature", _temperature),
+    "temperature": ("temperature", _number(2)),
+    "topP": ("top_p", _number(1)),
+    "reasoning": ("reasoning", _choice(*get_args(Effort))),
+    "extraBody": ("extra_body", _extra_body),
+    "assist": ("assist", _choice("auto", "on", "off")),
+    "checks": ("checks", _checks),
+    "embeddings": ("embeddings", _model_or_default),
     "maxSteps": ("max_steps", _count),
     "toolProtocol": ("tool_protocol", _choice("auto", "native", "text")),
     "mode": ("mode", _choice(*Mode)),

@@ -5,7 +5,8 @@ Each message's form depends only on it and those before it, so a request is the 
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from tui.core.messages import AssistantMessage, Json, Message, ToolMessage, UserMessage
 from tui.core.model import Request
@@ -22,18 +23,30 @@ ASSISTANT_BRIDGE = "OK."
 USER_BRIDGE = "Continue."
 
 
-def build_body(request: Request, model: str, dialect: Dialect, temperature: float | None) -> Json:
+def build_body(
+    request: Request, model: str, dialect: Dialect, sampling: Json, extra: Mapping[str, Any]
+) -> Json:
     system = system_text(request.system, request.tools, dialect)
     opening = [_message("system", system)] if system else []
     body: Json = {"model": model, "messages": opening + _history(request.messages, dialect), "stream": True}
     if tools := tool_list(request.tools, dialect):
         body["tools"] = tools
     body[dialect.limit_name] = min(request.max_tokens, dialect.output_limit or request.max_tokens)
-    if temperature is not None and dialect.temperature:
-        body["temperature"] = temperature
-    if dialect.stream_options:
-        body["stream_options"] = {"include_usage": True}
-    return body
+    body |= dialect.accepted({**sampling, "stream_options": {"include_usage": True}})
+    return _overlaid(body, portable(dict(extra)))
+
+
+def _overlaid(fields: Json, extra: Json) -> Json:
+    """Mappings are merged, and a null takes a field out."""
+    merged = dict(fields)
+    for name, value in extra.items():
+        if value is None:
+            merged.pop(name, None)
+        elif isinstance(value, dict) and isinstance(merged.get(name), dict):
+            merged[name] = _overlaid(merged[name], value)
+        else:
+            merged[name] = value
+    return merged
 
 
 def system_text(system: str, tools: Sequence[ToolSpec], dialect: Dialect) -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from tui.core.messages import Json
 from tui.model.faults import Fault
+from tui.model.size import parameters_in
 from tui.model.values import count, dig, objects, string
 
 if TYPE_CHECKING:
@@ -57,7 +58,16 @@ class Survey:
         parameters = self._entry(model).get("supported_parameters")
         if isinstance(parameters, list) and parameters:
             return "tools" in parameters
-        return dig(self.details, "chat_template_caps", "supports_tools") is not False
+        # A template may list the tools and yet have no form for a call, which the server then cannot parse.
+        abilities = ("supports_tools", "supports_tool_calls")
+        return all(dig(self.details, "chat_template_caps", name) is not False for name in abilities)
+
+    def parameters(self, model: str) -> int:
+        """0 if the server did not say."""
+        entry = self._entry(model)
+        labels = [own.get("params_string") for own in self._own_models if own["key"] == model]
+        labels.append(entry.get("root"))  # vLLM: what a served name stands for
+        return count(dig(entry, "meta", "n_params")) or max(parameters_in(string(text)) for text in labels)
 
     def _entry(self, model: str) -> Json:
         if self.kind == "llama.cpp" and len(self.listing) == 1:  # it answers to any name

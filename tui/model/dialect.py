@@ -14,6 +14,20 @@ _NO_TOOLS = (
 )
 _BAD_SCHEMA = r"schema|grammar|generate parser|function_declarations|tools.{0,40}parameters"
 _OUTPUT_LIMIT = re.compile(r"(?:at most|less than or equal to|range of max_tokens is \[1,) `?(\d{3,9})")
+_OPTIONAL = {
+    "temperature": "temperature",
+    "top_p": r"top.?p\b",
+    "stream_options": "stream_options|include_usage",
+    "response_format": r"response.format|schema|grammar|structured|guided|samplers|(for|invalid) format",
+    "chat_template_kwargs": "chat_template_kwargs|enable_thinking",
+    "reasoning_effort": r"reasoning(?!_content)|\bthink",
+}
+"""The fields that a request can do without, and the words in which servers refuse each."""
+
+
+def _label(name: str, value: object) -> str:
+    """A model that refuses one level of reasoning may take another."""
+    return f"{name} {value}" if name in ("reasoning_effort", "chat_template_kwargs") else name
 
 
 @dataclass(frozen=True)
@@ -21,11 +35,14 @@ class Dialect:
     protocol: Literal["native", "text"] = "native"
     limit_name: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     output_limit: int | None = None
-    temperature: bool = True
-    stream_options: bool = True
+    refused: frozenset[str] = frozenset()
+    """Optional fields that are left out."""
     simple_schemas: bool = False
     short_ids: bool = False
     reasoning_content: bool = False
+
+    def accepted(self, fields: Json) -> Json:
+        return {name: value for name, value in fields.items() if _label(name, value) not in self.refused}
 
     def adapted(self, fault: Fault, body: Json, may_switch: bool) -> "Dialect":
         """What to try after `body` met this refusal. Changes go one way only, so the tries come to an end."""
@@ -41,12 +58,11 @@ class Dialect:
             return replace(self, output_limit=int(limit[1]))
         if "max_tokens" in body and fault.mentions("max_completion_tokens"):
             return replace(self, limit_name="max_completion_tokens")
-        if "temperature" in body and fault.mentions("temperature"):
-            return replace(self, temperature=False)
-        if "stream_options" in body and fault.mentions("stream_options|include_usage"):
-            return replace(self, stream_options=False)
         if fault.mentions(r"tool.call.ids?\b.*(length|too long|pattern)"):
             return replace(self, short_ids=True)
         if fault.mentions(r"missing.{0,20}reasoning_content|reasoning_content.*(missing|passed back)"):
             return replace(self, reasoning_content=True)
+        for name, value in self.accepted(body).items():
+            if name in _OPTIONAL and fault.mentions(_OPTIONAL[name]):
+                return replace(self, refused=self.refused | {_label(name, value)})
         return self

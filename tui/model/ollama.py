@@ -1,17 +1,20 @@
 """What Ollama tells and does only through its own API: capabilities, the real window, and aliases."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from tui.core.messages import Json, Usage
 from tui.core.tokens import estimate
+from tui.model.size import parameters_in
 from tui.model.values import count, dig, objects, string
 
 if TYPE_CHECKING:
     from tui.model.client import Client
 
 _CHARACTERS_PER_TOKEN = 12  # more than any real text averages
+_SAMPLING = {"temperature": 0.8, "top_p": 0.9}  # Ollama's own, for a model that sets none
+_PARAMETER = re.compile(r"^(temperature|top_p)[ \t]+(\d*\.?\d+)[ \t\r]*$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -20,16 +23,24 @@ class Description:
     trained_window: int = 0
     hosted: bool = False
     """Ollama only forwards to its cloud, so the model is never loaded here."""
+    parameters: int = 0
+    sampling: Json = field(default_factory=dict)
+    """The model's temperature and top_p, which `/v1` replaces with 1.0 unless they are sent."""
 
 
 async def describe(client: "Client", model: str) -> Description:
     shown = await client.ask(client.address.root.url("/api/show"), {"model": model}, seconds=30)
     capabilities = dig(shown, "capabilities")
     architecture = string(dig(shown, "model_info", "general.architecture"))
+    hosted = bool(dig(shown, "remote_host")) or model.endswith((":cloud", "-cloud"))
+    own = {name: float(value) for name, value in _PARAMETER.findall(string(dig(shown, "parameters")))}
     return Description(
         not isinstance(capabilities, list) or "tools" in capabilities,
         count(dig(shown, "model_info", f"{architecture}.context_length")),
-        bool(dig(shown, "remote_host")) or model.endswith((":cloud", "-cloud")),
+        hosted,
+        count(dig(shown, "model_info", "general.parameter_count"))
+        or parameters_in(string(dig(shown, "details", "parameter_size"))),
+        own if hosted else _SAMPLING | own,
     )
 
 

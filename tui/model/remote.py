@@ -19,6 +19,8 @@ from tui.model.exchange import exchange
 from tui.model.faults import Fault, choose_from
 from tui.model.imports import preload
 from tui.model.link import Link
+from tui.model.sampling import sampling
+from tui.model.size import SMALL, parameters_in
 from tui.model.text_protocol import poses_as_result
 from tui.model.values import written
 from tui.model.waiting import PATIENCE, Backoff, activity
@@ -65,6 +67,16 @@ class RemoteModel:
         chosen = None if self._link.engine and self._reported_window else self._settings.context_window
         assumed = UNLOADED_WINDOW if self.server in ("ollama", "lm-studio") else UNKNOWN_WINDOW
         return self._corrected_window or chosen or self._reported_window or assumed
+
+    @property
+    def constrains(self) -> bool:
+        able = self.server in ("llama.cpp", "built-in", "ollama", "vllm", "lm-studio")
+        return able and not self._ollama.hosted and "response_format" not in self._dialect.refused
+
+    @property
+    def small(self) -> bool:
+        size = self._ollama.parameters or self._survey.parameters(self._name) or parameters_in(self._name)
+        return self.server == "built-in" or 0 < size < SMALL
 
     @property
     def window_known(self) -> bool:
@@ -123,9 +135,9 @@ class RemoteModel:
         backoff = self._backoff(emit)
         while True:
             dialect = self._dialect
-            body = await asyncio.to_thread(
-                build_body, request, self._name, dialect, self._settings.temperature
-            )
+            fields = sampling(request, self._settings, self.server, self._ollama.sampling)
+            extra = self._settings.extra_body
+            body = await asyncio.to_thread(build_body, request, self._name, dialect, fields, extra)
             client = await self._link.client(emit)
             try:
                 reply = await exchange(client, body, request, used_ids, emit, self._check)
