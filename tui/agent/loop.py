@@ -1,14 +1,15 @@
 """The loop: stream a reply, run its calls, repeat. It knows tools only through `core.tool`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from tui.agent.calls import Calls
 from tui.agent.compaction import Compactor
+from tui.agent.hooks import Hook
 from tui.agent.window import Window
 from tui.core.errors import Problem
 from tui.core.events import Emit, Event, Notice, ReasoningDelta, ReplyDiscarded, TextDelta
-from tui.core.messages import AssistantMessage, Usage
+from tui.core.messages import AssistantMessage, ToolCall, ToolMessage, Usage, UserMessage, new_call_id
 from tui.core.model import ContextOverflow, Reply
 
 
@@ -17,7 +18,10 @@ async def _no_steering() -> bool:
 
 
 class Loop:
-    def __init__(self, window: Window, calls: Calls, emit: Emit, max_steps: int) -> None:
+    def __init__(
+        self, window: Window, calls: Calls, emit: Emit, max_steps: int, hooks: Sequence[Hook] = ()
+    ) -> None:
+        self._hooks = hooks
         self._window = window
         self._history = window.history
         self._compactor = Compactor(window, emit)
@@ -38,14 +42,34 @@ class Loop:
         for _ in range(self._max_steps):
             message = await self._reply()
             if message.calls:
-                await self._calls.run(message.calls, self._window.result_budget(len(message.calls)))
+                await self._run(message.calls)
+                await self._after_step()
                 if self._calls.repeats.stuck:
                     raise Problem("The model keeps repeating the same call. Tell it what to try instead.")
-            if not await steer() and not message.calls:
+            if not await steer() and not message.calls and not await self._objected():
                 return message
         raise Problem(
             f"Stopped after {self._max_steps} steps. Say “go on”, or raise maxSteps in the settings."
         )
+
+    async def _run(self, calls: Sequence[ToolCall]) -> None:
+        await self._calls.run(calls, self._window.result_budget(len(calls)))
+
+    async def _after_step(self) -> None:
+        """A hook's commands join the conversation as calls, so that they are judged and shown as any other."""
+        step = self._history.messages[self._history.last_step() :]
+        results = [message for message in step if isinstance(message, ToolMessage)]
+        commands = dict.fromkeys([c for hook in self._hooks for c in await hook.after_step(results)])
+        if calls := tuple(ToolCall(new_call_id(), "run_command", {"command": c}) for c in commands):
+            self._history.add(AssistantMessage(calls=calls))
+            await self._run(calls)
+
+    async def _objected(self) -> bool:
+        for hook in self._hooks:
+            if objection := await hook.on_stop():
+                self._history.add(UserMessage("", (objection,), steering=True))
+                return True
+        return False
 
     async def _reply(self) -> AssistantMessage:
         await self._compactor.fit()
@@ -88,6 +112,7 @@ class Loop:
             if text or reasoning:
                 self._emit(ReplyDiscarded())
             raise
+        self._usage += reply.side_usage
         if reply.usage:
             self._usage += reply.usage
             self._window.learn(request, reply.usage)

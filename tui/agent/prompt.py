@@ -11,6 +11,10 @@ _AGENT = (
     "Paths start with ./ for that folder. Read a file before you edit it. "
     "When you are done, answer briefly."
 )
+_ASSISTED = (
+    "You are a coding agent in a project folder. Do what the user asks with your tools, then answer briefly. "
+    "If what you are shown already answers a question, answer at once. Never make up a fact."
+)
 _SUBAGENT = (
     "You are a coding agent in a project folder. Do the task by calling tools. "
     "Paths start with ./ for that folder. End with a short, complete report: only that is passed on."
@@ -46,6 +50,13 @@ class Supplies:
     def for_agent(self, task: Tool) -> Equipment:
         tools = (*self.builtin, task, *self.skills.tools, *self.servers.tools)
         return Equipment(self._system(_AGENT, self.skills.section), tools, self.servers.unlisted, self)
+
+    def for_small_model(self, task: Tool) -> Equipment:
+        """Offered `task`, a small model hands over the whole request; a checklist it writes and leaves."""
+        spared = (task, *(tool for tool in self.builtin if tool.spec.name == "todo_write"))
+        tools = (*(t for t in self.builtin if t not in spared), *self.skills.tools, *self.servers.tools)
+        system = self._system(_ASSISTED, self.skills.section)
+        return Equipment(system, tools, (*spared, *self.servers.unlisted), self)
 
     def for_subagent(self) -> Equipment:
         tools = (*self.builtin, *self.skills.tools, *self.servers.tools)

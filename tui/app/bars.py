@@ -72,7 +72,8 @@ class Header(Widget):
             return dotted([Content.styled("no model", "$warning"), mode])
         used = runtime.used_tokens
         fill = meter(used, model.window) if used or model.window_known else Content()
-        return dotted([Content(one_line(model.name, max(width // 3, 8))), mode, fill])
+        assist = Content.styled("assist" * runtime.assisted, MUTED)
+        return dotted([Content(one_line(model.name, max(width // 3, 8))), assist, mode, fill])
 
 
 class StatusLine(Widget):

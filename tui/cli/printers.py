@@ -5,7 +5,7 @@ import sys
 from dataclasses import asdict
 
 from tui.core.events import Activity, Event, Notice, Recorded, ReplyDiscarded, TextDelta
-from tui.core.messages import AssistantMessage, Compaction, ToolMessage, TurnEnd
+from tui.core.messages import AssistantMessage, Compaction, ToolMessage, TurnEnd, UserMessage
 from tui.core.text import clean, one_line, plural
 
 _COMPACTED = "Older parts of the conversation were compacted to fit the window."
@@ -13,6 +13,11 @@ _COMPACTED = "Older parts of the conversation were compacted to fit the window."
 
 def _aside(text: str) -> None:
     print(clean(text), file=sys.stderr, flush=True)
+
+
+def _assisted(message: UserMessage) -> str:
+    labels = "; ".join(attachment.label for attachment in message.attachments if attachment.automatic)
+    return f"assist: {labels}" if labels else ""
 
 
 class PlainPrinter:
@@ -33,6 +38,8 @@ class PlainPrinter:
                 detail = result.summary or ("" if result.ok else result.content)
                 line = f"{'✓' if result.ok else '✕'} {name} {subject}"
                 _aside(f"{one_line(line)}  {one_line(detail)}".rstrip())
+            case Recorded(UserMessage() as message) if assisted := _assisted(message):
+                _aside(assisted)
             case Recorded(Compaction()):
                 _aside(_COMPACTED)
             case Recorded() | ReplyDiscarded() if self._mid_line:
@@ -60,6 +67,8 @@ class JsonPrinter:
                     self._print("tool_call", id=call.id, name=call.name, arguments=call.arguments)
             case Recorded(ToolMessage(call_id, _, result)):
                 self._print("tool_result", id=call_id, ok=result.ok, content=result.content)
+            case Recorded(UserMessage() as message) if assisted := _assisted(message):
+                self._print("notice", level="info", text=assisted)
             case Recorded(Compaction()):
                 self._print("notice", level="info", text=_COMPACTED)
             case Notice(text, level):

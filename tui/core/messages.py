@@ -1,5 +1,6 @@
 """What a conversation is made of. The request, the transcript and the skills' levels derive from it."""
 
+import os
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -56,7 +57,9 @@ class UserMessage:
 
     @property
     def content(self) -> str:
-        parts = [self.text, *(a.text for a in self.attachments), *(f"[{note}]" for note in self.notes)]
+        # A small model acts on what it read last, so what we add stands before the user's words.
+        ours, theirs = ([a.text for a in self.attachments if a.automatic is kind] for kind in (True, False))
+        parts = [*ours, self.text, *theirs, *(f"[{note}]" for note in self.notes)]
         return "\n\n".join(part for part in parts if part)
 
     @property
@@ -71,6 +74,11 @@ class ToolCall:
     arguments: Json = field(default_factory=dict)
     problem: str = ""
     """Why it must not run (cut off, not JSON), in words for the model."""
+
+
+def new_call_id() -> str:
+    """Mistral takes nine letters or digits and nothing else."""
+    return os.urandom(5).hex()[:9]
 
 
 @dataclass(frozen=True)

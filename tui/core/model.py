@@ -31,6 +31,8 @@ class Reply:
     usage: Usage | None = None
     truncated: bool = False
     """The length limit cut it off."""
+    side_usage: Usage = Usage()  # noqa: RUF009 (it is frozen)
+    """Of further requests that it took, which leave no trace in the conversation."""
 
 
 class ModelError(Problem):

@@ -2,7 +2,6 @@
 
 import heapq
 import math
-import os
 import re
 import threading
 import unicodedata
@@ -112,7 +111,8 @@ def keywords(text: str) -> list[str]:
     names = re.findall(r"\b(?:\w+_\w+|\w*[a-z][A-Z]\w*)\b", text[:_MAX_TEXT])
     words = dict.fromkeys(part for word in _words(text) for part in _parts(word))
     stems = _stems(set(words))
-    roots = (os.path.commonprefix([word, stems.get(word, word)]) for word in words)
+    # The stem of `entry` is `entri`, and of `filing` `file`: such a last letter is not in every form.
+    roots = (stem if word.startswith(stem := stems.get(word, word)) else stem[:-1] for word in words)
     telling = sorted((root for root in roots if len(root) > 2 or not root.isascii()), key=len, reverse=True)
     return list(dict.fromkeys([*map(str.lower, names), *telling]))
 

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tui.agent.hooks import Hook
 from tui.agent.prompt import PLAN_NOTE, PLAN_OVER_NOTE
 from tui.agent.window import Window
 from tui.core.errors import Problem
@@ -15,6 +16,7 @@ from tui.core.text import one_line
 from tui.core.tokens import estimate
 from tui.mcp.manager import Servers
 from tui.runtime.chat import Chat
+from tui.runtime.surroundings import surroundings
 from tui.skills.library import TurnSkills
 from tui.tools.mentions import Mentions
 
@@ -36,6 +38,7 @@ class Composition:
     window: Window
     skills: TurnSkills
     servers: Servers
+    hooks: tuple[Hook, ...]
     emit: Emit
 
     async def message(self, typed: UserMessage, mode: Mode) -> UserMessage:
@@ -50,10 +53,16 @@ class Composition:
             if _COMMAND.match(text)
             else await asyncio.to_thread(self.skills.hints, text, self.chat.open_file)
         )
-        message = replace(
-            typed, attachments=(*attachments, *typed.attachments), notes=(*hints, *self._mode_notes(mode))
-        )
-        kept = [*window.history.request().values(), message] if typed.steering else [message]
+        where = await asyncio.to_thread(surroundings, self.workspace, [*window.history.visible])
+        notes = (*where, *hints, *self._mode_notes(mode))
+        message = replace(typed, attachments=(*attachments, *typed.attachments), notes=notes)
+        earlier = [*window.history.request().values()] if typed.steering else []
+        for hook in self.hooks:
+            spare = window.meter.budget(most - window.meter.count([*earlier, message]) - _NOTES) // 2
+            message = replace(
+                message, attachments=(*await hook.on_prompt(message, spare), *message.attachments)
+            )
+        kept = [*earlier, message]
         # A compaction leaves a note of its own beside the request.
         if (size := window.meter.count(kept) + _NOTES) > window.room:
             raise Problem(

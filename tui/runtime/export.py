@@ -12,7 +12,9 @@ def as_markdown(messages: Iterable[Message]) -> str:
     blocks: list[str] = []
     arguments: dict[str, Json] = {}
     for message in messages:
-        if isinstance(message, UserMessage):
+        if isinstance(message, UserMessage) and not message.text:
+            blocks += (f"*Assistance: {attachment.text}*" for attachment in message.attachments)
+        elif isinstance(message, UserMessage):
             blocks += [
                 "## You",
                 message.text,

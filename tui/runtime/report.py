@@ -64,6 +64,11 @@ def report(window: Window) -> Report:
             per_skill[load.skill] += share
             kinds["skills"] += share
             cost -= share
+        for attachment in message.attachments if isinstance(message, UserMessage) else ():
+            if attachment.automatic and not attachment.loads:
+                share = min(cost, round(estimate(attachment.text) * scale))
+                kinds["assistance"] += share
+                cost -= share
         kinds[kind] += cost
 
     # A server's cost is that of its schemas, which the text protocol writes far shorter.
@@ -76,6 +81,7 @@ def report(window: Window) -> Report:
         Part("Project guidance", guidance),
         Part("Skills", catalogue + kinds["skills"], tuple(per_skill.most_common())),
         Part("MCP servers", servers, tuple(per_server.most_common())),
+        Part("Assistance", kinds["assistance"]),
         Part("Your messages", kinds["user"]),
         Part("Replies", kinds["replies"]),
         Part("Tool results", kinds["results"]),

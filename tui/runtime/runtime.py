@@ -20,7 +20,7 @@ from tui.runtime.extensions import Extensions, Outlook
 from tui.runtime.models import Models, only_choice, remember, switched
 from tui.runtime.options import Options
 from tui.runtime.report import Report, report
-from tui.runtime.turn import Parts, Setup, Turn
+from tui.runtime.turn import Parts, Setup, Turn, assists
 from tui.runtime.work import Work
 from tui.skills.levels import Levels, levels
 from tui.store.checkpoints import Checkpoints
@@ -47,7 +47,9 @@ class Runtime:
         self.approvals = Approvals(emit)
         self.extensions = Extensions(options, self.settings, self.approvals, emit, self._outlook)
         self.skills, self.servers = self.extensions.skills, self.extensions.servers
-        self.gate = Gate(self.workspace, self.settings.allow, self.extensions.protected)
+        # The user wrote these commands into their own settings, which is consent to just these lines.
+        checks = (f"run_command(={command})" for _, command in self.settings.checks)
+        self.gate = Gate(self.workspace, (*self.settings.allow, *checks), self.extensions.protected)
         self.checkpoints = Checkpoints(self.workspace, emit)
         self._options = options
         self._emit = emit
@@ -64,6 +66,10 @@ class Runtime:
     @property
     def model(self) -> RemoteModel | None:
         return self._models.main
+
+    @property
+    def assisted(self) -> bool:
+        return self.model is not None and assists(self.settings, self.model)
 
     @property
     def conversation(self) -> Conversation:

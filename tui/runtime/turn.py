@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from tui.agent.calls import Calls, Safeguards
+from tui.agent.checks import Checks
+from tui.agent.hooks import Hook
 from tui.agent.loop import Loop
 from tui.agent.subagents import TaskTool
 from tui.agent.window import Window
@@ -17,6 +19,10 @@ from tui.core.threads import run_to_end
 from tui.runtime.chat import Chat
 from tui.runtime.composition import Composition, mentioned_file
 from tui.runtime.extensions import Extensions
+
+
+def assists(settings: Settings, model: Model) -> bool:
+    return model.small if settings.assist == "auto" else settings.assist == "on"
 
 
 @dataclass(frozen=True)
@@ -39,18 +45,26 @@ class Setup:
     task: TaskTool
     window: Window
     composition: Composition
+    hooks: tuple[Hook, ...]
 
     @classmethod
     async def make(cls, parts: Parts) -> "Setup":
         chat, extensions = parts.chat, parts.extensions
         supplies, skills = await extensions.offer()
         task = TaskTool(parts.subagent_model, supplies.for_subagent(), parts.safeguards, parts.settings)
-        equipment = supplies.for_agent(task)
-        window = Window(parts.model, equipment, chat.history, chat.meter, parts.settings.max_output_tokens)
+        model, equipment = parts.model, supplies.for_agent(task)
+        hooks: tuple[Hook, ...] = (Checks(parts.settings.checks),)
+        if assists(parts.settings, model):
+            from tui.assist.setup import assist
+
+            equipment = supplies.for_small_model(task)
+            model, helpers = assist(model, supplies, skills, chat.history, parts.settings)
+            hooks += helpers
+        window = Window(model, equipment, chat.history, chat.meter, parts.settings.max_output_tokens)
         composition = Composition(
-            parts.safeguards.workspace, chat, window, skills, extensions.servers, parts.emit
+            parts.safeguards.workspace, chat, window, skills, extensions.servers, hooks, parts.emit
         )
-        return cls(task, window, composition)
+        return cls(task, window, composition, hooks)
 
 
 class Turn:
@@ -89,7 +103,7 @@ class Turn:
         label = next(iter(self._history.request().values())).text
         guards.checkpoints.begin_turn(parts.chat.conversation.id, label)
         calls = Calls(setup.window.equipment, guards, self._history, parts.emit)
-        self._loop = Loop(setup.window, calls, parts.emit, parts.settings.max_steps)
+        self._loop = Loop(setup.window, calls, parts.emit, parts.settings.max_steps, setup.hooks)
         while True:
             reply = await self._loop.run(lambda: self._steer(setup))
             if not (verdict := await self._review_plan(reply)):

@@ -8,8 +8,9 @@ from tui.app.render.lines import Line, Row, Span, Spans, text_lines, text_of
 from tui.app.render.markdown import Markdown
 from tui.core.approval import Passage
 from tui.core.events import Notice
-from tui.core.messages import Compaction, TurnEnd, UserMessage
+from tui.core.messages import Attachment, Compaction, TurnEnd, UserMessage
 from tui.core.text import clean, one_line, plural
+from tui.core.tokens import estimate, short
 
 INDENT: Spans = (("  ", ""),)
 BAR: Spans = (("│ ", "faint"),)
@@ -146,12 +147,29 @@ class Compacted(Block):
         return [head, *passage_lines([Passage(self._summary, "markdown")] * self.unfolded, margin=BAR)]
 
 
+class Assistance(Block):
+    """Something that we sent to the model unasked: a line that unfolds to its very text."""
+
+    foldable = tight = True
+
+    def __init__(self, attachment: Attachment) -> None:
+        self._attachment = attachment
+
+    def _build(self) -> Sequence[Line]:
+        label, text = one_line(self._attachment.label), self._attachment.text
+        sign = ("◆", "accent") if self._attachment.loads else ("▾" if self.unfolded else "▸", "muted")
+        head = Headline(
+            sign, ("assist", "muted"), (label, ""), ((f"{short(estimate(text))} tokens", "muted"),)
+        )
+        return [head, *(text_lines(clean(text).expandtabs(), "muted", BAR) if self.unfolded else ())]
+
+
 def user_block(message: UserMessage) -> Block:
     def build() -> list[Line]:
         sign = "» " if message.steering else "› "
         lines = text_lines(clean(message.text).strip("\n"), "", ((sign, "bold accent"),), INDENT, "own")
         lead = (*INDENT, ("+ ", "muted"))
-        for attachment in message.attachments:
+        for attachment in (a for a in message.attachments if not a.automatic):
             lines += text_lines(one_line(attachment.label), "muted", lead, INDENT * 2, "own")
         return lines
 

@@ -64,7 +64,11 @@ class Story:
 
     def record(self, entry: Entry) -> None:
         if isinstance(entry, UserMessage):
-            self.add(blocks.user_block(entry))
+            if entry.text:
+                self.add(blocks.user_block(entry))
+            for attachment in entry.attachments:
+                if attachment.automatic:
+                    self.add(blocks.Assistance(attachment))
         elif isinstance(entry, AssistantMessage):
             self._settle(entry.reasoning or None, entry.text)
             if entry.text.strip():

@@ -1,0 +1,24 @@
+"""The setting `checks`: the user's commands, run after a step that edited a file of theirs."""
+
+from collections.abc import Sequence
+
+from tui.agent.hooks import Hook
+from tui.core.messages import ToolMessage
+
+
+class Checks(Hook):
+    def __init__(self, checks: Sequence[tuple[str, str]]) -> None:
+        self._checks = checks
+
+    async def after_step(self, results: Sequence[ToolMessage]) -> Sequence[str]:
+        edited = [message.result.file for message in results if message.result.diff]
+        if not edited or not self._checks:
+            return ()
+        from wcmatch import glob
+
+        flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE
+        return [
+            command
+            for pattern, command in self._checks
+            if glob.globfilter(edited, pattern.removeprefix("./") + "**" * pattern.endswith("/"), flags=flags)
+        ]

@@ -1,0 +1,72 @@
+"""What goes with a small model's request: the skill and the tools that match it, and a view of the project."""
+
+import asyncio
+from collections.abc import Sequence
+
+from tui.agent.history import History
+from tui.agent.hooks import Hook
+from tui.assist import excerpts
+from tui.assist.menu import describe
+from tui.assist.project import Project
+from tui.core.messages import Attachment, UserMessage
+from tui.core.tokens import estimate
+from tui.core.tool import Offer
+from tui.skills.turn import TurnSkills
+
+# A small model reads slowly, and loses the request in a long message.
+_MOST_TOKENS = 1500
+_LIST_TOKENS = 200
+_MOST_TOOLS = 3
+
+
+class Briefing(Hook):
+    def __init__(self, project: Project, skills: TurnSkills, servers: Offer, history: History) -> None:
+        self._project = project
+        self._skills = skills
+        self._servers = servers
+        self._history = history
+
+    async def on_prompt(self, message: UserMessage, budget: int) -> Sequence[Attachment]:
+        request = message.text
+        loaded = {load.skill for load in (*self._history.loads(), *message.loads)}
+        skill = (
+            [] if message.loads else await asyncio.to_thread(self._skills.matching, request, loaded, budget)
+        )
+        # A skill may name the tool or the file that the request does not.
+        lead = "\n".join(attachment.text.partition("\n\n")[2][:300] for attachment in skill)
+        tools, view = await asyncio.gather(asyncio.to_thread(self._tools, request, lead), self._view(request))
+
+        known = {a.text for m in self._history.visible if isinstance(m, UserMessage) for a in m.attachments}
+        attached = {attachment.label for attachment in message.attachments}
+        budget = min(budget - sum(estimate(attachment.text) for attachment in skill), _MOST_TOKENS)
+        kept = []
+        for offered in (*tools, *view):
+            fresh = offered.text not in known and offered.label not in attached
+            if fresh and (cost := estimate(offered.text)) <= budget:
+                kept.append(offered)
+                budget -= cost
+        # What stands nearest to the request counts most.
+        return [*(a for a in view[:1] + view[:0:-1] if a in kept), *(a for a in tools if a in kept), *skill]
+
+    def _tools(self, request: str, lead: str) -> list[Attachment]:
+        found = self._servers.search(request)[:_MOST_TOOLS] + self._servers.search(lead)[:1]
+        return [
+            Attachment(f"tool {spec.name}", f"A tool that may help:\n{describe(spec)}", automatic=True)
+            for spec in {spec.name: spec for spec in found}.values()
+        ]
+
+    async def _view(self, request: str) -> list[Attachment]:
+        """The list of files, and then excerpts, best first."""
+        project = self._project
+        if not (files := await project.files()):
+            return []
+        matches = await project.search(request, len(files))
+
+        def choose() -> list[Attachment]:
+            likely = excerpts.likely_files(request, files, matches)
+            best = excerpts.best_excerpts(project, request, likely, matches)
+            best += [e for first in best[:1] for e in excerpts.imported_by(project, first, files)]
+            listing = excerpts.listing(files, list(likely)[:8], _LIST_TOKENS)
+            return [listing, *dict.fromkeys(excerpt.attachment for excerpt in best)]
+
+        return await asyncio.to_thread(choose)

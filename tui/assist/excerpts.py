@@ -1,0 +1,113 @@
+"""Showing the project: a bounded list of its files, and the parts of those that best match a request."""
+
+import heapq
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tui.assist.project import Matches, Project
+from tui.assist.sections import Section, fenced, relevance, sections
+from tui.core.messages import Attachment
+from tui.core.text import encodable, plural
+from tui.core.tokens import estimate
+
+_CANDIDATES = 24
+_MOST_EXCERPTS = 4
+_SECTION_TOKENS = 300
+_NEAR_BEST = 0.55
+_NAME_WEIGHT = 1.0
+_NAMED = 20.0
+_SIDE_WEIGHT = 0.7
+_SIDE = re.compile(
+    r"(?i)(?:^|[/_.-])(?:tests?|specs?|docs?|examples?|change(?:s|log)|history|news)(?=[/_.-]|$)"
+)
+_TABLE = re.compile(r"(?i)\.(?:csv|tsv|jsonl|ndjson|log)$")
+_TABLE_LINES = 4
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    path: str
+    section: Section
+    lines: int
+    score: float
+
+    @property
+    def attachment(self) -> Attachment:
+        section = self.section
+        whole = section.first == 1 and section.last == self.lines
+        label = self.path if whole else f"{self.path}, lines {section.first}-{section.last} of {self.lines}"
+        return Attachment(label, encodable(f"{label}:\n{fenced(section.text, self.path)}"), automatic=True)
+
+
+def listing(files: Sequence[str], likely: Sequence[str], budget: int) -> Attachment:
+    """Every file if they fit. Else the `likely` ones, and then the top level, with its folders' sizes."""
+    names = list(files[:budget])
+    if len(files) > budget or estimate(", ".join(names)) > budget:
+        tops = Counter(path[: path.find("/") + 1] or path for path in files if not path.startswith("."))
+        summary = (
+            f"{top} ({plural(n, 'file')})" if top.endswith("/") else top for top, n in tops.most_common(60)
+        )
+        names = []
+        for name in dict.fromkeys([*likely, *summary]):
+            if (budget := budget - estimate(f"{name}, ")) < 0:
+                break
+            names.append(name)
+        names.append("…")
+    label = f"list of {plural(len(files), 'file')}"
+    return Attachment(label, f"Files in the project: {', '.join(names)}", automatic=True)
+
+
+def likely_files(request: str, files: Sequence[str], matches: Matches) -> Counter[str]:
+    """The files most worth opening, each with what its path alone speaks for it."""
+    named = {word.removeprefix("./").rstrip(".") for word in re.findall(r"[\w./-]*\w\.\w+", request.lower())}
+    wanted = re.compile("|".join(map(re.escape, [*matches.weights, *named])) or "$^")
+    bonus: Counter[str] = Counter()
+    for path in files:
+        if wanted.search(lower := path.lower()):
+            name = lower.rpartition("/")[2]
+            words = sum(weight for word, weight in matches.weights.items() if word in name)
+            is_named = any(f"/{lower}".endswith(f"/{word}") for word in named)
+            bonus[path] = _NAME_WEIGHT * words + _NAMED * is_named  # type: ignore[assignment]
+    total = matches.scores + bonus
+    best = heapq.nlargest(_CANDIDATES, total, key=lambda p: (total[p] * _weight(p, request), -len(p)))
+    return Counter({path: bonus[path] for path in best})
+
+
+def best_excerpts(project: Project, request: str, likely: Counter[str], matches: Matches) -> list[Excerpt]:
+    """Best first, and only those near the best. Blocking."""
+    found = [
+        Excerpt(
+            path, section, lines, (bonus + relevance(section.text, matches.weights)) * _weight(path, request)
+        )
+        for path, bonus in likely.items()
+        for section, lines in _parts(project, path)
+    ]
+    best = heapq.nlargest(_MOST_EXCERPTS, found, key=lambda excerpt: excerpt.score)
+    return [excerpt for excerpt in best if excerpt.score > best[0].score * _NEAR_BEST]
+
+
+def imported_by(project: Project, excerpt: Excerpt, files: Sequence[str]) -> list[Excerpt]:
+    """The small files that an excerpt imports: a test seldom shares a request's words with what it tests."""
+    lines = re.findall(r"(?m)^.*\b(?:import|require|use|include)\b.*$", excerpt.section.text)
+    words, kind = set(re.findall(r"[\w-]+", " ".join(lines))), os.path.splitext(excerpt.path)[1]
+    paths = [p for p in files if p.endswith(kind) and p.rpartition("/")[2].removesuffix(kind) in words]
+    parts = ((path, list(_parts(project, path))) for path in paths[:2])
+    return [Excerpt(path, *found[0], 0) for path, found in parts if len(found) == 1]
+
+
+def _parts(project: Project, path: str) -> Iterator[tuple[Section, int]]:
+    if text := project.text(path):
+        lines = Section(1, text).last
+        # Shown more of a table, a model counts its rows by eye, and miscounts.
+        if _TABLE.search(path) and lines > 3 * _TABLE_LINES:
+            text = "".join(text.splitlines(keepends=True)[:_TABLE_LINES])
+        yield from ((section, lines) for section in sections(text, _SECTION_TOKENS))
+
+
+def _weight(path: str, request: str) -> float:
+    """Tests and docs repeat the words of the code, and are seldom what is meant unless they are named."""
+    side = _SIDE.search(path)
+    return _SIDE_WEIGHT if side and side[0].strip("/_.-").lower()[:3] not in request.lower() else 1.0

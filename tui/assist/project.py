@@ -1,0 +1,91 @@
+"""The workspace's files as assistance may see them: only what `read_file` would read without asking."""
+
+import asyncio
+import contextlib
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from tui.core.credentials import is_credential_file
+from tui.core.errors import ToolError
+from tui.core.files import Unreadable, read_bytes
+from tui.core.search import keywords
+from tui.tools.document import Document, is_binary
+from tui.tools.paths import locate
+from tui.tools.scan import scan
+from tui.tools.search import _scope as scope
+
+_MOST_FILES = 50_000
+_LARGEST = 1_000_000
+# Each keyword is a pass over all files, so a large project is searched for its most telling ones only.
+_FILE_VISITS = 30_000
+_MOST_SEARCHES = 12
+_SECONDS = 2.0
+# Skills have a way of their own to the model, which needs the user's consent.
+_FOR_AGENTS = re.compile(
+    r"(?:^|/)(?:\.(?:agents|claude|gbs[\w-]*)/|(?:AGENTS|CLAUDE|SKILL)\.md$|\.mcp\.json$)"
+)
+_JUNK = ("node_modules", "__pycache__", ".venv")
+
+
+@dataclass(frozen=True)
+class Matches:
+    """What a search for a request's keywords found."""
+
+    weights: dict[str, float]
+    """Of each keyword: the fewer files hold it, the more."""
+    scores: Counter[str]
+    """Of each file: the weights of the keywords in it."""
+
+
+class Project:
+    def __init__(self, workspace: Path) -> None:
+        self.workspace = workspace
+        self._flags: list[str] | None = None
+
+    async def files(self) -> list[str]:
+        return await self._paths("--files")
+
+    async def holding(self, text: str, *flags: str) -> list[str]:
+        # A credential file's match would tell what it holds.
+        return await self._paths("--files-with-matches", "--fixed-strings", f"--regexp={text}", *flags)
+
+    async def search(self, request: str, files: int) -> Matches:
+        words = keywords(request)
+        searched = words[: min(max(_FILE_VISITS // max(files, 1), 1), _MOST_SEARCHES)]
+        found = await asyncio.gather(*(self.holding(word, "--ignore-case") for word in searched))
+        weights = dict.fromkeys(words, 1.0)
+        scores: Counter[str] = Counter()
+        for word, paths in zip(searched, found, strict=True):
+            weights[word] = math.log(1 + files / max(len(paths), 1))
+            scores.update(dict.fromkeys(paths, weights[word]))
+        return Matches(weights, scores)
+
+    def text(self, path: str) -> str | None:
+        """None for a file that is missing, binary or huge, or that the user must be asked for. Blocking."""
+        with contextlib.suppress(OSError, Unreadable, ToolError):
+            target = locate(path, self.workspace)
+            if target.inside and not is_credential_file(target.named):
+                data = read_bytes(target.real, _LARGEST)
+                return None if is_binary(data) else Document(data).text
+        return None
+
+    async def _paths(self, *flags: str) -> list[str]:
+        """Relative to the workspace. A search that fails or is slow gives what it has found by then."""
+        start, paths = len(os.path.join(self.workspace, "")), list[str]()
+
+        def collect(records: Iterator[bytes]) -> None:
+            paths.extend(os.fsdecode(record)[start:] for record in islice(records, _MOST_FILES))
+
+        with contextlib.suppress(ToolError, TimeoutError):
+            async with asyncio.timeout(_SECONDS):
+                if self._flags is None:
+                    self._flags = [*await scope(locate(".", self.workspace)), f"--max-filesize={_LARGEST}"]
+                    self._flags += [f"--glob=!{name}" for name in _JUNK]
+                await scan(self.workspace, [*self._flags, *flags], b"\0", collect)
+        return sorted(path for path in list(paths) if path.isprintable() and not _FOR_AGENTS.search(path))

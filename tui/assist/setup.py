@@ -1,0 +1,22 @@
+"""Putting the assistance for one turn together."""
+
+from tui.agent.history import History
+from tui.agent.hooks import Hook
+from tui.agent.prompt import Supplies
+from tui.assist.briefing import Briefing
+from tui.assist.constrained import ConstrainedModel
+from tui.assist.follow_up import FollowUp
+from tui.assist.project import Project
+from tui.core.model import Model
+from tui.core.settings import Settings
+from tui.skills.turn import TurnSkills
+
+
+def assist(
+    model: Model, supplies: Supplies, skills: TurnSkills, history: History, settings: Settings
+) -> tuple[Model, tuple[Hook, ...]]:
+    """The model to use, and the hooks. A tool protocol that the user has chosen is kept."""
+    project = Project(supplies.workspace)
+    if model.constrains and settings.tool_protocol == "auto":
+        model = ConstrainedModel(model, project, supplies.servers)
+    return model, (Briefing(project, skills, supplies.servers, history), FollowUp(project, history))
