@@ -24,7 +24,7 @@ async def test_undo_lists_the_files_and_keeps_the_unticked_and_redo_returns_the_
         return [(workspace / f"{name}.txt").read_text().strip() for name in "abc"]
 
     async with start(size=SMALL) as user:
-        await user.turn("Write them")
+        await user.turn("Write @a.txt, @b.txt and @c.txt.")
         await user.send("/diff")
         await user.see("Changes of the last turn")
         write(workspace / "c.txt", "mine\n")

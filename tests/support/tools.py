@@ -13,17 +13,19 @@ class Toolbox:
         self.gate = Gate(workspace, allow, lambda: protected)
         self.events = []
         self.budget = 100_000
+        self.seen = set()
 
     async def prepare(self, tool, planned=None, **arguments):
-        context = CallContext(
-            "call", self.budget, self.events.append, planned={} if planned is None else planned
-        )
+        planned = {} if planned is None else planned
+        context = CallContext("call", self.budget, self.events.append, planned=planned, seen=self.seen)
         return await self.tools[tool].prepare(
             check_arguments(self.tools[tool].spec.parameters, arguments), context
         )
 
     async def run(self, tool, **arguments):
-        return await (await self.prepare(tool, **arguments)).run()
+        result = await (await self.prepare(tool, **arguments)).run()
+        self.seen.update(result.seen)
+        return result
 
     async def verdict(self, tool, mode=Mode.AUTO_EDIT, **arguments):
         return self.gate.decide(await self.prepare(tool, **arguments), mode).verdict

@@ -95,6 +95,7 @@ async def test_edits_of_one_file_wait_together_and_depend_on_each_other(box, wor
 async def test_a_file_saved_since_the_diff_is_left_alone(box, workspace, existed):
     if existed:
         put(workspace / "a.txt", "old")
+        await box.run("read_file", path="a.txt")
     action = await box.prepare("write_file", path="a.txt", content="the agent's")
     file = put(workspace / "a.txt", "the user's")
     with pytest.raises(ToolError, match="nothing was written"):
@@ -129,6 +130,7 @@ async def test_a_write_keeps_mode_and_link_and_flags_shrinking(box, workspace):
     file = put(workspace / "run.sh", "line\n" * 100)
     file.chmod(0o751)
     (workspace / "link").symlink_to("run.sh")
+    await box.run("read_file", path="run.sh")
     action = await box.prepare("write_file", path="link", content="x\n")
     await action.run()
     assert action.flags == ("shrinks the file from 500 to 2 bytes",)
@@ -203,11 +205,11 @@ async def test_a_write_keeps_what_reading_hides(box, workspace, form):
         (b"a\r\nb\r\nc\n", "a\r\nb\r\nc\r\n", b"a\r\nb\r\nc\r\n"),
         (b"1\n\xc3\xa9\n\xe9!\n2\n", "3\né\né!\n4\n", b"3\n\xc3\xa9\n\xe9!\n4\n"),
         (codecs.BOM_UTF8 + b"a\n", "\ufeffb\n", codecs.BOM_UTF8 + b"b\n"),
-        (b"\0\xe9\r\n", "茶\n", "茶\n".encode()),
     ],
 )
 async def test_a_write_over_an_odd_file_and_its_diff_agree(box, workspace, before, content, after):
     file = put(workspace / "a", before)
+    await box.run("read_file", path="a")
     action = await box.prepare("write_file", path="a", content=content)
     result = await action.run()
     assert file.read_bytes() == after
@@ -220,9 +222,11 @@ async def test_a_write_over_an_odd_file_and_its_diff_agree(box, workspace, befor
 
 async def test_a_write_neither_changes_the_encoding_nor_adds_a_mark_unseen(box, workspace):
     put(workspace / "a", b"caf\xe9\n")
+    await box.run("read_file", path="a")
     with pytest.raises(ToolError, match="cannot hold '茶'"):
         await box.prepare("write_file", path="a", content="café 茶\n")
     put(workspace / "a", "x\n")
+    await box.run("read_file", path="a")
     assert (await box.card("write_file", path="a", content="\ufeffx\n")).flags == ("adds a byte-order mark",)
 
 

@@ -19,7 +19,7 @@ from tui.core.logs import fault
 from tui.core.messages import Result, ToolCall, ToolMessage
 from tui.core.schema import check_arguments
 from tui.core.settings import Mode
-from tui.core.tool import Access, Action, CallContext, Tool
+from tui.core.tool import Access, Action, CallContext, Tool, Unseen
 from tui.permissions.gate import Decision, Gate
 from tui.store.checkpoints import Checkpoints
 from tui.tools.results import bound
@@ -82,8 +82,8 @@ class Calls:
         self.repeats = Repeats()
 
     async def run(self, calls: Sequence[ToolCall], budget: int) -> None:
-        planned: dict[Path, bytes] = {}
-        jobs = [_Job(c, CallContext(c.id, budget, self._emit, self._history.loads, planned)) for c in calls]
+        shared = CallContext("", budget, self._emit, self._history.loads, {}, self._history.seen())
+        jobs = [_Job(call, replace(shared, call_id=call.id)) for call in calls]
         tasks: list[asyncio.Task[None]] = []
         recorded = 0
         self.repeats.next_step()
@@ -124,6 +124,8 @@ class Calls:
     async def _finish(self, job: _Job) -> None:
         try:
             result = await self._carry_out(job)
+        except Unseen as error:
+            result = Result(str(error), ok=False, summary="not read yet", seen=(error.version,))
         except Problem as error:
             result = Result(str(error), ok=False)
         except Exception as error:  # a fault in one tool must not cost the turn

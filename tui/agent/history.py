@@ -7,6 +7,7 @@ from tui.core.messages import (
     AssistantMessage,
     Compaction,
     Entry,
+    FileVersion,
     Message,
     Result,
     SkillLoad,
@@ -34,6 +35,33 @@ def loads_in(messages: Iterable[Message]) -> list[SkillLoad]:
         elif isinstance(message, UserMessage):
             loads += message.loads
     return loads
+
+
+def seen_in(messages: Iterable[Message]) -> set[FileVersion]:
+    """Of each file, the latest version that the messages show whole, at once or page by page."""
+    versions: list[FileVersion] = []
+    for message in messages:
+        if isinstance(message, ToolMessage):
+            versions += message.result.seen
+        elif isinstance(message, UserMessage):
+            versions += (version for attachment in message.attachments for version in attachment.seen)
+    latest: dict[str, FileVersion] = {}
+    pages: dict[FileVersion, list[tuple[int, ...]]] = {}
+    for version in versions:
+        whole = FileVersion(version.path, version.digest)
+        if version.part:
+            pages.setdefault(whole, []).append(version.part)
+        if not version.part or _leave_no_gap(pages[whole]):
+            latest[version.path] = whole
+    return set(latest.values())
+
+
+def _leave_no_gap(pages: list[tuple[int, ...]]) -> bool:
+    reached = 0
+    for start, end, _ in sorted(pages):
+        if start <= reached:
+            reached = max(reached, end)
+    return reached == pages[0][2]
 
 
 class History:
@@ -67,6 +95,10 @@ class History:
 
     def loads(self) -> list[SkillLoad]:
         return loads_in(self.visible)
+
+    def seen(self) -> set[FileVersion]:
+        """A file that compaction took out of view no longer counts: the model could not write it back."""
+        return seen_in(self.visible)
 
     def request(self) -> dict[int, UserMessage]:
         """The user's current request and what they have added to it since, by position."""

@@ -22,10 +22,12 @@ class SkillLoad:
 
 @dataclass(frozen=True)
 class FileVersion:
-    """A workspace file as the model knows it in full, from reading or from writing it."""
+    """A workspace file as the model knows it, from reading or from writing it."""
 
     path: str
     digest: str
+    part: tuple[int, ...] = ()
+    """For a page: its first character, the one after its last, and the file's length. Empty for the whole."""
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from tui.core.approval import Passage
+from tui.core.errors import ToolError
 from tui.core.events import Emit
-from tui.core.messages import Json, Result, SkillLoad
+from tui.core.messages import FileVersion, Json, Result, SkillLoad
 
 
 class Access(StrEnum):
@@ -37,6 +38,16 @@ class CallContext:
 
     File tools read and fill it while preparing. It is empty for a call prepared just before it runs.
     """
+    seen: set[FileVersion] = field(default_factory=set)
+    """The files that the model knew whole when it wrote the reply. File tools add what they will write."""
+
+
+class Unseen(ToolError):
+    """A refusal to replace a file, which shows the model that file."""
+
+    def __init__(self, message: str, version: FileVersion) -> None:
+        super().__init__(message)
+        self.version = version
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from tui.core import tokens
 from tui.core.credentials import is_credential_file
 from tui.core.errors import ToolError
-from tui.core.messages import Attachment
+from tui.core.messages import Attachment, Result
 from tui.tools.paths import Target, locate
 from tui.tools.read import read
 
@@ -56,10 +56,10 @@ def _attach(target: Target, budget: int) -> Attachment:
     # A mention may come from pasted text, and a repository's link hides where it leads.
     leads_out = not target.inside and Path(os.path.normpath(target.named)).is_relative_to(target.workspace)
     if leads_out or is_credential_file(target.named):
-        body = "[Not attached: it needs the user's approval. Call read_file to ask.]"
+        body = Result("[Not attached: it needs the user's approval. Call read_file to ask.]")
     else:
         try:
-            body = read(target, budget - tokens.estimate(opening + closing)).content
+            body = read(target, budget - tokens.estimate(opening + closing))
         except ToolError as error:
-            body = f"[{error}]"
-    return Attachment(target.label, opening + body.removesuffix("\n") + closing)
+            body = Result(f"[{error}]")
+    return Attachment(target.label, opening + body.content.removesuffix("\n") + closing, seen=body.seen)

@@ -1,12 +1,14 @@
 """Turning the path that a model wrote into the file that it means."""
 
 import contextlib
+import hashlib
 import os
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
 from tui.core.errors import ToolError
+from tui.core.messages import FileVersion
 from tui.core.text import encodable, one_line
 
 _LONGEST = 4096
@@ -30,6 +32,10 @@ class Target:
     @property
     def workspace_file(self) -> str:
         return self.label if self.inside else ""
+
+    def version(self, text: str, part: tuple[int, ...] = ()) -> FileVersion:
+        digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
+        return FileVersion(self.label, digest, part)
 
     def confirm(self) -> None:
         """What was judged must be what is opened, though an earlier call may have moved a link since."""

@@ -65,8 +65,10 @@ def read(target: Target, budget: int, offset: int = 1, limit: int = 0, column: i
         raise ToolError(f"{target.label} cannot be read: {error.strerror}.") from None
     if not text:
         return Result(f"[{target.label} is empty.]", summary="empty", file=file)
-    content, summary = _page(text, budget, offset, limit, column)
-    return Result(encodable(content), summary=summary, file=file)
+    content, summary, start, end = _page(text, budget, offset, limit, column)
+    part = () if end - start == len(text) else (start, end, len(text))
+    seen = (target.version(text, part),) if file else ()
+    return Result(encodable(content), summary=summary, file=file, seen=seen)
 
 
 def _listing(folder: Path) -> str:
@@ -85,7 +87,8 @@ def _describe(target: Target, size: int) -> Result:
     return Result(f"[{target.label} is a binary file: {kind}, {plural(size, 'byte')}.]", summary="binary")
 
 
-def _page(text: str, budget: int, offset: int, limit: int, column: int) -> tuple[str, str]:
+def _page(text: str, budget: int, offset: int, limit: int, column: int) -> tuple[str, str, int, int]:
+    """The page with its footer, a summary, and where in `text` the page starts and ends."""
     total = text.count("\n") + (not text.endswith("\n"))
     if offset < 0:
         offset = max(total + offset + 1, 1)
@@ -102,14 +105,15 @@ def _page(text: str, budget: int, offset: int, limit: int, column: int) -> tuple
     if not finished:
         if "\n" not in page:
             footer = f"[Line {offset} goes on. Continue with offset={offset}, column={column + len(page)}.]"
-            return f"{page}\n{footer}", f"part of line {offset:,}"
+            return f"{page}\n{footer}", f"part of line {offset:,}", start, start + len(page)
         page = page[: page.rindex("\n") + 1]
     last = offset + page.count("\n") - page.endswith("\n")
     if finished and start == 0:
-        return page, plural(total, "line")
+        return page, plural(total, "line"), 0, len(text)
     onward = "" if finished else f" Continue with offset={last + 1}."
     footer = f"[Lines {offset}-{last} of {total}.{onward}]"
-    return page.removesuffix("\n") + "\n" + footer, f"lines {offset:,}–{last:,} of {total:,}"
+    summary = f"lines {offset:,}–{last:,} of {total:,}"
+    return page.removesuffix("\n") + "\n" + footer, summary, start, start + len(page)
 
 
 def _after_lines(text: str, position: int, count: int) -> int:

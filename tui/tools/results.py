@@ -23,7 +23,8 @@ def bound(result: Result, budget: int, workspace: Path) -> Result:
     """Blocking."""
     with contextlib.closing(Spool(workspace)) as spool:
         spool.add(result.content)
-        return replace(result, content=spool.finish(budget))
+        content = spool.finish(budget)
+    return result if content == result.content else replace(result, content=content, seen=())
 
 
 class Spool:

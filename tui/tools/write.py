@@ -6,18 +6,20 @@ from codecs import BOM_UTF8
 from collections.abc import Callable
 from pathlib import Path
 
+from tui.core import tokens
 from tui.core.approval import Passage
 from tui.core.credentials import is_credential_file
 from tui.core.errors import ToolError
 from tui.core.files import Unreadable, read_bytes, write_atomically
-from tui.core.messages import Json, Result
+from tui.core.messages import FileVersion, Json, Result
 from tui.core.text import encodable, plural
 from tui.core.threads import run_to_end
-from tui.core.tool import Access, Action, CallContext
+from tui.core.tool import Access, Action, CallContext, Unseen
 from tui.tools import matching, specs
 from tui.tools.diff import unified
 from tui.tools.document import Document, is_binary
 from tui.tools.paths import Target, locate
+from tui.tools.results import MOST_CHARACTERS
 from tui.tools.strays import refuse_strays
 
 _LARGEST = 20_000_000
@@ -40,7 +42,14 @@ class WriteFile:
         content = encodable(arguments["content"])
 
         def change(before: bytes | None) -> bytes:
-            return Document(before).rewrite(content) if before and not is_binary(before) else content.encode()
+            if not before:
+                return content.encode()
+            if is_binary(before):
+                raise ToolError(f"{target.label} is a binary file. To replace it, delete it first.")
+            document = Document(before)
+            if document.text.strip() and document.text != content:
+                _require_seen(target, document.text, context)
+            return document.rewrite(content)
 
         return await _prepare(self.spec.name, target, context, change)
 
@@ -86,6 +95,20 @@ def _writable(written: str, workspace: Path) -> Target:
     return target
 
 
+def _require_seen(target: Target, text: str, context: CallContext) -> None:
+    """A refusal shows the file where it may, so that the next try needs no read."""
+    if (version := target.version(text)) in context.seen:
+        return
+    stale = any(known.path == version.path for known in context.seen)
+    cause = "has changed since you read it" if stale else "exists, and you have not read all of it"
+    refusal = f"Not written: {target.label} {cause}."
+    shown = f"{refusal} Write it again, and keep what should stay. It now holds:\n{encodable(text)}"
+    fits = len(shown) <= MOST_CHARACTERS and tokens.estimate(shown) <= context.budget
+    if fits and not is_credential_file(target.named):
+        raise Unseen(shown, version)
+    raise ToolError(f"{refusal} Change a part with edit_file, or first read it all with read_file.")
+
+
 async def _prepare(tool: str, target: Target, context: CallContext, change: _Change) -> Action:
     try:
         return await asyncio.to_thread(_plan, tool, target, context, change)
@@ -98,6 +121,10 @@ async def _prepare(tool: str, target: Target, context: CallContext, change: _Cha
 def _plan(tool: str, target: Target, context: CallContext, change: _Change) -> Action:
     before = context.planned[target.real] if target.real in context.planned else _on_disk(target)
     after = context.planned[target.real] = change(before)
+    # An edit shows the model nothing more of a file than it knew.
+    known = tool == WriteFile.spec.name or not before or _version(target, before) in context.seen
+    seen = (_version(target, after),) if known else ()
+    context.seen.update(seen)
     diff = unified(target.label, None if before is None else _shown(before), _shown(after))
     counts = f"+{diff.added} −{diff.removed}"
 
@@ -113,7 +140,7 @@ def _plan(tool: str, target: Target, context: CallContext, change: _Change) -> A
             plain = Document(after).text.encode(errors="replace") == after
             hint = "" if plain else " Its line ends and encoding stay; only a command can change those."
             same = f"{target.label} already has this content.{hint}"
-            return Result(same, summary="unchanged", file=target.label)
+            return Result(same, summary="unchanged", file=target.label, seen=seen)
         if before is not None and not os.access(target.real, os.W_OK):
             raise ToolError(f"{target.label} is read-only.")
         try:
@@ -124,7 +151,7 @@ def _plan(tool: str, target: Target, context: CallContext, change: _Change) -> A
         except OSError as error:
             raise ToolError(f"Could not write {target.label}: {error.strerror}.") from None
         done = f"{'Created' if before is None else 'Changed'} {target.label} (+{diff.added} -{diff.removed})."
-        return Result(done, summary=counts, diff=diff.text, file=target.label)
+        return Result(done, summary=counts, diff=diff.text, file=target.label, seen=seen)
 
     return Action(
         tool,
@@ -157,14 +184,16 @@ def _on_disk(target: Target) -> bytes | None:
         raise ToolError(f"{target.label} cannot be changed: {error.cause}.") from None
 
 
+def _version(target: Target, data: bytes) -> FileVersion:
+    return target.version(Document(data).text)
+
+
 def _shown(data: bytes) -> str:
     return encodable(Document(data).verbatim)
 
 
 def _flags(before: bytes | None, after: bytes) -> tuple[str, ...]:
     flags = []
-    if before and is_binary(before):
-        flags.append("replaces a binary file")
     if before and len(before) >= _SHRINK_FLOOR and len(after) < len(before) / 2:
         flags.append(f"shrinks the file from {len(before):,} to {plural(len(after), 'byte')}")
     if after.startswith(BOM_UTF8) and not (before or b"").startswith(BOM_UTF8):
