@@ -27,6 +27,25 @@ def hub(monkeypatch):
         yield hub
 
 
+async def test_a_level_of_reasoning_outlasts_a_change_of_model(start, model_server):
+    model_server.models = ["scripted", "other"]
+    async with start() as user:
+        await user.send("/reasoning lots")
+        await user.see("There is no level lots")
+        await user.send("/reasoning high")
+        await user.see("Reasoning: high")
+        await user.turn("One")
+        await user.send("/model other")
+        await user.see("Using other")
+        await user.turn("Two")
+        await user.send("/reasoning")
+        await user.see("medium")
+        await user.type("default\n")
+        await user.see("Reasoning: default")
+        await user.turn("Three")
+    assert [body.get("reasoning_effort") for body in model_server.requests] == ["high", "high", None]
+
+
 async def test_a_running_server_is_found_and_the_pick_remembered(workspace, model_server, monkeypatch):
     model_server.models = ["small", "large"]
     monkeypatch.setenv("GBS_DISCOVERY_PORTS", str(model_server.port))

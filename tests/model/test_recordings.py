@@ -26,13 +26,12 @@ CALLS = {
     "xllamacpp-toolcall-truncated": CUT_OFF,
 }
 ERRORS = {
-    "llamacpp-bad-args-history": "could not read a tool call.*/new",
-    "xllamacpp-bad-args-history": "could not read a tool call.*/new",
     "ollama-bad-args-history": "could not read a tool call.*/new",
     "ollama-null-content": "invalid message content type.*/model",
     "ollama-reasoning-effort": "does not support thinking.*/model",
     "ollama-unknown-model": "no model named scripted.*--model",
 }
+UNPARSED = ["llamacpp-bad-args-history", "xllamacpp-bad-args-history"]
 REFUSED_SCHEMAS = ["llamacpp-schema-badref", "llamacpp-schema-unanchored", "xllamacpp-schema-badref"]
 TAKEN_SCHEMAS = [
     *(
@@ -75,7 +74,7 @@ def pose_as(model_server, replay):
 def test_every_recording_is_replayed(recordings):
     routes = [name for server in ROUTES.values() for name in server.values()]
     tested = [*TEXTS, *CALLS, *ERRORS, *REFUSED_SCHEMAS, *TAKEN_SCHEMAS, *OVERFLOWS, *routes]
-    assert sorted([*tested, "ollama-tools-unsupported"]) == sorted(recordings)
+    assert sorted([*tested, *UNPARSED, "ollama-tools-unsupported"]) == sorted(recordings)
 
 
 @pytest.mark.parametrize("name", TEXTS)
@@ -91,6 +90,13 @@ async def test_text(connect, model_server, screen, replay, name):
 async def test_calls(connect, model_server, screen, replay, name):
     model_server.script(replay(name))
     assert made(await connect().complete(request(), screen)) == [("read_file", CALLS[name])]
+
+
+@pytest.mark.parametrize("name", UNPARSED)
+async def test_arguments_that_llama_cpp_cannot_parse(connect, model_server, screen, replay, name):
+    model_server.script(replay(name))
+    ((_, problem),) = made(await connect().complete(request(), screen))
+    assert "Failed to parse tool call arguments" in problem
 
 
 @pytest.mark.parametrize("name", ERRORS)

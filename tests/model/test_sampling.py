@@ -6,6 +6,7 @@ import pytest
 
 from tests.model.helpers import request
 from tests.support.model_server import SERVERS, fail, say
+from tui.core.messages import AssistantMessage, Result, ToolCall, ToolMessage, UserMessage
 
 SCHEMA = {"type": "object", "properties": {"why": {"type": "string"}, "action": {"enum": ["b", "a"]}}}
 CONSTRAINED = replace(request(tools=()), schema=SCHEMA)
@@ -88,6 +89,18 @@ async def test_a_refused_level_of_reasoning_leaves_the_others(connect, model_ser
     await model.complete(replace(request(), reasoning="off"), screen)
     await model.complete(request(), screen)
     assert [body.get("reasoning_effort") for body in model_server.requests] == ["none", None, "high"]
+
+
+@pytest.mark.parametrize(
+    ("server", "field"), [("ollama", "reasoning"), ("llama.cpp", "reasoning_content"), ("vllm", "reasoning")]
+)
+async def test_reasoning_goes_back_until_its_turn_is_over(connect, model_server, screen, server, field):
+    model_server.pose_as(server)
+    step = AssistantMessage("", (ToolCall("c", "now"),), "A plan."), ToolMessage("c", "now", Result("Noon"))
+    model = connect()
+    for later in ([], [UserMessage("Be quick", steering=True)], [AssistantMessage("Noon."), "Thanks"]):
+        await model.complete(request("Time?", *step, *later), screen)
+    assert [body["messages"][2].get(field) for body in model_server.requests] == ["A plan.", "A plan.", None]
 
 
 async def test_extra_fields_are_laid_over_the_request(connect, model_server, screen):

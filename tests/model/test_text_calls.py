@@ -37,6 +37,9 @@ def piece(request):
         (f"<tool_call>[{JSON}, {JSON}]</tool_call>", "", 2),
         (f"<tool_call>\n{JSON}\n{JSON}\n</tool_call>", "", 2),
         (f"<tool_call>{JSON}", "", 1),
+        (f"<tool_call>[{JSON}, {JSON}]", "", 2),
+        (f"<|tool_call|>[{JSON}]", "", 1),
+        ("<function=read_file>\n  <parameter=path>\n  a\n  </parameter>\n</function>", "", 1),
         (f"<tool_call>{JSON}\n<tool_call>{JSON}", "", 2),
         (f"<tool_call>{JSON}}}</tool_call>", "", 1),
         (f"<tool_call>{JSON[:-1]}</tool_call>", "", 1),
@@ -104,6 +107,14 @@ def test_tags_inside_an_argument_belong_to_it(piece):
 def test_a_parameter_keeps_its_own_spacing(piece):
     text = "<function=w>\n<parameter=t>\n  a </parameter> b\n\n</parameter>\n</function>"
     assert scan(text, piece)[1] == [("w", {"t": "  a </parameter> b\n"})]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "expected"), [(" a ", " x ", "x"), ("a", " x ", " x "), (" a", "    x", "    x")]
+)
+def test_padding_is_dropped_only_where_it_cannot_be_meant(path, old, expected):
+    text = f"<function=w><parameter=path>{path}</parameter><parameter=old>{old}</parameter></function>"
+    assert scan(text, 5)[1] == [("w", {"path": "a", "old": expected})]
 
 
 @pytest.mark.parametrize("whole", [CALL, f"<tool_call>[{JSON}, {JSON}]</tool_call>", FUNCTION], ids=range(3))

@@ -317,7 +317,7 @@ async def test_a_call_in_a_results_tags_is_not_run_and_the_model_is_told(start, 
     session = await start(tool_protocol="text")
     assert (await session.say("Go")).status == "done"
     assert list(workspace.iterdir()) == []
-    assert "write it again in <tool_call>" in model_server.requests[1]["messages"][-1]["content"]
+    assert "filled in:\n<tool_call>" in model_server.requests[1]["messages"][-1]["content"]
 
 
 async def test_a_result_that_the_model_invents_is_pointed_out_and_not_sent_back(start, model_server):

@@ -121,6 +121,49 @@ async def test_without_a_summary_old_steps_are_trimmed_and_the_checklist_stays(
     assert "Count the zebras" in json.dumps(model_server.requests[-1])
 
 
+@pytest.mark.parametrize("thinks", ["unless told", "always", "for ever"])
+async def test_thinking_does_not_starve_a_summary(start, model_server, thinks):
+    def summary(body):
+        told = thinks == "unless told" and body.get("reasoning_effort") == "none"
+        if told or (thinks == "always" and body["max_tokens"] > 2000):
+            return say("Never touch the ledger.")
+        return say("", reasoning="Let me see.", finish="length")
+
+    play(model_server, [], summary=summary)
+    session = await start(context_window=8192, reasoning="high")
+    await session.say("Leave the ledger alone.")
+    await session.runtime.compact()
+    assert len(model_server.requests) == (2 if thinks == "unless told" else 3)
+    assert ("Never touch" in session.recorded(Compaction)[-1].summary) == (thinks != "for ever")
+    assert ("without a summary" in session.notices) == (thinks == "for ever")
+
+
+@pytest.mark.parametrize("earlier", [0, 1, 2])
+async def test_the_oldest_results_are_cut_and_no_more_than_is_needed(start, model_server, workspace, earlier):
+    for n in range(5):
+        write(workspace / f"{n}.txt", "some plain words on this line of it\n" * 640 + "END\n")
+    reads = [call("read_file", path=f"{n}.txt") for n in range(5)]
+    play(model_server, [*reads[:earlier], say("Read."), *reads[earlier:]])
+    session = await start(context_window=32_768)
+    await session.say("First")
+    await session.say("Second")
+    whole = ["END" in m["content"] for m in model_server.requests[-1]["messages"] if m["role"] == "tool"]
+    assert whole == sorted(whole) and not whole[0] and whole[2:] == [True] * 3
+
+
+async def test_reasoning_that_goes_back_is_counted(start, model_server, tokenizer_file):
+    model_server.window = 4096
+    model_server.use_tokenizer(tokenizer_file)
+    model_server.pose_as("llama.cpp")
+    thoughts = [" ".join(f"Then comes part {n} of step {step}." for n in range(50)) for step in range(12)]
+    steps = [replace(call("glob", pattern=f"*.{n}"), reasoning=text) for n, text in enumerate(thoughts)]
+    play(model_server, steps, usage=False)
+    session = await start()
+    assert (await session.say(REQUEST)).status == "done", session.notices
+    assert thoughts[-1] in json.dumps(model_server.requests[-1])
+    assert max(model_server.prompt_tokens) <= 4096
+
+
 async def test_an_overflow_corrects_the_window_compacts_and_retries(
     start, model_server, workspace, tokenizer_file
 ):

@@ -194,7 +194,7 @@ class ModelServer:
         """The prompt's tokens by the real tokenizer, with five around each message as in ChatML."""
         parts = [json.dumps(body["tools"], ensure_ascii=False)] if body.get("tools") else []
         for message in body["messages"]:
-            parts.append(message["content"])
+            parts.append(message.get("reasoning_content", "") + message["content"])
             parts += [
                 c["function"]["name"] + c["function"]["arguments"] for c in message.get("tool_calls", ())
             ]

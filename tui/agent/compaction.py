@@ -10,13 +10,16 @@ from tui.core import tokens
 from tui.core.errors import Problem
 from tui.core.events import Activity, Emit, Event, Notice
 from tui.core.messages import AssistantMessage, Compaction, Message, Todo, ToolMessage, Usage, UserMessage
-from tui.core.model import ModelError, Request
+from tui.core.model import ModelError, Reply, Request
+from tui.core.settings import Effort
 
 _INSTRUCTION = (
     "Summarise this record of a coding session, so that the work can go on without it. "
     "Keep what was asked, found, decided and changed, with file names, and what is left. Be brief."
 )
 _LONGEST_SUMMARY = 1200
+_LONGEST_THOUGHT = 8192
+_FRESH_STEPS = 2
 _MOST_SKILL_NAMES = 20
 
 
@@ -44,22 +47,35 @@ class Compactor:
         self._history.add(await self._summarise(len(self._history.messages), self._window.room))
 
     async def _make_room(self, room: int) -> None:
-        """Bring the visible messages within `room` tokens, with slack: each compaction costs the cache."""
+        """Bring the visible messages within `room` tokens."""
         history = self._history
         last_step = history.last_step()
-        compaction = self._shorten(last_step, room * 3 // 5)
-        cost = self._count(history.view(compaction))
+        least = self._count(history.view(self._shorten(history.compaction, last_step, 0)))
         essential = {**history.request(), **dict(enumerate(history.messages[last_step:], last_step))}
-        if cost > room or cost - self._count(essential.values()) > room // 2:
+        if least > room or least - self._count(essential.values()) > room // 2:
             compaction = await self._summarise(self._cut(room), room)
+        else:
+            compaction = history.compaction
+            # Each compaction costs the server's cache, so old results give some slack. Fresh ones give none.
+            for limit, target in self._stages(room):
+                compaction = self._shorten(compaction, limit, target)
+                if self._count(history.view(compaction)) <= room:
+                    break
         if history.view(compaction) != history.visible:
             history.add(compaction)
 
-    def _shorten(self, limit: int, target: int) -> Compaction:
+    def _stages(self, room: int) -> list[tuple[int, int]]:
+        """Limits and targets: earlier turns, then this turn's older steps, then all but its last."""
+        history = self._history
+        steps = [i for i, message in enumerate(history.messages) if not isinstance(message, ToolMessage)]
+        limits = min(history.request(), default=0), min(steps[-_FRESH_STEPS:], default=0), history.last_step()
+        return list(zip(limits, (room * 3 // 4, room * 3 // 4, room), strict=True))
+
+    def _shorten(self, compaction: Compaction, limit: int, target: int) -> Compaction:
         """Shorten results, oldest first, until `target` is met or position `limit` is reached."""
-        compaction, messages = self._history.compaction, self._history.messages
+        messages = self._history.messages
         position = max(compaction.keep_from, compaction.shorten_before)
-        cost = self._count(self._history.visible)
+        cost = self._count(self._history.view(compaction))
         while position < limit and cost > target:
             cost -= self._count([messages[position]]) - self._count([shortened(messages[position])])
             position += 1
@@ -103,7 +119,7 @@ class Compactor:
         budget = self._window.meter.budget(min(free * 4 // 5, room // 4, _LONGEST_SUMMARY))
         kept = len(history.messages) - compaction.keep_from
         record = _record(history.visible[: len(history.visible) - kept])
-        summary = await self._ask(record, budget) or tokens.tail(record, budget)
+        summary = await self._ask(record, budget) or _ends(record, budget)
         return replace(compaction, summary=f"{facts}\n{summary}")
 
     def _words(self) -> str:
@@ -121,30 +137,48 @@ class Compactor:
 
     async def _ask(self, record: str, budget: int) -> str:
         """The model's summary, or nothing if it gives none."""
-        model = self._window.model
-        closing = f"\n\nThe user's current request:\n{self._words()}\n\nWrite the summary now."
-        space = self._window.meter.budget(model.window * 3 // 4) - budget
-        space -= tokens.estimate(_INSTRUCTION + closing)
-        if not record or min(budget, space) < 40:
+        if not record:
             return ""
-        if tokens.estimate(record) > space:
-            # The start holds the previous summary.
-            record = f"{tokens.head(record, space // 3)}\n…\n{tokens.tail(record, space * 2 // 3)}"
         self._emit(Activity("Summarising earlier steps to make room"))
         try:
-            request = Request(_INSTRUCTION, (), (UserMessage(record + closing),), budget)
-            reply = await model.complete(request, self._pass_on)
+            reply = await self._request_summary(record, budget, "off")
+            if reply.truncated and (reply.message.reasoning or not reply.message.text.strip()):
+                # This model thinks whatever it is told, and its thoughts count towards the limit.
+                limit = max(budget, min(self._window.model.window * 2 // 5, _LONGEST_THOUGHT))
+                reply = await self._request_summary(record, limit, "low")
+            if not reply.message.text.strip():
+                raise ModelError("The model wrote none. Repeat any rule that still matters.")
         except ModelError as error:
             self._emit(Notice(f"Older steps were trimmed without a summary. {error}", "warning"))
             return ""
         finally:
             self._emit(Activity())
-        self.usage += reply.usage or Usage()
         return tokens.head(reply.message.text.strip(), budget)
+
+    async def _request_summary(self, record: str, limit: int, reasoning: Effort) -> Reply:
+        model = self._window.model
+        closing = f"\n\nThe user's current request:\n{self._words()}\n\nWrite the summary now."
+        space = self._window.meter.budget(model.window * 3 // 4) - limit
+        space -= tokens.estimate(_INSTRUCTION + closing)
+        if min(limit, space) < 40:
+            raise ModelError("The window has no room for one.")
+        question = UserMessage(_ends(record, space) + closing)
+        reply = await model.complete(
+            Request(_INSTRUCTION, (), (question,), limit, reasoning=reasoning), self._pass_on
+        )
+        self.usage += reply.usage or Usage()
+        return reply
 
     def _pass_on(self, event: Event) -> None:
         if isinstance(event, Activity | Notice):
             self._emit(event)
+
+
+def _ends(record: str, budget: int) -> str:
+    """Both ends of a record that is too long. Its start holds the previous summary."""
+    if tokens.estimate(record) <= budget:
+        return record
+    return f"{tokens.head(record, budget // 3)}\n…\n{tokens.tail(record, budget * 2 // 3 - 5)}"
 
 
 def _labels(messages: Iterable[Message]) -> set[str]:

@@ -1,10 +1,10 @@
 """Counts a request's tokens: by estimate at first, then by what the server says they came to."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from tui.core.messages import AssistantMessage, Message, ToolMessage
+from tui.core.messages import AssistantMessage, Message, ToolMessage, open_thoughts
 from tui.core.tokens import estimate
 
 Piece = str | Message
@@ -43,6 +43,8 @@ class _Count:
 
 class Meter:
     def __init__(self) -> None:
+        self.counts_reasoning: Callable[[], bool] = lambda: False
+        """Asked each time, since it depends on what the model has learnt of its server."""
         self._counts: dict[str | int, _Count] = {}
         self._caution = 1.0
         """Raises new estimates once a server has shown them to be low. Never lowers them: the next
@@ -57,12 +59,12 @@ class Meter:
         self._caution = max(self._caution, min(self._caution * _DOUBT, _MOST_DOUBT))
 
     def count(self, pieces: Iterable[Piece]) -> int:
-        counts = map(self._count, pieces)
+        counts = map(self._count, self._sent(pieces))
         return round(sum(c.estimated * self._caution if c.measured is None else c.measured for c in counts))
 
     def correct(self, pieces: Sequence[Piece], reported: int) -> None:
         """Learn from a request's real size. The pieces that are new in it take the difference."""
-        counts = [self._count(piece) for piece in pieces]
+        counts = [self._count(piece) for piece in self._sent(pieces)]
         measured = sum(count.measured is not None for count in self._counts.values())
         self._counts = {_key(count.piece): count for count in counts}
         overall = reported / sum(count.estimated for count in counts)
@@ -80,6 +82,11 @@ class Meter:
         self._caution = max(1.0, overall, min(lately, _MOST_DOUBT))
         for count in new:
             count.measured = count.estimated * factor
+
+    def _sent(self, pieces: Iterable[Piece]) -> list[Piece]:
+        """Reasoning is a piece of its own, as it leaves the request before its message does."""
+        sent = list(pieces)
+        return [*sent, *(step.reasoning for step in open_thoughts(sent))] if self.counts_reasoning() else sent
 
     def _count(self, piece: Piece) -> _Count:
         key = _key(piece)

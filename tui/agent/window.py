@@ -19,6 +19,7 @@ class Window:
         self.equipment = equipment
         self.history = history
         self.meter = meter
+        meter.counts_reasoning = lambda: model.rereads_reasoning
         self._specs = equipment.specs
         self._max_reply = max_reply or _DEFAULT_REPLY
 

@@ -1,6 +1,7 @@
 """What a conversation is made of. The request, the transcript and the skills' levels derive from it."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -118,6 +119,17 @@ class ToolMessage:
 
 
 Message = UserMessage | AssistantMessage | ToolMessage
+
+
+def open_thoughts(messages: Sequence[object]) -> list[AssistantMessage]:
+    """The steps since the user's last request whose reasoning led to a call, and so is still of use."""
+    steps = []
+    for message in reversed(messages):
+        if isinstance(message, UserMessage) and not message.steering:
+            break
+        if isinstance(message, AssistantMessage) and message.reasoning and message.calls:
+            steps.append(message)
+    return steps
 
 
 @dataclass(frozen=True)

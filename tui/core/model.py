@@ -59,6 +59,10 @@ class Model(Protocol):
     def small(self) -> bool:
         """Whether it has under about 10 billion parameters. `prepare` may correct what the name suggests."""
 
+    @property
+    def rereads_reasoning(self) -> bool:
+        """Whether the reasoning of `open_thoughts` is sent back, and so takes room."""
+
     async def prepare(self, emit: Emit) -> None:
         """Learn the window and the tool protocol, loading the model if need be. Cheap when repeated."""
 

@@ -11,6 +11,10 @@ CUT_OFF = (
     "Make a shorter one; write a long file in several parts."
 )
 NOT_JSON = "This call was not run: its arguments are not a valid JSON object. Write it again."
+UNPARSED = (
+    "This call was not run: the server could not parse it ({cause}). "
+    "Write it again, in exactly the form that you were given for tool calls. If it was long, make it shorter."
+)
 NO_NAME = "This call was not run: it names no tool. Write it again."
 
 # A quote that never closes takes the rest, which then fails to parse.

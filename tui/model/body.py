@@ -1,6 +1,7 @@
 """A request as the JSON that is sent.
 
 Each message's form depends only on it and those before it, so a request is the one before plus new messages.
+The exception is reasoning, which is left out once its turn is over, as chat templates do themselves.
 """
 
 import hashlib
@@ -8,7 +9,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from tui.core.messages import AssistantMessage, Json, Message, ToolMessage, UserMessage
+from tui.core.messages import AssistantMessage, Json, Message, ToolMessage, UserMessage, open_thoughts
 from tui.core.model import Request
 from tui.core.text import encodable
 from tui.core.tool import ToolSpec
@@ -72,11 +73,12 @@ def tool_list(tools: Sequence[ToolSpec], dialect: Dialect) -> list[Json]:
 def _history(messages: Sequence[Message], dialect: Dialect) -> list[Json]:
     sent: list[Json] = []
     previous: Message | None = None
+    thinking = set(map(id, open_thoughts(messages)))
     for message in _taking_turns(messages):
         if isinstance(message, UserMessage):
             sent.append(_message("user", message.content))
         elif isinstance(message, AssistantMessage):
-            sent.append(_assistant(message, dialect))
+            sent.append(_assistant(message, dialect, id(message) in thinking))
         elif dialect.protocol == "native":
             sent.append(_message("tool", message.result.content, tool_call_id=_id(message.call_id, dialect)))
         else:
@@ -101,7 +103,7 @@ def _taking_turns(messages: Sequence[Message]) -> Iterator[Message]:
         yield UserMessage(USER_BRIDGE)
 
 
-def _assistant(message: AssistantMessage, dialect: Dialect) -> Json:
+def _assistant(message: AssistantMessage, dialect: Dialect, thinking: bool) -> Json:
     # Sent back, a result that the model wrote would pass for a real one, and be a pattern to follow.
     said = "" if poses_as_result(message.text) else message.text
     text = said if said.strip() or message.calls else ASSISTANT_BRIDGE
@@ -121,6 +123,8 @@ def _assistant(message: AssistantMessage, dialect: Dialect) -> Json:
             }
             for call in message.calls
         ]
+        if thinking:
+            sent |= dict.fromkeys(dialect.thought_fields, encodable(message.reasoning))
     if message.reasoning_details:
         sent["reasoning_details"] = list(message.reasoning_details)
     if dialect.reasoning_content:

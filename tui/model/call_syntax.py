@@ -2,22 +2,20 @@
 
 import json
 import re
-from dataclasses import replace
 from typing import Any
 
 from tui.core.messages import ToolCall
 from tui.model.arguments import CUT_OFF, NOT_JSON, make_call, read_json
-from tui.model.values import dig, parse, string
+from tui.model.values import dig, string
 
 OPEN, CLOSE = "<tool_call>", "</tool_call>"
 RESULT_OPEN, RESULT_CLOSE = "<tool_response>", "</tool_response>"
-OPENERS = (OPEN, "<function=")
-MISPLACED = f"This call was not run. If you meant to make it, write it again in {OPEN} tags."
+OPENERS = (OPEN, "<|tool_call|>", "<function=")
 
 Block = tuple[list[ToolCall], int]
 """Some calls, and the position after them."""
 
-_START = re.compile(r"<tool_call>\s*(?:```\w*\s*)?")
+_START = re.compile(r"<\|?tool_call\|?>\s*(?:```\w*\s*)?")
 _BETWEEN = re.compile(r"[\s,]*(?=[{\[])")
 _END = re.compile(r"[\s}\]]*(?:```\s*)?</tool_call>")
 _FUNCTION = re.compile(r"\s*<function=[\"']?([^\s<>\"']+)[\"']?>")
@@ -29,6 +27,7 @@ _PARAMETER = re.compile(
 _FUNCTION_END = re.compile(r"\s*</function>")
 _NAME = re.compile(r"""["']name["']\s*:\s*["']([\w.-]{1,100})["']|<function=([\w.-]{1,100})>""")
 _DECODER = json.JSONDecoder(strict=False)
+_PLACE = re.compile(r"path|file(name)?$|dir|folder|url", re.IGNORECASE)
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 
 
@@ -43,15 +42,6 @@ def read_block(text: str, start: int, cut: bool) -> Block | None:
     if cut and not re.compile(r"\s").search(text, body):
         return _broken(text, body, cut)
     return None
-
-
-def misplaced_call(text: str) -> list[ToolCall]:
-    """A reply that is just a call in a result's tags. It may be an echo, so it is told and never run."""
-    inner = text.strip().removesuffix(RESULT_CLOSE)
-    item = parse(inner.removeprefix(RESULT_OPEN)) if inner.startswith(RESULT_OPEN) else None
-    if not isinstance(item, dict) or item.keys() != {"name", "arguments"}:
-        return []
-    return [replace(_from_object(item), problem=MISPLACED)]
 
 
 def _broken(text: str, start: int, cut: bool) -> Block:
@@ -77,10 +67,10 @@ def _json_calls(text: str, start: int, cut: bool) -> Block:
     elif cut and CLOSE.startswith(text[end:].strip()):
         return _broken(text, start, cut)
     items = [item for value in values for item in (value if isinstance(value, list) else [value])]
-    return [_from_object(item) for item in items], end
+    return [from_object(item) for item in items], end
 
 
-def _from_object(item: Any) -> ToolCall:
+def from_object(item: Any) -> ToolCall:
     if isinstance(dig(item, "function"), dict):
         item = item["function"]
     if not isinstance(item, dict):
@@ -115,4 +105,16 @@ def _function_arguments(text: str, start: int) -> tuple[Any, int]:
     while parameter := _PARAMETER.match(text, end):
         arguments[parameter[1].strip()] = parameter[2]
         end = parameter.end()
-    return arguments, end
+    return _unpadded(arguments), end
+
+
+def _unpadded(arguments: dict[str, str]) -> dict[str, str]:
+    """Blanks can be the point of a value, so they go only around a place, or if every value has one."""
+    padded = all(re.match(r" \S", value) for value in arguments.values()) and any(
+        map(_PLACE.search, arguments)
+    )
+    values = {name: value[1:].removesuffix(" ") if padded else value for name, value in arguments.items()}
+    return {
+        name: value.strip() if _PLACE.search(name) and "\n" not in value.strip() else value
+        for name, value in values.items()
+    }

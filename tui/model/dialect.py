@@ -40,6 +40,9 @@ class Dialect:
     simple_schemas: bool = False
     short_ids: bool = False
     reasoning_content: bool = False
+    """The server insists on the reasoning of every message."""
+    thought_fields: tuple[str, ...] = ()
+    """Where the server reads the reasoning of the turn in hand."""
 
     def accepted(self, fields: Json) -> Json:
         return {name: value for name, value in fields.items() if _label(name, value) not in self.refused}

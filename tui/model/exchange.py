@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
 from typing import TYPE_CHECKING
 
-from tui.core.events import Activity, Emit, ReplyDiscarded
-from tui.core.messages import Json
+from tui.core.events import Activity, Emit, Notice, ReplyDiscarded
+from tui.core.messages import AssistantMessage, Json, UserMessage
 from tui.core.model import Reply, Request
 from tui.model.faults import Fault
 from tui.model.reply import ReplyBuilder
@@ -30,7 +30,9 @@ async def exchange(
 ) -> Reply:
     """Raises `Fault`, as `check` may. Whatever was shown of a failed attempt has then been discarded."""
     limit = body.get("max_tokens") or body["max_completion_tokens"]
-    builder = ReplyBuilder({tool.name for tool in request.tools}, limit)
+    told = [m for m in request.messages if not isinstance(m, AssistantMessage)]
+    texts = [m.content if isinstance(m, UserMessage) else m.result.content for m in told]
+    builder = ReplyBuilder({tool.name for tool in request.tools}, limit, texts)
     try:
         async with _showing_waits(builder, emit) as heard:
             ended = await _receive(client, body, builder, emit, heard)
@@ -43,11 +45,16 @@ async def exchange(
         if not ended and (reply.message.calls or not reply.message.text):
             raise Fault("dropped", "the stream ended before the reply did")
         check(body, reply)
-    except Fault:
-        if builder.shown:
-            emit(ReplyDiscarded())
-        raise
+    except Fault as fault:
+        if not (request.tools and fault.unparsed_call):
+            if builder.shown:
+                emit(ReplyDiscarded())
+            raise
+        builder.settle_unparsed(fault)
+        reply = builder.reply(used_ids)
     builder.show(emit)
+    if builder.runaway:
+        emit(Notice(f"The model's reply {builder.runaway}, so it was stopped.", "warning"))
     return reply
 
 
@@ -61,6 +68,8 @@ async def _receive(
             async for data in pieces:
                 for chunk in reader.feed(data):
                     builder.add(chunk)
+                    if builder.runaway:
+                        return True  # closing the connection stops the server too
                 if builder.show(emit):
                     heard()
                 if reader.done:

@@ -14,6 +14,11 @@ _OVERFLOW = (
     r"|exceed\w* (\S+ ){0,4}context|context (\S+ ){0,2}(exceeded|overflows)|greater than the context"
     r"|maximum (model|prompt) length|exceeds the maximum number of tokens"
 )
+_UNPARSED_CALL = (
+    r"pars\w+ (the )?(tool|function).?call|(tool|function).?call pars|failed to parse (input|json|xml)"
+    r"|invalid diff|output that does not match|xml syntax error|expected element type|invalid character '"
+    r"|unexpected end of json|tool '[^']*' not found"
+)
 _WINDOW = re.compile(
     r"(?:context (?:length|size|window)|(?:model|prompt) length|n_ctx|tokens allowed|tokens >)"
     r"(?: is| of| only|[ :=(])*(\d[\d,]{2,10})",
@@ -55,6 +60,11 @@ class Fault(Exception):
     @property
     def overflow(self) -> bool:
         return self.status != 429 and self.mentions(_OVERFLOW)
+
+    @property
+    def unparsed_call(self) -> bool:
+        """The model's output was at fault, so the same request would fail in the same way."""
+        return (self.status == 500 and self.mentions(_UNPARSED_CALL)) or "tool_use_failed" in self.code
 
     @property
     def named_window(self) -> int:

@@ -34,6 +34,10 @@ class NativeCalls:
     def __bool__(self) -> bool:
         return bool(self._drafts)
 
+    @property
+    def last_name(self) -> str:
+        return self._drafts[-1].name if self._drafts else ""
+
     def add(self, fragment: Json) -> None:
         index = fragment["index"] if isinstance(fragment.get("index"), int) else None
         call_id, name = string(fragment.get("id")), string(dig(fragment, "function", "name"))

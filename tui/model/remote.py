@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from tui.core.events import Changed, Emit, Notice
 from tui.core.messages import AssistantMessage, Json
 from tui.core.model import ContextOverflow, ModelError, Reply, Request
-from tui.core.settings import Settings
+from tui.core.settings import Effort, Settings
 from tui.core.text import one_line
 from tui.core.tool import ToolSpec
 from tui.model import ollama
@@ -32,6 +32,14 @@ __all__ = ["SMALL_WINDOW", "RemoteModel", "preload"]
 
 SMALL_WINDOW = 8192
 _SURVEYS = 3  # a server that never lists its models must not slow every turn
+_THOUGHT_FIELDS: dict[Kind, tuple[str, ...]] = {
+    "ollama": ("reasoning",),
+    "llama.cpp": ("reasoning_content",),
+    "built-in": ("reasoning_content",),
+    # These renamed the field at some version, and ignore the name that they do not know.
+    "vllm": ("reasoning", "reasoning_content"),
+    "lm-studio": ("reasoning", "reasoning_content"),
+}
 
 
 class RemoteModel:
@@ -79,6 +87,11 @@ class RemoteModel:
         return self.server == "built-in" or 0 < size < SMALL
 
     @property
+    def rereads_reasoning(self) -> bool:
+        # In the text protocol a result is a user's message, before which templates drop all reasoning.
+        return bool(self._dialect.thought_fields) and self.protocol == "native"
+
+    @property
     def window_known(self) -> bool:
         return bool(self._corrected_window or self._settings.context_window or self._reported_window)
 
@@ -101,6 +114,11 @@ class RemoteModel:
         if name not in self._siblings:
             self._siblings[name] = RemoteModel(self._settings, name, link=self._link)
         return self._siblings[name]
+
+    def set_reasoning(self, effort: Effort | None) -> None:
+        self._settings = replace(self._settings, reasoning=effort)
+        for sibling in self._siblings.values():
+            sibling.set_reasoning(effort)
 
     async def close(self) -> None:
         if self._owns_link:
@@ -202,6 +220,7 @@ class RemoteModel:
                     self._reported_window = await ollama.load(client, self._name, PATIENCE)
                 if 0 < self._reported_window < self.window:
                     emit(Notice(self._oversold(), "warning"))
+        self._dialect = replace(self._dialect, thought_fields=_THOUGHT_FIELDS.get(self.server, ()))
         if not calls_tools and self._settings.tool_protocol == "auto":
             self._dialect = replace(self._dialect, protocol="text")
         return settled

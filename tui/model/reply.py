@@ -1,32 +1,46 @@
 """One reply, put together from the chunks of its stream."""
 
 import random
+import re
 import string as alphabet
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 from tui.core.events import Emit, ReasoningDelta, ReplyDiscarded, TextDelta
 from tui.core.messages import AssistantMessage, Json, ToolCall, Usage
 from tui.core.model import Reply
-from tui.core.text import encodable
-from tui.model.call_syntax import misplaced_call
+from tui.core.text import encodable, one_line
+from tui.model.arguments import UNPARSED
 from tui.model.faults import Fault
 from tui.model.native_calls import NativeCalls
+from tui.model.runaway import Repetition
+from tui.model.stray_calls import named_tool, stray_calls
 from tui.model.text_calls import TextCalls
 from tui.model.thinking import ThinkSplitter, split_unopened
 from tui.model.values import count, dig, objects, portable, string
 
 ID_LENGTH = 9  # Mistral takes nine letters or digits and nothing else
+# Several times what a token holds, as some servers do not count reasoning towards the limit.
+_MOST_CHARACTERS_PER_TOKEN = 32
+_ALWAYS_TAKEN = 100_000
+_BARE_JSON = re.compile(r"\s*(?:\[\s*)?(?:\{|\Z)")
 
 
 class ReplyBuilder:
     """`add` chunks and `show` them; `settle` at the end, then `show` again and take the `reply`."""
 
-    def __init__(self, tools: Collection[str], max_tokens: int) -> None:
+    def __init__(self, tools: Collection[str], max_tokens: int, heard: Sequence[str] = ()) -> None:
+        """`heard` is the text of the user's messages and of the results."""
         self.finish_reason = ""
+        self.runaway = ""
+        """Why no more of the reply should be read, once that is so."""
         self.usage: Usage | None = None
         self._max_tokens = max_tokens
+        self._tools = tools
+        self._heard = heard
+        self._size = 0
+        self._text_repeats, self._reasoning_repeats = Repetition(), Repetition()
         self._splitter = ThinkSplitter()
         self._native = NativeCalls(tools)
         self._written = TextCalls() if tools else None
@@ -37,6 +51,7 @@ class ReplyBuilder:
         self._calls: list[ToolCall] = []
         self._shown = (0, 0)
         self._void = False
+        self._settled = False
 
     @property
     def shown(self) -> bool:
@@ -45,13 +60,20 @@ class ReplyBuilder:
     @property
     def hidden_size(self) -> int:
         """Characters of calls so far, which no delta shows."""
-        return self._native.size + (self._written.size if self._written else 0)
+        written = self._written.size if self._written else 0
+        return self._native.size + (self._size if self._may_be_bare_call else written)
+
+    @property
+    def _may_be_bare_call(self) -> bool:
+        """Such text waits for the end of the reply, since what `-p` has printed cannot be taken back."""
+        waiting = self._written and self._text and not self._settled and not self._shown[1]
+        return bool(waiting and _BARE_JSON.match("".join(self._text[:100])))
 
     @property
     def truncated(self) -> bool:
         # Some servers say "tool_calls" even when the limit ended the call.
         spent = self.usage is not None and self.usage.completion_tokens == self._max_tokens
-        return spent or self.finish_reason in ("length", "max_tokens", "model_length")
+        return spent or bool(self.runaway) or self.finish_reason in ("length", "max_tokens", "model_length")
 
     def add(self, chunk: Json) -> None:
         if chunk.get("error") or chunk.get("object") == "error":
@@ -65,6 +87,12 @@ class ReplyBuilder:
             delta = choice.get("delta") or choice.get("message")
             if isinstance(delta, dict):
                 self._add_delta(delta)
+        if self._text_repeats.found or self._reasoning_repeats.found:
+            self.runaway = "kept repeating itself"
+        elif self._size + self._native.size > max(
+            self._max_tokens * _MOST_CHARACTERS_PER_TOKEN, _ALWAYS_TAKEN
+        ):
+            self.runaway = "ran far past its length limit"
 
     def show(self, emit: Emit) -> bool:
         """Emit what is new, as one delta of each kind. Says whether there was any."""
@@ -72,8 +100,9 @@ class ReplyBuilder:
             emit(ReplyDiscarded())
             self._void, self._shown = False, (0, 0)
         reasoning = "".join(self._reasoning[self._shown[0] :])
-        text = "".join(self._text[self._shown[1] :])
-        self._shown = len(self._reasoning), len(self._text)
+        end = 0 if self._may_be_bare_call else len(self._text)
+        text = "".join(self._text[self._shown[1] : end])
+        self._shown = len(self._reasoning), end
         if reasoning:
             emit(ReasoningDelta(encodable(reasoning)))
         if text:
@@ -82,6 +111,7 @@ class ReplyBuilder:
 
     def settle(self, cut: bool) -> None:
         """Read the calls. Blocking, as mending long JSON is slow."""
+        self._settled = True
         self._take(*self._splitter.finish())
         if not self._reasoning and (parts := split_unopened("".join(self._content))):
             self._void, self._text = self.shown, []
@@ -92,8 +122,16 @@ class ReplyBuilder:
             self._text.append(rest)
         if self._native:  # the server found the calls, and any left in the text are copies
             self._calls = self._native.finish(cut)
-        elif self._written and not self._calls and (misplaced := misplaced_call("".join(self._text))):
-            self._void, self._text, self._calls = self.shown, [], misplaced
+        elif self._written and not self._calls:
+            self._find_stray_calls(cut)
+
+    def settle_unparsed(self, fault: Fault) -> None:
+        """In place of `settle`, when the server gave up on a call. None of the reply's calls runs."""
+        self._settled = True
+        name = named_tool(f"{self._native.last_name} {fault.message}", self._tools)
+        self._calls = [
+            ToolCall("", name, problem=UNPARSED.format(cause=one_line(encodable(fault.message), 200)))
+        ]
 
     def reply(self, used_ids: set[str]) -> Reply:
         """The ids of its calls are new to `used_ids`, and join it."""
@@ -105,6 +143,21 @@ class ReplyBuilder:
             tuple(portable(_merged(pieces)) for pieces in self._details),
         )
         return Reply(message, self.usage, self.truncated)
+
+    def _find_stray_calls(self, cut: bool) -> None:
+        if (text := "".join(self._text)).strip():
+            kept, self._calls = stray_calls(text, self._tools, cut, self._heard)
+            if kept != text:
+                self._void, self._text = self.shown, [kept]
+        elif not cut:
+            # Some models make their call without closing the reasoning first. One amid thoughts is a draft.
+            reasoning, scanner = "".join(self._reasoning), TextCalls()
+            thoughts = scanner.feed(reasoning)
+            later, calls = scanner.finish(cut)
+            if calls and not later.strip():
+                self._void, self._reasoning, self._calls = self.shown, [thoughts], calls
+            else:
+                self._calls = stray_calls(reasoning, self._tools, cut, [reasoning])[1]
 
     def _add_delta(self, delta: Json) -> None:
         reasoning = string(delta.get("reasoning_content")) or string(delta.get("reasoning"))
@@ -125,10 +178,13 @@ class ReplyBuilder:
             self._native.add(fragment)
 
     def _take(self, reasoning: str, text: str) -> None:
+        self._size += len(reasoning) + len(text)
         if reasoning:
             self._reasoning.append(reasoning)
+            self._reasoning_repeats.feed(reasoning)
         if text and (text := self._written.feed(text) if self._written else text):
             self._text.append(text)
+            self._text_repeats.feed(text)
 
     def _count(self, usage: Any) -> None:
         cached = dig(usage, "prompt_tokens_details", "cached_tokens") or dig(usage, "prompt_cache_hit_tokens")

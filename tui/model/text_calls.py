@@ -1,67 +1,18 @@
 """Telling the calls that a reply's text makes from call syntax that it only quotes.
 
 A call starts a line or a sentence, outside code, block quotes and echoed results, and nothing follows it on
-its line. Calls with prose both before and after them are examples.
+its line. Calls with prose both before and after them may be examples, so they are left in the text.
 """
 
 import re
 
 from tui.core.messages import ToolCall
-from tui.model.call_syntax import CLOSE, OPEN, OPENERS, RESULT_CLOSE, RESULT_OPEN, read_block
+from tui.model.call_syntax import OPENERS, RESULT_OPEN, read_block
+from tui.model.quoting import Quoting
 
-_OPENER = re.compile("|".join(OPENERS))
-_FENCE = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+)?(`{3,}(?!.*`)|~{3,})")
-_BEFORE_CALL = re.compile(r" {0,3}(?:[^\s>].*(?<!\be\.g)(?<!\bi\.e)[.!。！] *)?")
-_LONGEST_LEAD = 2000  # or a line full of quoted tags would be read again for each of them
+_OPENER = re.compile("|".join(map(re.escape, OPENERS)))
 _AFTER_CALL = re.compile(r"[ \t\r]*(?:\n|<|\Z)")
 _INVENTED_RESULT = re.compile(rf"\s*{RESULT_OPEN}")
-
-
-class _Quoting:
-    """Follows Markdown just far enough to know whether the next character would be quoted."""
-
-    def __init__(self) -> None:
-        self._line: list[str] = []
-        self._column = 0
-        self._fence = ""
-        self._fence_column = 0
-        self._awaited = ""
-        """The tag that ends an echoed result, or a quoted call of several lines."""
-
-    def advance(self, text: str) -> None:
-        *ended, rest = text.split("\n")
-        for end in ended:
-            self._end_line("".join(self._line) + end)
-            self._line.clear()
-        self._line.append(rest)
-        self._column = len(rest) + (0 if ended else self._column)
-
-    def allows_call(self) -> bool:
-        if self._fence or self._awaited or self._column > _LONGEST_LEAD:
-            return False
-        line = "".join(self._line)
-        quoted = line.count("`") % 2 or line.count('"') % 2 or RESULT_OPEN in line
-        return not quoted and bool(_BEFORE_CALL.fullmatch(line))
-
-    def _end_line(self, line: str) -> None:
-        fence = _FENCE.match(line)
-        if self._fence:
-            bare = not line.strip(f" \t\r>{self._fence[0]}")
-            if (
-                fence
-                and bare
-                and fence[1].startswith(self._fence)
-                and fence.start(1) < self._fence_column + 4
-            ):
-                self._fence = ""
-        elif self._awaited:
-            self._awaited = "" if self._awaited in line else self._awaited
-        elif fence:
-            self._fence, self._fence_column = fence[1], fence.start(1)
-        elif line.lstrip().startswith(RESULT_OPEN) and RESULT_CLOSE not in line:
-            self._awaited = RESULT_CLOSE
-        elif line.rstrip().endswith(OPEN):
-            self._awaited = CLOSE
 
 
 class TextCalls:
@@ -69,7 +20,7 @@ class TextCalls:
 
     def __init__(self) -> None:
         self.size = 0
-        self._quoting = _Quoting()
+        self._quoting = Quoting()
         self._pending = ""
         self._held: list[str] = []
         self._spoke = False

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from dataclasses import replace
 
 from tui.agent.calls import Safeguards
 from tui.agent.compaction import Compactor
@@ -9,7 +10,7 @@ from tui.core.approval import Approvals
 from tui.core.errors import Problem
 from tui.core.events import Changed, Emit, Notice
 from tui.core.messages import AssistantMessage, Attachment, Todo, TurnEnd, TurnStatus, UserMessage
-from tui.core.settings import Mode
+from tui.core.settings import Effort, Mode
 from tui.core.settings_file import edit_settings, load_settings
 from tui.model.detection import UNKNOWN_WINDOW
 from tui.model.remote import RemoteModel, preload
@@ -233,6 +234,11 @@ class Runtime:
             await asyncio.to_thread(remember, self.settings)
         except Problem as error:
             self._emit(Notice(f"The model is in use, but will not be remembered. {error}", "warning"))
+
+    def set_reasoning(self, effort: Effort | None) -> None:
+        self.settings = replace(self.settings, reasoning=effort)
+        if self.model:
+            self.model.set_reasoning(effort)
 
     def save_theme(self, name: str) -> None:
         with edit_settings() as stored:

@@ -5,10 +5,11 @@ import contextlib
 import os
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from tui.core.errors import Problem
 from tui.core.events import Activity, Notice
+from tui.core.settings import Effort
 from tui.core.settings_file import load_settings
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ Step = Callable[[], Awaitable[bool]]
 """One way to a model. False if the user went back."""
 IN_USE = "in use"
 WINDOWS = (8192, 16384, 32768, 65536)
+EFFORTS: dict[str, Effort | None] = {"default": None} | {effort: effort for effort in get_args(Effort)}
 
 
 async def first_run(shell: "GbsApp") -> None:
@@ -154,6 +156,18 @@ async def _use(shell: "GbsApp", url: str, name: str, variable: str | None = None
     await shell.runtime.use_model(base_url=url, model=name, api_key_env=variable)
     shell.emit(Notice(f"Using {name} at {url}."))
     return True
+
+
+async def reasoning(shell: "GbsApp", name: str) -> None:
+    from tui.app.dialogs.picker import Option, Picker
+
+    if name and name not in EFFORTS:
+        raise Problem(f"There is no level {name}. Choose from {', '.join(EFFORTS)}.")
+    start = list(EFFORTS.values()).index(shell.runtime.settings.reasoning)
+    options = [Option(level, level) for level in EFFORTS]
+    if chosen := name or await shell.ask(Picker("Reasoning", options, start=start)):
+        shell.runtime.set_reasoning(EFFORTS[chosen])
+        shell.emit(Notice(f"Reasoning: {chosen}."))
 
 
 async def enlarge(shell: "GbsApp", _: str) -> None:

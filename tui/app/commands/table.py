@@ -40,6 +40,7 @@ COMMANDS = (
     Command("retry", "Go on with a turn that did not finish", conversation.retry, key="ctrl+r", idle=True),
     Command("model", "Choose the model", model.choose, "[NAME]", idle=True),
     Command("enlarge", "Give an Ollama model a larger window", model.enlarge, idle=True),
+    Command("reasoning", "Choose how much the model thinks", model.reasoning, "[LEVEL]"),
     Command("mode", "Choose how much runs unasked", setup.mode, "[MODE]", key="shift+tab"),
     Command("context", "Show what fills the window", conversation.context),
     Command("compact", "Summarise the conversation to make room", conversation.compact, idle=True),
