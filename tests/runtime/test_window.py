@@ -140,15 +140,15 @@ async def test_thinking_does_not_starve_a_summary(start, model_server, thinks):
 
 @pytest.mark.parametrize("earlier", [0, 1, 2])
 async def test_the_oldest_results_are_cut_and_no_more_than_is_needed(start, model_server, workspace, earlier):
-    for n in range(5):
-        write(workspace / f"{n}.txt", "some plain words on this line of it\n" * 640 + "END\n")
-    reads = [call("read_file", path=f"{n}.txt") for n in range(5)]
+    for n in range(6):
+        write(workspace / f"{n}.txt", "some plain words on this line of it\n" * 540)
+    reads = [call("read_file", path=f"{n}.txt") for n in range(6)]
     play(model_server, [*reads[:earlier], say("Read."), *reads[earlier:]])
     session = await start(context_window=32_768)
     await session.say("First")
     await session.say("Second")
-    whole = ["END" in m["content"] for m in model_server.requests[-1]["messages"] if m["role"] == "tool"]
-    assert whole == sorted(whole) and not whole[0] and whole[2:] == [True] * 3
+    whole = [len(m["content"]) > 400 for m in model_server.requests[-1]["messages"] if m["role"] == "tool"]
+    assert whole == sorted(whole) and not whole[0] and whole[3:] == [True] * 3
 
 
 async def test_reasoning_that_goes_back_is_counted(start, model_server, tokenizer_file):
@@ -162,6 +162,14 @@ async def test_reasoning_that_goes_back_is_counted(start, model_server, tokenize
     assert (await session.say(REQUEST)).status == "done", session.notices
     assert thoughts[-1] in json.dumps(model_server.requests[-1])
     assert max(model_server.prompt_tokens) <= 4096
+
+
+async def test_a_reply_that_loops_gets_one_notice_and_the_conversation_goes_on(start, model_server):
+    model_server.script(say("Let me check that again. " * 2000, piece=100))
+    session = await start(context_window=8192)
+    await session.say("Hello")
+    assert "repeating itself" in session.notices and "maxOutputTokens" not in session.notices
+    assert (await session.say("Try again")).status == "done"
 
 
 async def test_an_overflow_corrects_the_window_compacts_and_retries(

@@ -121,7 +121,7 @@ class Loop:
 
 def _remark(reply: Reply) -> str:
     message = reply.message
-    if message.calls:
+    if message.calls or reply.runaway:
         return ""
     cut = (
         "The reply reached the length limit. Say “go on”, or raise maxOutputTokens."

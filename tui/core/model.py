@@ -31,6 +31,8 @@ class Reply:
     usage: Usage | None = None
     truncated: bool = False
     """The length limit cut it off."""
+    runaway: bool = False
+    """We cut it off, and have told the user why. It counts as `truncated` too."""
     side_usage: Usage = Usage()  # noqa: RUF009 (it is frozen)
     """Of further requests that it took, which leave no trace in the conversation."""
 

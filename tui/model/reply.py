@@ -142,7 +142,7 @@ class ReplyBuilder:
             _whole(self._reasoning).strip(),
             tuple(portable(_merged(pieces)) for pieces in self._details),
         )
-        return Reply(message, self.usage, self.truncated)
+        return Reply(message, self.usage, self.truncated, bool(self.runaway))
 
     def _find_stray_calls(self, cut: bool) -> None:
         if (text := "".join(self._text)).strip():
