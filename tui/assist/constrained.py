@@ -27,6 +27,7 @@ class ConstrainedModel:
         self._project = project
         self._servers = servers
         self.constrains, self.small = model.constrains, model.small
+        self.rereads_reasoning = False  # past calls go back as text
 
     @property
     def name(self) -> str:
