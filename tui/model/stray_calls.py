@@ -29,7 +29,6 @@ _TOKEN = (
 # What follows a token is a structure or a tool's name. A sentence there is about the token.
 _PAYLOAD = r"(?=\s*(?:[<\[{`]|[\w.:-]{1,100}[ \t]*(?:[<\[{(\n]|\Z)))"
 _WRAPPING = re.compile(rf"\A(?:{_TOKEN}|{RESULT_OPEN})|(?:<[^<>\"]{{1,40}}>|\[\w+_\w+\])\Z", re.IGNORECASE)
-_LAST_FENCE = re.compile(r"^(`{3,}|~{3,})[\w-]*[ \t\r]*\n((?:(?!^\1).)*?)\s*\1\Z", re.DOTALL | re.MULTILINE)
 _JSON_START = re.compile(r"(?:\[\s*)?\{\s*[\"']")
 _JSON_NAME = re.compile(
     r"""["'](?:name|tool|tool_name|function|action)["']\s*:\s*["']([\w.-]{1,100})["']"""
@@ -44,20 +43,28 @@ def stray_calls(
 ) -> tuple[str, list[ToolCall]]:
     """The text that stays, and the calls. The model may only be echoing what it has `heard`."""
     whole = text.strip()
-    fence = _LAST_FENCE.search(whole) if whole.endswith(("```", "~~~")) else None
-    only_fence = fence[2].strip() if fence and fence.start() == 0 else ""
+    before, fenced = _closing_fence(whole)
+    only_fence = "" if before else fenced
     bare = only_fence or _WRAPPING.sub("", whole).strip()
     if not cut and (calls := _json_calls(bare)):
         if only_fence or whole.startswith(RESULT_OPEN) or any(bare in said for said in heard):
             calls = [replace(call, problem=_misplaced(call.name)) for call in calls]
         return "", calls
-    name = _attempt(only_fence or whole, tools) or (fence and _json_attempt(fence[2].strip(), tools))
+    name = _attempt(only_fence or whole, tools) or _json_attempt(fenced, tools)
     return text, [ToolCall("", name, problem=CUT_OFF if cut else _misplaced(name))] if name else []
 
 
 def named_tool(text: str, tools: Collection[str]) -> str:
     """The first of `tools` that the start of `text` names."""
     return next((word for word in re.findall(r"[\w-]+", text[:_HEAD]) if word in tools), "unknown")
+
+
+def _closing_fence(text: str) -> tuple[str, str]:
+    """What comes before the code fence that ends `text`, and what is in it."""
+    body = text.rstrip("`~")
+    mark = text[len(body) :]
+    before, opened, rest = f"\n{body}".rpartition(f"\n{mark}")
+    return (before, rest.partition("\n")[2].strip()) if len(mark) >= 3 and opened else (text, "")
 
 
 def _misplaced(name: str) -> str:
