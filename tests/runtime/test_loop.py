@@ -327,3 +327,47 @@ async def test_a_result_that_the_model_invents_is_pointed_out_and_not_sent_back(
     assert "may be made up" in session.notices
     await session.say("Are you sure?")
     assert "noon" not in json.dumps(model_server.requests[1])
+
+
+@pytest.mark.parametrize("length", [2, 3])
+async def test_calls_in_a_cycle_end_the_turn(start, model_server, length):
+    model_server.fallback = lambda body: call("glob", pattern=f"*.{len(body['messages']) // 2 % length}")
+    session = await start()
+    assert (await session.say("Go")).status == "failed"
+    assert "repeating" in session.notices and len(session.results) <= 6 * length
+
+
+async def test_the_same_check_after_each_new_edit_is_no_cycle(start, model_server):
+    steps = [step for n in range(6) for step in (command(f"touch {n}"), command("false"))]
+    model_server.script(*map(calls, steps))
+    session = await start(mode="full-auto")
+    assert (await session.say("Go")).status == "done"
+    assert not any("same call" in result.content for result in session.results)
+
+
+@pytest.mark.parametrize(
+    ("words", "ran"), [("a" * 30, "aaa"), ("ab" * 15, "abababa"), ("abacadae", "abacadae")]
+)
+async def test_a_reply_that_loops_runs_only_its_first_calls(start, model_server, workspace, words, ran):
+    model_server.script(calls(*(command(f"printf {word} >> log") for word in words)))
+    session = await start(mode="full-auto")
+    assert (await session.say("Go")).status == "done"
+    assert (workspace / "log").read_text() == ran and len(session.results) == len(words)
+
+
+@pytest.mark.parametrize(("count", "status"), [(200, "done"), (203, "failed")])
+async def test_a_reply_has_a_limit_of_calls(start, model_server, count, status):
+    model_server.script(calls(*(("todo_write", {"items": [{"text": str(n)}]}) for n in range(count))))
+    session = await start(context_window=100_000)
+    assert (await session.say("Go")).status == status
+    assert [result.ok for result in session.results] == [n < 200 for n in range(count)]
+    assert ("The limit is 200" in session.notices) == (status == "failed")
+
+
+async def test_three_malformed_steps_in_a_row_end_the_turn(start, model_server):
+    malformed = calls(("glob", "{{{"))
+    model_server.script(malformed, malformed, call("glob", pattern="*"), *[malformed] * 3)
+    session = await start()
+    assert (await session.say("Go")).status == "failed"
+    assert len(session.results) == 6 and "3 times in a row" in session.notices and "JSON" in session.notices
+    assert (await session.say("Go on")).status == "done"

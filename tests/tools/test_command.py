@@ -109,3 +109,56 @@ async def test_credentials_are_withheld_and_a_failure_names_them(workspace, monk
     assert not any(isinstance(event, Notice) for event in box.events)
     await box.run("run_command", command="false")
     assert "SHOP_TOKEN" in box.events[-1].text and "PASSED_TOKEN" not in box.events[-1].text
+
+
+@pytest.mark.parametrize(
+    ("printed", "shown"),
+    [
+        (r"a\r\n1%%\r50%%\r100%%\r\r\nb", "a\n100%\nb"),
+        (r"1\e[2K\e[1G2\r\e[0m", "2"),
+        (r"wait -\b/\b\b done", "wait done"),
+        (r"top\na 1\nb 1\n\e[2Aa 2\nb 2\nend", "top\na 2\nb 2\nend"),
+        (r"a 1\nb 1\n\e[2A\e[2Ka 2\r\e[2Bend", "a 2\nb 1\nend"),
+    ],
+)
+async def test_output_is_what_a_terminal_would_leave(box, printed, shown):
+    assert (await box.run("run_command", command=f"printf '{printed}'")).content == shown
+
+
+async def test_a_line_redrawn_across_many_reads_is_there_once(box):
+    command = r"seq 100000 | tr '\n' '\r'; echo; echo built"
+    assert (await box.run("run_command", command=command)).content == "100000\nbuilt"
+
+
+async def test_no_editor_or_pager_waits(box, monkeypatch):
+    for name in ("EDITOR", "KUBE_EDITOR", "MANPAGER"):
+        monkeypatch.setenv(name, "sleep 100 #")
+    git = "git -c user.name=a -c user.email=a@b -c core.editor='sleep 100 #'"
+    command = f"git init -q; {git} commit -qm a --allow-empty; {git} commit -q --amend --allow-empty"
+    result = await box.run("run_command", command=f"{command} && echo $KUBE_EDITOR $MANPAGER", timeout=60)
+    assert result.content.endswith("true cat")
+
+
+@pytest.mark.parametrize(
+    ("command", "step"),
+    [
+        ("mkdir a && cd a", "cd a"),
+        ("cd .. && pwd", "cd .."),
+        ("source /dev/null;\n", "source /dev/null"),
+        ("export A=1", "export A=1"),
+        ("cd .. && ls", ""),
+        ("echo cd a", ""),
+    ],
+)
+async def test_what_will_not_last_is_said_not_to(box, command, step):
+    content = (await box.run("run_command", command=command)).content
+    assert f"Use: {step} && COMMAND" in content if step else "not last" not in content
+
+
+@pytest.mark.parametrize(
+    ("asked", "taken"), [(1000, 1), (600_000, 600), (7200, 1800), (1e12, 1800), (900, 0)]
+)
+async def test_a_timeout_has_a_ceiling_and_milliseconds_are_noticed(box, asked, taken):
+    result = await box.run("run_command", command="sleep 100" if taken == 1 else "true", timeout=asked)
+    assert f"taken as {taken} s" in result.content if taken else "taken" not in result.content
+    assert result.ok == (taken != 1)

@@ -52,12 +52,8 @@ async def test_any_one_line_of_a_file_with_mixed_line_ends(box, workspace):
     [
         ("a\nx\nx\n", "x", "y", r"2 times in a.txt \(lines 2, 3\)"),
         ("aaa", "aa", "b", "2 times"),
-        (
-            "def f():\n\treturn 1\n",
-            "def f():\n    return 1",
-            "x",
-            r"spacing differs.*line 1:\ndef f\(\):\n\treturn 1",
-        ),
+        ("a  = 1\n", "a = 1", "x", r"spacing differs.*line 1:\na  = 1"),
+        ("total = price\n", "total = 0", "total = price", "already holds new"),
         ("one\ntotal = price * 2\n", "total = price * 3", "x", r"line 2:\ntotal = price \* 2"),
         ("one\n", "zzzzzz", "x", "Nothing there is like it"),
         ("one\n", "", "x", "old is empty"),
@@ -236,12 +232,3 @@ async def test_a_name_is_found_as_the_model_can_spell_it(box, workspace, stored,
     assert (await box.run("read_file", path=f"{written}/{written}")).content == "old"
     await box.run("write_file", path=f"{written}/{written}", content="new")
     assert (file.read_text(), os.listdir(workspace)) == ("new", [stored])
-
-
-async def test_an_argument_that_would_change_the_effect_is_not_dropped_in_silence(box):
-    with pytest.raises(ToolError, match="has no append"):
-        await box.prepare("write_file", path="a", content="x", append=True)
-    with pytest.raises(ToolError, match="has no workingDirectory"):
-        await box.prepare("run_command", command="ls", workingDirectory="build")
-    await box.prepare("write_file", path="a", content="x", append=False, mode="w", description="why")
-    await box.prepare("run_command", command="ls", cwd=".", description="why")

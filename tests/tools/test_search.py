@@ -122,3 +122,7 @@ async def test_rules_from_above_apply_unless_they_hide_the_whole_workspace(works
     box = Toolbox(project)
     assert (await box.run("glob", pattern="a.*")).content.split() == found
     assert (await box.run("grep", pattern="needle")).content.split() == [f"{name}:1:needle" for name in found]
+
+
+async def test_more_than_a_few_matches_are_counted(box):
+    assert (await box.run("grep", pattern="first")).content.endswith("\n[4 lines match.]")

@@ -2,9 +2,10 @@
 
 import asyncio
 import itertools
+import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,7 @@ from tui.core.settings import Mode
 from tui.core.tool import Access, Action, CallContext, Tool, Unseen
 from tui.permissions.gate import Decision, Gate
 from tui.store.checkpoints import Checkpoints
+from tui.tools import habits
 from tui.tools.results import bound
 
 _ONLY_READ = "Refused: you may only read. Say in your report what should be done."
@@ -79,14 +81,15 @@ class Calls:
         self._emit = emit
         self._asker = asker
         self._read_only = read_only
-        self.repeats = Repeats()
+        self._repeats = Repeats()
 
     async def run(self, calls: Sequence[ToolCall], budget: int) -> None:
+        """Raises Problem, once each call has its result, if the model has run away."""
+        screened = self._repeats.begin_step([habits.translate(call) for call in calls])
         shared = CallContext("", budget, self._emit, self._history.loads, {}, self._history.seen())
-        jobs = [_Job(call, replace(shared, call_id=call.id)) for call in calls]
+        jobs = [_Job(call, replace(shared, call_id=call.id)) for call in screened]
         tasks: list[asyncio.Task[None]] = []
         recorded = 0
-        self.repeats.next_step()
         try:
             await self._queue_cards(jobs)
             for reads, neighbours in itertools.groupby(jobs, lambda job: job.reads):
@@ -109,6 +112,7 @@ class Calls:
             finally:
                 for job in jobs[recorded:]:
                     self._record(job)
+        self._repeats.end_step(calls)
 
     async def _queue_cards(self, jobs: list[_Job]) -> None:
         """Look ahead, so that the user sees everything that the reply wants at once."""
@@ -131,7 +135,7 @@ class Calls:
         except Exception as error:  # a fault in one tool must not cost the turn
             self._emit(Notice(fault(error), "error"))
             result = Result(f"{job.call.name} failed: {type(error).__name__}: {error}", ok=False)
-        self.repeats.note(job.call, result)
+        self._repeats.note(job.call, result)
         job.result = await asyncio.to_thread(bound, result, job.context.budget, self._guards.workspace)
 
     async def _carry_out(self, job: _Job) -> Result:
@@ -158,8 +162,21 @@ class Calls:
         if call.problem:
             raise ToolError(call.problem)
         tool = self._find(call.name)
+        habits.refuse_harmful(call, self._guards.workspace)
         arguments = await asyncio.to_thread(check_arguments, tool.spec.parameters, call.arguments)
-        return await tool.prepare(arguments, context)
+        action = await tool.prepare(arguments, context)
+        if action.tool == "read_file" and not os.path.lexists(action.paths[0]):
+            return await self._bundled(action.subject, context) or action
+        return action
+
+    async def _bundled(self, path: str, context: CallContext) -> Action | None:
+        """A skill's instructions name its files as if they lay in the project."""
+        if skill := self._tools.get("skill"):
+            for name in dict.fromkeys(load.skill for load in reversed(context.loaded())):
+                resource = f"/{path}".split(f"/{name}/", 1)[-1].lstrip("/")
+                with suppress(ToolError):
+                    return await skill.prepare({"name": name, "resource": resource}, context)
+        return None
 
     def _find(self, name: str) -> Tool:
         if tool := self._tools.get(name):
@@ -210,7 +227,11 @@ class Calls:
             job.result = bound(job.whole, job.context.budget, self._guards.workspace)
         result = job.result or (_NOT_RUN if job.started is None else _CUT_SHORT)
         name, subject = (job.action.tool, job.action.subject) if job.action else (job.call.name, "")
-        result = self.repeats.nudged(job.call, result)
+        # A server gets all of a call's arguments, and judges them itself.
+        ours = job.action is not None and job.action.kind != "remote"
+        ignored = habits.ignored(job.call, self._tools[job.call.name].spec) if ours else ""
+        if notes := [note for note in (ignored, self._repeats.nudge(job.call)) if note]:
+            result = replace(result, content="\n".join([result.content, *notes]))
         self._history.add(ToolMessage(job.call.id, name, result, subject, job.seconds))
 
 

@@ -15,6 +15,7 @@ from tui.core.messages import (
     ToolMessage,
     UserMessage,
 )
+from tui.tools.habits import translate
 
 _SHORTENED_TO = 120
 _INTERRUPTED = Result("Interrupted. It may or may not have run: check before repeating it.", ok=False)
@@ -76,6 +77,8 @@ class History:
         """What the next request holds. Only a compaction does more to it than append."""
 
     def add(self, entry: Entry) -> None:
+        if isinstance(entry, AssistantMessage):  # so the log, the events and the next request use our names
+            entry = replace(entry, calls=tuple(map(translate, entry.calls)))
         self._take(entry)
         if isinstance(entry, Compaction):
             self.visible = self.view(entry)

@@ -44,8 +44,6 @@ class Loop:
             if message.calls:
                 await self._run(message.calls)
                 await self._after_step()
-                if self._calls.repeats.stuck:
-                    raise Problem("The model keeps repeating the same call. Tell it what to try instead.")
             if not await steer() and not message.calls and not await self._objected():
                 return message
         raise Problem(

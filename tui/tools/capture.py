@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from tui.core.text import clean
+from tui.tools.redraws import Redraws
 from tui.tools.results import Spool
 
 _HEAD_BYTES = 50_000_000  # with the tail, it must stay within what read_file opens
@@ -16,7 +17,7 @@ _PIECE_BYTES = 65_536
 _UNFINISHED = re.compile(r"(?:\r|\x1b(?:\[[0-?]{0,40}|\][^\x07\x1b\n]{0,2000}\x1b?)?)\Z")
 
 
-class _Cleaner:
+class _Decoder:
     """Half of a character, an escape code or a CRLF cannot be cleaned, so it waits for its other half."""
 
     def __init__(self) -> None:
@@ -28,7 +29,7 @@ class _Cleaner:
         unfinished = None if last else _UNFINISHED.search(text, max(len(text) - 2100, 0))
         cut = unfinished.start() if unfinished else len(text)
         self._held = text[cut:]
-        return clean(text[:cut])
+        return text[:cut]
 
 
 class Capture:
@@ -38,7 +39,8 @@ class Capture:
         self.size = 0
         self.blank = True
         self._spool = Spool(workspace)
-        self._for_spool, self._for_screen = _Cleaner(), _Cleaner()
+        self._for_spool, self._for_screen = _Decoder(), _Decoder()
+        self._redraws = Redraws()
         self._tail = bytearray()
         self._fresh = b""
         self._shown = 0
@@ -54,7 +56,7 @@ class Capture:
             data, self._fresh = self._fresh, b""
             skipped = self.size - self._shown - len(data)
             self._shown = self.size
-        return ("\n…\n" if skipped else "") + self._for_screen.feed(data)
+        return ("\n…\n" if skipped else "") + clean(self._for_screen.feed(data))
 
     def stop(self, patience: float) -> None:
         """Wait for the pipe's end. Blocking. Later output is read and dropped, so its writer lives on."""
@@ -108,6 +110,6 @@ class Capture:
             self._fresh = (self._fresh + chunk[-_LIVE_BYTES:])[-_LIVE_BYTES:]
 
     def _store(self, data: bytes | bytearray, *, last: bool = False) -> None:
-        text = self._for_spool.feed(data, last=last)
+        text = self._redraws.feed(self._for_spool.feed(data, last=last), last)
         self.blank = self.blank and not text.strip()
         self._spool.add(text)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import errno
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -20,13 +21,23 @@ from tui.core.text import encodable, one_line
 from tui.core.tool import Access, Action, CallContext
 from tui.tools import specs
 from tui.tools.capture import Capture
-from tui.tools.strays import refuse_strays
 
 _DEFAULT_SECONDS = 120
+_MOST_SECONDS = 1800
 _GRACE_SECONDS = 0.2  # enough for git to remove its lock, short enough for Esc to feel immediate
 _POLL_SECONDS = 0.02
 _LIVE_SECONDS = 0.1
 _LIVE_CHARACTERS = 400_000
+# Nobody is there to close an editor or a pager, or to type a password.
+_UNATTENDED = {
+    **dict.fromkeys(("EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "true"),
+    **dict.fromkeys(("PAGER", "GIT_PAGER"), "cat"),
+    "GIT_TERMINAL_PROMPT": "0",
+}
+_ENDS_BY_SETTING_UP = re.compile(
+    r"(?:^|[;\n]|&&)[ \t]*(cd|pushd|source|\.|export|unset|alias|\w+ activate|nvm use)(?: [^;&|\n]*)?"
+    r"(?:(?:;|&&) *pwd)?[;\s]*\Z"
+)
 
 
 class RunCommand:
@@ -41,29 +52,25 @@ class RunCommand:
         command = encodable(arguments["command"])
         if not command.strip() or "\0" in command:
             raise ToolError("command must be a shell command, such as: ls -la")
-        instead = "Commands start in the project folder. To run one elsewhere: cd FOLDER && COMMAND"
-        if str(self._workspace) not in arguments.values():
-            refuse_strays(self.spec.name, arguments, r"cwd|folder|\w*dir(ectory)?", instead)
-        asked = arguments.get("timeout") or 0
-        timeout = asked if asked > 0 else _DEFAULT_SECONDS
+        timeout, remark = _time_limit(arguments.get("timeout") or 0)
         return Action(
             self.spec.name,
             "command",
             self.access,
-            lambda: self._run(command, timeout, context),
+            lambda: self._run(command, timeout, remark, context),
             subject=one_line(command),
             command=command,
             preview=(Passage(command, "shell"),),
-            flags=(f"may run for {timeout:,} s",) if timeout > _DEFAULT_SECONDS else (),
+            flags=(f"may run for {timeout:,g} s",) if timeout > _DEFAULT_SECONDS else (),
         )
 
-    async def _run(self, command: str, timeout: float, context: CallContext) -> Result:
+    async def _run(self, command: str, timeout: float, remark: str, context: CallContext) -> Result:
         environment, withheld = child_environment(self._settings, self._settings.pass_env)
         tree = ProcessTree()
-        process = self._start(command, environment, tree)
+        process = self._start(command, _unattended(environment), tree)
         assert process.stdout
         with contextlib.closing(Capture(process.stdout, self._workspace)) as capture:
-            result = await _follow(process, tree, capture, timeout, context)
+            result = await _follow(process, tree, capture, timeout, [remark, _fleeting(command)], context)
         if withheld and not result.ok:
             context.emit(
                 Notice(f"The command ran without {', '.join(withheld)}. If it needs one, list it in passEnv.")
@@ -114,6 +121,35 @@ class _Live:
             )
 
 
+def _time_limit(asked: float) -> tuple[float, str]:
+    """The seconds that a command gets, and a note if that is not what was asked for."""
+    if asked <= 0:
+        return _DEFAULT_SECONDS, ""
+    # Other agents count in milliseconds. Hours and minutes in seconds are seldom round thousands.
+    seconds = min(asked // 1000 if asked % 1000 == 0 else asked, _MOST_SECONDS)
+    if seconds == asked:
+        return seconds, ""
+    return seconds, f"[timeout is in seconds, at most {_MOST_SECONDS}. Yours was taken as {seconds:g} s.]"
+
+
+def _unattended(environment: dict[str, str]) -> dict[str, str]:
+    """Also for a program's own variable, such as KUBE_EDITOR, which would beat the general one."""
+    own = {
+        name: _UNATTENDED[kind] for name in environment for kind in ("EDITOR", "PAGER") if name.endswith(kind)
+    }
+    return environment | own | _UNATTENDED
+
+
+def _fleeting(command: str) -> str:
+    """A note for a command that ends by preparing the shell for the next."""
+    if not (match := _ENDS_BY_SETTING_UP.search(command, max(len(command) - 1000, 0))):
+        return ""
+    step = one_line(re.split(";|&&", command[match.start(1) :])[0], 100)
+    return (
+        f"[This does not last: each command starts a new shell in the project folder. Use: {step} && COMMAND]"
+    )
+
+
 def _shell() -> str:
     # A relative entry of PATH would let a repository supply the shell.
     folders = os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
@@ -125,6 +161,7 @@ async def _follow(
     tree: ProcessTree,
     capture: Capture,
     timeout: float,
+    remarks: list[str],
     context: CallContext,
 ) -> Result:
     live = _Live(capture, context)
@@ -148,7 +185,8 @@ async def _follow(
     notes = []
     if not exited:
         summary = "timed out"
-        notes.append(f"[Stopped after {timeout:g} s. Pass a larger timeout if it needs longer.]")
+        longer = "Pass a larger timeout" if timeout < _MOST_SECONDS else "End it with & to leave it running"
+        notes.append(f"[Stopped after {timeout:g} s. {longer} if it needs longer.]")
     else:
         summary = f"exit {code}" if code >= 0 else f"ended by signal {-code}"
         if not ok or capture.blank:
@@ -159,6 +197,7 @@ async def _follow(
         context.emit(
             Notice(f"Left running until you quit: pid {pids}. Undo does not cover its later changes.")
         )
+    notes += filter(None, remarks)
     return Result(await asyncio.to_thread(capture.text, notes, context.budget), ok, "" if ok else summary)
 
 

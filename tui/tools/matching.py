@@ -3,29 +3,48 @@
 import re
 
 from tui.core.errors import ToolError
+from tui.tools.slips import unescaped
 
 _SHOWN_LINES = 12
 _SHOWN_WIDTH = 200
 _COMPARED_LINES = 20_000
+_TELLING = 10  # characters; a shorter text may be in a file by chance
 
 
-def find(text: str, old: str, name: str, *, every: bool) -> list[int]:
-    """Where `old` starts in `text`. Raises ToolError unless that is one place, or `every` is set."""
-    first = text.find(old)
-    if first < 0:
-        raise ToolError(f"old was not found in {name}. {_nearest(text, old)}")
-    second = text.find(old, first + 1)  # this one may overlap the first, which is just as ambiguous
-    if second < 0:
-        return [first]
-    starts = [match.start() for match in re.finditer(re.escape(old), text)]
-    if every:
-        return starts
-    starts = starts if len(starts) > 1 else [first, second]
-    lines = ", ".join(str(text.count("\n", 0, start) + 1) for start in starts[:8])
-    raise ToolError(
-        f"old occurs {len(starts)} times in {name} (lines {lines}{', …' * (len(starts) > 8)}). "
-        "Add the lines around the one you mean to old and new, or set all to true."
-    )
+def find(text: str, old: str, new: str, name: str, *, every: bool) -> tuple[list[int], str, str]:
+    """Where to replace what with what. Raises ToolError unless that is one place, or `every` is set."""
+    if old not in text and unescaped(old) != old:
+        old, new = unescaped(old), unescaped(new)
+    if (first := text.find(old)) >= 0:
+        second = text.find(old, first + 1)  # this one may overlap the first, which is just as ambiguous
+        starts = [match.start() for match in re.finditer(re.escape(old), text)]
+        if every or second < 0:
+            return starts, old, new
+        starts = starts if len(starts) > 1 else [first, second]
+        raise ToolError(
+            f"old occurs {len(starts)} times in {name} ({_lines(text, starts)}). "
+            "Add the lines around the one you mean to old and new, or set all to true."
+        )
+    from tui.tools.near_miss import near_misses
+
+    match near_misses(text, old, new):
+        case []:
+            done = "The file already holds new. " if len(new.strip()) > _TELLING and new in text else ""
+            raise ToolError(f"old was not found in {name}. {done}{_nearest(text, old)}")
+        case [(start, actual, fitted)]:
+            return [start], actual, fitted
+        case several:
+            lines = _lines(text, [start for start, _, _ in several])
+            raise ToolError(
+                f"old was not found exactly in {name}, and several places are like it "
+                f"({lines}). Add the lines around the one you mean "
+                f"to old and new. The first is:\n{several[0][1][: _SHOWN_LINES * _SHOWN_WIDTH]}"
+            )
+
+
+def _lines(text: str, starts: list[int]) -> str:
+    numbers = ", ".join(str(text.count("\n", 0, start) + 1) for start in starts[:8])
+    return f"lines {numbers}{', …' * (len(starts) > 8)}"
 
 
 def _nearest(text: str, old: str) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import re
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +11,10 @@ from pathlib import Path
 from tui.core.errors import ToolError
 from tui.core.messages import FileVersion
 from tui.core.text import encodable, one_line
+from tui.tools.scan import namesakes
 
 _LONGEST = 4096
+_BLANKS = re.compile(r"[\s\u200b\ufeff]")
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ class Target:
             label(absent.with_name(name), self.workspace)
             for name in difflib.get_close_matches(absent.name, names[:5000])
         ]
+        if elsewhere := [label(path, self.workspace) for path in namesakes(self.workspace, self.real.name)]:
+            near = sorted(elsewhere, key=lambda path: (not path.endswith(self.label), len(path), path))[:3]
         # Models take the workspace for the root.
         if not self.inside and os.path.exists(self.workspace.joinpath(*self.real.parts[1:])):
             near = ["/".join(self.real.parts[1:])]
@@ -68,14 +73,15 @@ def locate(written: str, workspace: Path) -> Target:
     """Never reads a file, nor tells whether it exists: the call has not been allowed yet."""
     if "\0" in written or len(written) > _LONGEST or encodable(written) != written:
         raise ToolError(f"{one_line(written, 80)} is not a valid path.")
-    named = workspace / os.path.expanduser(written.strip("\r\n"))
-    if not written.isascii() and named.is_relative_to(workspace):
+    padded = written.strip("\r\n")
+    named = workspace / os.path.expanduser(padded if os.path.lexists(workspace / padded) else padded.strip())
+    if named.is_relative_to(workspace):
         named = _as_stored(named, workspace)
     return Target(workspace, named, Path(os.path.realpath(named)))
 
 
 def _as_stored(named: Path, workspace: Path) -> Path:
-    """A model cannot spell a name that is not UTF-8, and may compose the accents of one that is."""
+    """A model cannot spell a name that is not UTF-8, and may change the spaces or accents of one that is."""
     path = workspace
     for part in named.relative_to(workspace).parts:
         alike = []
@@ -87,7 +93,7 @@ def _as_stored(named: Path, workspace: Path) -> Path:
 
 
 def _looks(name: str) -> str:
-    return unicodedata.normalize("NFC", encodable(name))
+    return _BLANKS.sub("", unicodedata.normalize("NFKC", encodable(name)))
 
 
 def label(path: Path, workspace: Path) -> str:

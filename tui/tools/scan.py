@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -31,8 +32,7 @@ class Rejected(ToolError):
 
 async def scan(root: Path, flags: Sequence[str], end: bytes, consume: Callable[[Iterator[bytes]], T]) -> T:
     """Hand the records, which `end` separates, to `consume` in a thread. It may stop early."""
-    in_repository = any(os.path.lexists(folder / ".git") for folder in (root, *root.parents))
-    command = [ripgrep(), *_FLAGS, *([] if in_repository else ["--no-require-git"]), *flags, "--", str(root)]
+    command = _command(root, flags)
     try:
         process = subprocess.Popen(
             command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0
@@ -58,6 +58,24 @@ async def scan(root: Path, flags: Sequence[str], end: bytes, consume: Callable[[
         raise ToolError(f"The search took over {_SECONDS} s. Search a smaller folder.") from None
     finally:
         process.kill()
+
+
+def namesakes(root: Path, name: str) -> list[Path]:
+    """The files of this name, in any case, that a brief look finds. Blocking."""
+    # As a type, unlike a glob, the name does not bring ignored files back.
+    spelt = re.sub("[a-z]", lambda c: f"[{c[0]}{c[0].upper()}]", re.sub(r"[^a-z0-9._-]+", "*", name.lower()))
+    try:
+        command = _command(root, ["--files", f"--type-add=wanted:{spelt}", "--type=wanted"])
+        found = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=1).stdout
+    except (OSError, ValueError, ToolError, subprocess.TimeoutExpired):
+        return []
+    paths = (Path(os.fsdecode(record)) for record in found.split(b"\0")[:-1])
+    return [path for path in paths if path.name.lower() == name.lower()]
+
+
+def _command(root: Path, flags: Sequence[str]) -> list[str]:
+    in_repository = any(os.path.lexists(folder / ".git") for folder in (root, *root.parents))
+    return [ripgrep(), *_FLAGS, *([] if in_repository else ["--no-require-git"]), *flags, "--", str(root)]
 
 
 def _records(stream: IO[bytes], end: bytes) -> Iterator[bytes]:

@@ -17,6 +17,7 @@ from tui.tools.paths import Target, label, locate
 from tui.tools.scan import Rejected, scan
 
 _MOST = 2000
+_FEW = 3  # a small model miscounts more
 _GREP_FLAGS = (
     "--line-number",
     "--with-filename",
@@ -210,4 +211,6 @@ def _report(lines: list[str], noun: str, nothing: str, notes: list[str]) -> Resu
     if len(lines) > _MOST:
         summary = f"over {plural(_MOST, noun)}"
         notes = [*notes, f"[Stopped at {plural(_MOST, noun)}. Narrow the search.]"]
+    elif len(lines) > _FEW:
+        notes = [*notes, f"[{summary} match.]"]
     return Result("\n".join([*(lines[:_MOST] or [nothing]), *notes]), summary=summary)

@@ -15,17 +15,17 @@ from tui.core.messages import FileVersion, Json, Result
 from tui.core.text import encodable, plural
 from tui.core.threads import run_to_end
 from tui.core.tool import Access, Action, CallContext, Unseen
-from tui.tools import matching, specs
+from tui.tools import matching, slips, specs, syntax
 from tui.tools.diff import unified
 from tui.tools.document import Document, is_binary
 from tui.tools.paths import Target, locate
 from tui.tools.results import MOST_CHARACTERS
-from tui.tools.strays import refuse_strays
 
 _LARGEST = 20_000_000
 _SHRINK_FLOOR = 200  # bytes; halving a smaller file is no news
 
-_Change = Callable[[bytes | None], bytes]
+_Change = Callable[[bytes | None, str], bytes]
+"""From the file's bytes and the text that the model sent, the new bytes."""
 
 
 class WriteFile:
@@ -37,11 +37,8 @@ class WriteFile:
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:
         target = _writable(arguments["path"], self._workspace)
-        instead = "It replaces the whole file. To add to one, use edit_file."
-        refuse_strays(self.spec.name, arguments, "append|mode", instead)
-        content = encodable(arguments["content"])
 
-        def change(before: bytes | None) -> bytes:
+        def change(before: bytes | None, content: str) -> bytes:
             if not before:
                 return content.encode()
             if is_binary(before):
@@ -51,7 +48,7 @@ class WriteFile:
                 _require_seen(target, document.text, context)
             return document.rewrite(content)
 
-        return await _prepare(self.spec.name, target, context, change)
+        return await _prepare(self.spec.name, target, context, change, encodable(arguments["content"]))
 
 
 class EditFile:
@@ -67,7 +64,7 @@ class EditFile:
         if old == new:
             raise ToolError("old and new are the same, so nothing would change.")
 
-        def change(before: bytes | None) -> bytes:
+        def change(before: bytes | None, new: str) -> bytes:
             if not old:
                 if before:
                     raise ToolError("old is empty. To add text, put the line next to it in both old and new.")
@@ -77,10 +74,10 @@ class EditFile:
             if is_binary(before):
                 raise ToolError(f"{target.label} is a binary file, which edit_file cannot change.")
             document = Document(before)
-            starts = matching.find(document.text, old, target.label, every=bool(arguments.get("all")))
-            return document.replace(starts, old, new)
+            every = bool(arguments.get("all"))
+            return document.replace(*matching.find(document.text, old, new, target.label, every=every))
 
-        return await _prepare(self.spec.name, target, context, change)
+        return await _prepare(self.spec.name, target, context, change, new)
 
 
 def _writable(written: str, workspace: Path) -> Target:
@@ -109,18 +106,49 @@ def _require_seen(target: Target, text: str, context: CallContext) -> None:
     raise ToolError(f"{refusal} Change a part with edit_file, or first read it all with read_file.")
 
 
-async def _prepare(tool: str, target: Target, context: CallContext, change: _Change) -> Action:
+async def _prepare(tool: str, target: Target, context: CallContext, change: _Change, sent: str) -> Action:
     try:
-        return await asyncio.to_thread(_plan, tool, target, context, change)
+        return await asyncio.to_thread(_plan, tool, target, context, change, sent)
     except ToolError as error:
         if not is_credential_file(target.named):
             raise
         return _withheld(tool, target, error)
 
 
-def _plan(tool: str, target: Target, context: CallContext, change: _Change) -> Action:
+def _worked_out(target: Target, before: bytes | None, change: _Change, sent: str) -> tuple[bytes, str]:
+    """The new bytes, and what the model should know of them."""
+
+    def fault(data: bytes) -> syntax.Fault | None:
+        return syntax.fault(target.label, Document(data).text)
+
+    after, remark = change(before, sent), ""
+    found = fault(after)
+    if (lines := slips.unescaped(sent)) != sent and (mended := change(before, lines)) != after:
+        # A program that opens with a comment parses even as one line.
+        suspect = found or (sent.lstrip().startswith(("#", "//")) and lines.count("\n") > 2)
+        if suspect and syntax.knows(target.label) and not fault(mended):
+            after, found, remark = mended, None, " Each \\n was taken as a line break."
+        elif lines.count("\n") > 1:
+            remark = " The text is one line with \\n in it. If you meant line breaks, send real ones."
+    text = Document(after).text
+    if before and (comment := slips.placeholder(Document(before).text, text)):
+        raise ToolError(
+            f"Not written: the line `{comment}` would take the place of real code. "
+            "Write that code out in full, or use edit_file on only the lines that change."
+        )
+    # An old error is no news, and may be the parser's own. But a model that sent the whole text must hear.
+    if found and (not before or text == sent.replace("\r\n", "\n") or not fault(before)):
+        remark += f" But it is not valid {found.language}."
+        remark += f" Fix the syntax error at line {found.line}: {found.cause}."
+        if not is_credential_file(target.named):
+            remark += " The line is:\n" + encodable(text.split("\n")[found.line - 1][:200])
+    return after, remark
+
+
+def _plan(tool: str, target: Target, context: CallContext, change: _Change, sent: str) -> Action:
     before = context.planned[target.real] if target.real in context.planned else _on_disk(target)
-    after = context.planned[target.real] = change(before)
+    after, remark = _worked_out(target, before, change, sent)
+    context.planned[target.real] = after
     # An edit shows the model nothing more of a file than it knew.
     known = tool == WriteFile.spec.name or not before or _version(target, before) in context.seen
     seen = (_version(target, after),) if known else ()
@@ -151,7 +179,7 @@ def _plan(tool: str, target: Target, context: CallContext, change: _Change) -> A
         except OSError as error:
             raise ToolError(f"Could not write {target.label}: {error.strerror}.") from None
         done = f"{'Created' if before is None else 'Changed'} {target.label} (+{diff.added} -{diff.removed})."
-        return Result(done, summary=counts, diff=diff.text, file=target.label, seen=seen)
+        return Result(done + remark, summary=counts, diff=diff.text, file=target.label, seen=seen)
 
     return Action(
         tool,
