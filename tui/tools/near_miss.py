@@ -42,18 +42,18 @@ def _find(text: str, plain: str, old: str, new: str, whole_lines: bool) -> list[
         pattern += "(?= *$)" if ends_line else "(?= |$)"
     elif bodies[-1][-1].isalnum():
         pattern += r"(?!\w)"
+    if not bodies[0]:
+        pattern = "(?<! )" + pattern
+    elif whole_lines or sent[0][0].isspace():
+        pattern = "^ *" + pattern
+    elif bodies[0][0].isalnum():
+        pattern = r"(?<!\w)" + pattern
     found = []
-    for match in re.finditer(
-        f"(?=({pattern}))" if bodies[0] else f"(?<! )(?=({pattern}))", plain, re.MULTILINE
-    ):
+    for match in re.finditer(f"(?=({pattern}))", plain, re.MULTILINE):  # overlapping places count too
         start, end = match.span(1)
         lead = plain[plain.rfind("\n", 0, start) + 1 : start]
         if bodies[0] and not lead.strip():
             start -= len(lead)
-        elif bodies[0] and (
-            whole_lines or sent[0][0].isspace() or re.fullmatch(r"\w\w", lead[-1] + bodies[0][0])
-        ):
-            continue
         actual = text[start:end]
         fitted = _Style(text, sent, actual.split("\n"), within_line=bool(lead.strip())).fit(new)
         found.append((start, actual, fitted.rstrip(" \t") if sent[-1][-1:].isspace() else fitted))

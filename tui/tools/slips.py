@@ -10,7 +10,7 @@ _REST = r"\b(?:rest|remainder|remaining|existing|other|previous|original|everyth
 _CODE = r"(?:code|file|contents?|functions?|methods?|class(?:es)?|implementation|imports|lines|tests|logic)"
 _KEPT = r"\b(?:unchanged|unmodified|untouched|the same|as before|as is|as above|omitted|no changes?)\b"
 _PLACEHOLDER = re.compile(
-    rf"^\W*{_DOTS}.*(?:{_REST}|{_KEPT})|(?:{_REST}|{_KEPT}).*{_DOTS}\W*$"
+    rf"^\W*{_DOTS}.*(?:{_REST}|{_KEPT})|(?:^\W*(?:the |keep )?{_REST}|{_KEPT}).*{_DOTS}\W*$"
     rf"|^\W*(?:the |keep (?:the |all )?)?{_REST}.*{_KEPT}\W*$"
     rf"|^\W*(?:the |keep |your )?{_REST}(?: of)?(?: the| your)? {_CODE}(?: goes| go)?(?: here)?\W*$"
     rf"|^\W*(?:{_CODE} )?(?:remains? |stays? |same )?{_KEPT}(?: {_CODE}| for brevity)?\W*$"
