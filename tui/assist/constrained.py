@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from tui.assist import menu
+from tui.assist.intent import intent
 from tui.assist.project import Project
 from tui.assist.rewrite import Rewrite
 from tui.core import tokens
@@ -16,6 +17,11 @@ from tui.core.tool import Offer, ToolSpec
 
 _TEMPERATURE = 0.2  # at a server's usual 0.8, a small model often takes its second-best tool
 _DIFF_TOKENS = 200
+_REQUESTS = {
+    "question": "Question: {}\n\nIf the text above tells, answer now. If not, call the tool that can tell.",
+    "action": "Task: {}",
+    "unknown": "{}",
+}
 _NOT_A_CALL = "That reply was cut off, or was no call. Reply with one short call, in JSON."
 
 
@@ -126,7 +132,7 @@ def _as_text(messages: Sequence[Message]) -> Iterator[Message]:
     calls: dict[str, ToolCall] = {}
     for message in messages:
         if isinstance(message, UserMessage):
-            request = f"Request: {message.text}" if message.text else ""
+            request = _REQUESTS[intent(message.text)].format(message.text) if message.text else ""
             parts = (*message.notes, *(attachment.text for attachment in message.attachments), request)
             yield UserMessage("\n\n".join(filter(None, parts)))
         elif isinstance(message, ToolMessage):

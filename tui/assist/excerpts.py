@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from tui.assist.project import Matches, Project
 from tui.assist.sections import Section, fenced, relevance, sections
 from tui.core.messages import Attachment
+from tui.core.search import identifiers
 from tui.core.text import encodable, plural
 from tui.core.tokens import estimate
 
@@ -77,7 +78,7 @@ def likely_files(request: str, files: Sequence[str], matches: Matches) -> Counte
 
 
 def best_excerpts(project: Project, request: str, likely: Counter[str], matches: Matches) -> list[Excerpt]:
-    """Best first, and only those near the best. Blocking."""
+    """Best first, and only those near the best or with a name that the request spells out. Blocking."""
     found = [
         Excerpt(
             path, section, lines, (bonus + relevance(section.text, matches.weights)) * _weight(path, request)
@@ -86,11 +87,14 @@ def best_excerpts(project: Project, request: str, likely: Counter[str], matches:
         for section, lines in _parts(project, path)
     ]
     best = heapq.nlargest(_MOST_EXCERPTS, found, key=lambda excerpt: excerpt.score)
-    return [excerpt for excerpt in best if excerpt.score > best[0].score * _NEAR_BEST]
+    names = identifiers(request)
+    return [e for e in best if e.score > best[0].score * _NEAR_BEST or any(n in e.section.text for n in names)]
 
 
 def imported_by(project: Project, excerpt: Excerpt, files: Sequence[str]) -> list[Excerpt]:
-    """The small files that an excerpt imports: a test seldom shares a request's words with what it tests."""
+    """The small files that a test imports: "the tests fail" shares no word with the code at fault."""
+    if not re.search("(?i)test|spec", excerpt.path):
+        return []
     lines = re.findall(r"(?m)^.*\b(?:import|require|use|include)\b.*$", excerpt.section.text)
     words, kind = set(re.findall(r"[\w-]+", " ".join(lines))), os.path.splitext(excerpt.path)[1]
     paths = [p for p in files if p.endswith(kind) and p.rpartition("/")[2].removesuffix(kind) in words]

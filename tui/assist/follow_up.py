@@ -8,6 +8,7 @@ from tui.agent.hooks import Hook
 from tui.assist.intent import current_turn, intent
 from tui.assist.project import Project
 from tui.core.messages import AssistantMessage, Attachment, Message, ToolMessage, UserMessage
+from tui.core.search import identifiers
 
 _LOOKING = ("read_file", "grep", "glob", "skill", "find_tools")
 _TESTS = re.compile(r"\b(?:\w*test\w*|jest|mocha|rspec|phpunit|tox|check)\b")
@@ -40,7 +41,7 @@ class FollowUp(Hook):
 
     async def _left_over(self, request: str, results: Sequence[ToolMessage]) -> list[str]:
         """Names of the request that an edit took out of one file, and that others still use."""
-        names = set(re.findall(r"\b(?:\w+_\w+|\w*[a-z][A-Z]\w*)\b", request))
+        names = set(identifiers(request))
         lines = [line for message in results for line in message.result.diff.split("\n")]
         removed, added = (
             set(re.findall(r"\w+", " ".join(line for line in lines if line.startswith(sign))))

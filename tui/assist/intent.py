@@ -23,7 +23,7 @@ _QUESTION = (
     r"what|which|who|whom|whose|where|when|why|how|is|are|was|were|does|did|do (?:i|we|you)|should"
     r"|explain|describe|summari[sz]e|tell me|show|list|count"
 )
-_SENTENCE = r"(?:^|[.!?:;]\s+|\n\s*|,? (?:and|then) )"
+_SENTENCE = r"(?:^|[.,!?:;]\s+|\n\s*| (?:and|then) )"
 _ASKS_ACTION = re.compile(rf"{_SENTENCE}{_COURTESY}(?:{_ACTION})\b", re.IGNORECASE)
 _OPENS_QUESTION = re.compile(rf"{_COURTESY}(?:{_QUESTION})\b[^.!?;\n]*", re.IGNORECASE)
 _FAVOUR = re.compile(r"\b(?:can|could|would|will) you\b", re.IGNORECASE)

@@ -12,10 +12,11 @@ from tui.model.schemas import simplify
 from tui.model.text_protocol import describe_tools
 
 _DESCRIPTION_TOKENS = 80
+_EXAMPLE = '{"name": "answer", "arguments": {"text": "..."}}'
 
 
-def _spec(name: str, description: str, *required: str, **optional: str) -> ToolSpec:
-    properties = {key: {"type": kind} for key, kind in (dict.fromkeys(required, "string") | optional).items()}
+def _spec(name: str, description: str, *required: str) -> ToolSpec:
+    properties = {key: {"type": "string"} for key in required}
     return ToolSpec(name, description, {"type": "object", "properties": properties, "required": [*required]})
 
 
@@ -23,7 +24,7 @@ ANSWER = _spec("answer", "Give the user your final answer.", "text")
 EDIT = _spec("edit_file", "Change a file, or create a new one. You write its text in the next step.", "path")
 # A small model fills in every argument that it is offered, so these have fewer than the real tools.
 _SIMPLER: dict[str, ToolSpec | None] = {
-    "read_file": _spec("read_file", "Read a file.", "path", offset="integer"),
+    "read_file": _spec("read_file", "Read a file that you have not seen yet.", "path"),
     "write_file": None,
     "edit_file": EDIT,
     "grep": _spec("grep", "Find the lines that hold a word, in all files.", "pattern"),
@@ -44,8 +45,8 @@ def describe(spec: ToolSpec) -> str:
 
 
 def instructions(tools: Sequence[ToolSpec]) -> str:
-    lines = "\n".join(map(describe, [*simpler(tools), ANSWER]))
-    return f'Tools:\n{lines}\n\nEach reply is one call, in JSON: {{"name": TOOL, "arguments": {{...}}}}'
+    lines = "\n".join(map(describe, [ANSWER, *simpler(tools)]))
+    return f'Tools:\n{lines}\n\nEach reply is one line of JSON, such as {_EXAMPLE}'
 
 
 def choices(tools: Sequence[ToolSpec], servers: Offer, messages: Sequence[Message]) -> list[ToolSpec]:

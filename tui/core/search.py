@@ -106,15 +106,19 @@ def _terms(words: set[str]) -> dict[str, list[str]]:
     }
 
 
+def identifiers(text: str) -> list[str]:
+    """The words that can only be names in code, as `tax_rate` and `taxRate`."""
+    return re.findall(r"\b(?:\w+_\w+|\w*[a-z][A-Z]\w*)\b", text[:_MAX_TEXT])
+
+
 def keywords(text: str) -> list[str]:
     """What to look for in files, in lower case and most telling first: names as written, then word roots."""
-    names = re.findall(r"\b(?:\w+_\w+|\w*[a-z][A-Z]\w*)\b", text[:_MAX_TEXT])
     words = dict.fromkeys(part for word in _words(text) for part in _parts(word))
     stems = _stems(set(words))
     # The stem of `entry` is `entri`, and of `filing` `file`: such a last letter is not in every form.
     roots = (stem if word.startswith(stem := stems.get(word, word)) else stem[:-1] for word in words)
     telling = sorted((root for root in roots if len(root) > 2 or not root.isascii()), key=len, reverse=True)
-    return list(dict.fromkeys([*map(str.lower, names), *telling]))
+    return list(dict.fromkeys([*map(str.lower, identifiers(text)), *telling]))
 
 
 def _unglued(word: str, vocabulary: set[str]) -> list[str]:

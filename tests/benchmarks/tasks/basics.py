@@ -1,64 +1,6 @@
-"""The evaluation's tasks. They are model-written, and were split into halves before the first run."""
+"""Twenty tasks of one step each, in a workspace of a file or two. Model-written."""
 
-import json
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
-
-
-@dataclass(frozen=True)
-class Outcome:
-    workspace: Path
-    answer: str
-    """The model's last reply, if the turn ended with one."""
-    server_calls: list[dict]
-
-    def file(self, name):
-        path = self.workspace / name
-        return path.read_text(errors="replace") if path.is_file() else None
-
-
-@dataclass(frozen=True)
-class Task:
-    kind: str
-    name: str
-    prompt: str
-    judge: Callable[[Outcome], bool]
-    files: Mapping[str, str] = field(default_factory=dict)
-    allow: tuple[str, ...] = ()
-
-
-def says(fact):
-    """For a fact that is in neither the prompt nor the tools' descriptions."""
-    return lambda outcome: bool(re.search(rf"\b{re.escape(fact)}\b", outcome.answer, re.IGNORECASE))
-
-
-def holds(name, text):
-    return lambda outcome: (outcome.file(name) or "").strip() == text.strip()
-
-
-def served(tool, **arguments):
-    wanted = json.dumps([tool, arguments], sort_keys=True).lower()
-    return lambda outcome: any(
-        json.dumps([call["name"], call.get("arguments")], sort_keys=True).lower() == wanted
-        for call in outcome.server_calls
-    )
-
-
-def both(first, second):
-    return lambda outcome: first(outcome) and second(outcome)
-
-
-def _tool(name, description, result, **properties):
-    typed = {key: {"type": kind} for key, kind in properties.items()}
-    return {
-        "name": name,
-        "description": description,
-        "inputSchema": {"type": "object", "properties": typed, "required": list(typed)},
-        "result": {"content": [{"type": "text", "text": result}]},
-    }
-
+from tests.benchmarks.tasks.task import Task, both, holds, says, served, tool
 
 # Every skill task has all of these skills, and every MCP task all of these tools, so the model must choose.
 SKILLS = {
@@ -68,10 +10,10 @@ SKILLS = {
     "logging": ("This project's logging conventions.", "Always log through the library `quillog`."),
 }
 SERVER_TOOLS = [
-    _tool("get_stock", "How many of a product are in stock.", "In stock: 7342", product="string"),
-    _tool("order_status", "Where an order is now.", "At the depot in Tromso", order="integer"),
-    _tool("create_ticket", "Open a support ticket.", "Ticket opened.", title="string"),
-    _tool("set_price", "Change a product's price.", "Price set.", product="string", price="integer"),
+    tool("get_stock", "How many of a product are in stock.", "In stock: 7342", product="string"),
+    tool("order_status", "Where an order is now.", "At the depot in Tromso", order="integer"),
+    tool("create_ticket", "Open a support ticket.", "Ticket opened.", title="string"),
+    tool("set_price", "Change a product's price.", "Price set.", product="string", price="integer"),
 ]
 
 _SETTINGS = 'HOST = "localhost"\nDEBUG = True\nRETRIES = 3\n'
@@ -81,7 +23,7 @@ _SOURCES = {
     "src/ledger.py": "def compute_tax(amount):\n    return amount * 0.2\n",
 }
 
-TUNING = (
+TASKS = (
     Task(
         "read",
         "port",
@@ -138,9 +80,6 @@ TUNING = (
         'Open a support ticket with the title "Printer is offline".',
         served("create_ticket", title="Printer is offline"),
     ),
-)
-
-HELD_OUT = (
     Task(
         "read",
         "version",
