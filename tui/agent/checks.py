@@ -10,7 +10,7 @@ class Checks(Hook):
     def __init__(self, checks: Sequence[tuple[str, str]]) -> None:
         self._checks = checks
 
-    async def after_step(self, results: Sequence[ToolMessage]) -> Sequence[str]:
+    async def before_reply(self, results: Sequence[ToolMessage]) -> Sequence[str]:
         edited = [message.result.file for message in results if message.result.diff]
         if not edited or not self._checks:
             return ()

@@ -12,8 +12,8 @@ class Hook:
         """What to send with the user's message, within `budget` tokens."""
         return ()
 
-    async def after_step(self, results: Sequence[ToolMessage]) -> Sequence[str]:
-        """Commands to run now that the calls of a reply are done. The model gets their output."""
+    async def before_reply(self, results: Sequence[ToolMessage]) -> Sequence[str | Attachment]:
+        """Commands to run and remarks to make before the model replies to `results`, or to the user."""
         return ()
 
     async def on_stop(self) -> Attachment | None:

@@ -39,28 +39,30 @@ class Loop:
 
         Raises Problem when it cannot go on. However it ends, the history is valid to send.
         """
+        results: list[ToolMessage] = []
         for _ in range(self._max_steps):
+            await self._before_reply(results)
             message = await self._reply()
-            if message.calls:
-                await self._run(message.calls)
-                await self._after_step()
+            results = await self._run(message.calls) if message.calls else []
             if not await steer() and not message.calls and not await self._objected():
                 return message
         raise Problem(
             f"Stopped after {self._max_steps} steps. Say “go on”, or raise maxSteps in the settings."
         )
 
-    async def _run(self, calls: Sequence[ToolCall]) -> None:
+    async def _run(self, calls: Sequence[ToolCall]) -> list[ToolMessage]:
         await self._calls.run(calls, self._window.result_budget(len(calls)))
+        return [m for m in self._history.messages[-len(calls) :] if isinstance(m, ToolMessage)]
 
-    async def _after_step(self) -> None:
-        """A hook's commands join the conversation as calls, so that they are judged and shown as any other."""
-        step = self._history.messages[self._history.last_step() :]
-        results = [message for message in step if isinstance(message, ToolMessage)]
-        commands = dict.fromkeys([c for hook in self._hooks for c in await hook.after_step(results)])
+    async def _before_reply(self, results: Sequence[ToolMessage]) -> None:
+        """A hook's commands join the conversation as calls, to be judged and shown as any other."""
+        wanted = dict.fromkeys([item for hook in self._hooks for item in await hook.before_reply(results)])
+        commands = (item for item in wanted if isinstance(item, str))
         if calls := tuple(ToolCall(new_call_id(), "run_command", {"command": c}) for c in commands):
             self._history.add(AssistantMessage(calls=calls))
             await self._run(calls)
+        if remarks := tuple(item for item in wanted if not isinstance(item, str)):
+            self._history.add(UserMessage("", remarks, steering=True))
 
     async def _objected(self) -> bool:
         for hook in self._hooks:

@@ -19,6 +19,7 @@ _SUBAGENT = (
     "You are a coding agent in a project folder. Do the task by calling tools. "
     "Paths start with ./ for that folder. End with a short, complete report: only that is passed on."
 )
+_SMALL_RESULT = 800  # a small model reads slowly, and loses the request behind a long result
 
 PLAN_NOTE = "Plan mode: you may only read. Do not edit files or run commands. End with a short plan."
 PLAN_OVER_NOTE = "Plan mode is over: you may edit files and run commands."
@@ -31,6 +32,8 @@ class Equipment:
     unlisted: tuple[Tool, ...]
     supplies: "Supplies"
     """What it was made from."""
+    longest_result: int | None = None
+    """In tokens, if less than the window would allow."""
 
     @property
     def specs(self) -> tuple[ToolSpec, ...]:
@@ -56,7 +59,7 @@ class Supplies:
         spared = (task, *(tool for tool in self.builtin if tool.spec.name == "todo_write"))
         tools = (*(t for t in self.builtin if t not in spared), *self.skills.tools, *self.servers.tools)
         system = self._system(_ASSISTED, self.skills.section)
-        return Equipment(system, tools, (*spared, *self.servers.unlisted), self)
+        return Equipment(system, tools, (*spared, *self.servers.unlisted), self, _SMALL_RESULT)
 
     def for_subagent(self) -> Equipment:
         tools = (*self.builtin, *self.skills.tools, *self.servers.tools)

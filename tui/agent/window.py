@@ -49,6 +49,7 @@ class Window:
         kept = [*history.request().values(), *history.messages[history.last_step() :]]
         free = (self.room - self.meter.count(kept)) * 3 // 4
         each = min(self.model.window // 4, free // calls - _STEP_OVERHEAD)
+        each = min(each, self.equipment.longest_result or each)
         return max(_LEAST_RESULT, self.meter.budget(each))
 
     def request(self) -> Request:

@@ -1,4 +1,4 @@
-"""What goes with a small model's request: the skill and the tools that match it, and a view of the project."""
+"""What goes with a small model's request: the matching skill and tools, and a view of the project."""
 
 import asyncio
 from collections.abc import Sequence

@@ -14,6 +14,7 @@ from tui.core.search import identifiers
 from tui.core.text import encodable, plural
 from tui.core.tokens import estimate
 
+LIST_HEADING = "Files in the project:"
 _CANDIDATES = 24
 _MOST_EXCERPTS = 4
 _SECTION_TOKENS = 300
@@ -21,7 +22,7 @@ _NEAR_BEST = 0.55
 _NAME_WEIGHT = 1.0
 _NAMED = 20.0
 _SIDE_WEIGHT = 0.7
-_SIDE = re.compile(
+SIDE = re.compile(
     r"(?i)(?:^|[/_.-])(?:tests?|specs?|docs?|examples?|change(?:s|log)|history|news)(?=[/_.-]|$)"
 )
 _TABLE = re.compile(r"(?i)\.(?:csv|tsv|jsonl|ndjson|log)$")
@@ -58,7 +59,7 @@ def listing(files: Sequence[str], likely: Sequence[str], budget: int) -> Attachm
             names.append(name)
         names.append("…")
     label = f"list of {plural(len(files), 'file')}"
-    return Attachment(label, f"Files in the project: {', '.join(names)}", automatic=True)
+    return Attachment(label, f"{LIST_HEADING} {', '.join(names)}", automatic=True)
 
 
 def likely_files(request: str, files: Sequence[str], matches: Matches) -> Counter[str]:
@@ -88,7 +89,9 @@ def best_excerpts(project: Project, request: str, likely: Counter[str], matches:
     ]
     best = heapq.nlargest(_MOST_EXCERPTS, found, key=lambda excerpt: excerpt.score)
     names = identifiers(request)
-    return [e for e in best if e.score > best[0].score * _NEAR_BEST or any(n in e.section.text for n in names)]
+    return [
+        e for e in best if e.score > best[0].score * _NEAR_BEST or any(n in e.section.text for n in names)
+    ]
 
 
 def imported_by(project: Project, excerpt: Excerpt, files: Sequence[str]) -> list[Excerpt]:
@@ -113,5 +116,5 @@ def _parts(project: Project, path: str) -> Iterator[tuple[Section, int]]:
 
 def _weight(path: str, request: str) -> float:
     """Tests and docs repeat the words of the code, and are seldom what is meant unless they are named."""
-    side = _SIDE.search(path)
+    side = SIDE.search(path)
     return _SIDE_WEIGHT if side and side[0].strip("/_.-").lower()[:3] not in request.lower() else 1.0

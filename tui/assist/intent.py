@@ -1,16 +1,13 @@
 """What a request asks for, as far as its first words tell. Only English words are known."""
 
 import re
-from collections.abc import Sequence
 from typing import Literal
-
-from tui.core.messages import Message, UserMessage
 
 Intent = Literal["question", "action", "unknown"]
 
 _COURTESY = (
-    r"(?:(?:please|now|then|also|and|just|ok(?:ay)?|so|let'?s|go ahead and|(?:can|could|would|will) (?:you|we)"
-    r"|(?:i|we)(?:'d| would)? (?:want|need|like) (?:you )?to)\b[ ,]*)*"
+    r"(?:(?:please|now|then|also|and|just|ok(?:ay)?|so|let'?s|go ahead and"
+    r"|(?:can|could|would|will) (?:you|we)|(?:i|we)(?:'d| would)? (?:want|need|like) (?:you )?to)\b[ ,]*)*"
 )
 _ACTION = (
     r"add|adjust|allow|append|apply|book|build|bump|cancel|change|clean|close|commit|convert|copy|correct"
@@ -46,8 +43,8 @@ def asks_for_removal(text: str) -> bool:
     return bool(_REMOVAL.search(text))
 
 
-def current_turn(messages: Sequence[Message]) -> tuple[str, Sequence[Message]]:
-    """The words of the request in hand, with those added since, and the messages from it on."""
-    starts = (i for i, m in enumerate(messages) if isinstance(m, UserMessage) and not m.steering)
-    turn = messages[max(starts, default=0) :]
-    return "\n".join(m.text for m in turn if isinstance(m, UserMessage) and m.text), turn
+def asks_for_green_tests(text: str) -> bool:
+    trouble = re.search(r"(?i)\b(?:fail\w*|red|broken?|breaks?|pass|green)\b", text)
+    return bool(
+        trouble and re.search(r"(?i)tests?\b", text) and re.search(r"(?i)\b(?:fix|repair|make|get)\b", text)
+    )

@@ -1,18 +1,19 @@
 """What a small model may reply at each step, in words for its prompt and as a schema for its server."""
 
-import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from tui.assist.intent import current_turn, intent
-from tui.core.messages import AssistantMessage, Json, Message, ToolCall, ToolMessage, UserMessage
+from tui.assist.progress import Progress
+from tui.core.messages import Json, Message, ToolMessage, UserMessage
+from tui.core.model import Request
 from tui.core.tokens import head
 from tui.core.tool import Offer, ToolSpec
 from tui.model.schemas import simplify
-from tui.model.text_protocol import describe_tools
+from tui.model.text_protocol import describe_tool
 
 _DESCRIPTION_TOKENS = 80
-_EXAMPLE = '{"name": "answer", "arguments": {"text": "..."}}'
+_MOST_REPAIRS = 3
 
 
 def _spec(name: str, description: str, *required: str) -> ToolSpec:
@@ -20,7 +21,7 @@ def _spec(name: str, description: str, *required: str) -> ToolSpec:
     return ToolSpec(name, description, {"type": "object", "properties": properties, "required": [*required]})
 
 
-ANSWER = _spec("answer", "Give the user your final answer.", "text")
+ANSWER = _spec("answer", "Finish, and answer the user.")
 EDIT = _spec("edit_file", "Change a file, or create a new one. You write its text in the next step.", "path")
 # A small model fills in every argument that it is offered, so these have fewer than the real tools.
 _SIMPLER: dict[str, ToolSpec | None] = {
@@ -29,7 +30,7 @@ _SIMPLER: dict[str, ToolSpec | None] = {
     "edit_file": EDIT,
     "grep": _spec("grep", "Find the lines that hold a word, in all files.", "pattern"),
     "glob": None,
-    "run_command": _spec("run_command", "Run a bash command: git, tests, scripts, counting.", "command"),
+    "run_command": _spec("run_command", "Run a shell command.", "command"),
     "call_tool": None,  # a tool that was found is called by its own name
 }
 
@@ -39,38 +40,43 @@ def simpler(tools: Sequence[ToolSpec]) -> list[ToolSpec]:
 
 
 def describe(spec: ToolSpec) -> str:
-    return describe_tools(
-        [ToolSpec(spec.name, head(spec.description, _DESCRIPTION_TOKENS), spec.parameters)]
-    ).split("\n")[1]
+    return describe_tool(replace(spec, description=head(spec.description, _DESCRIPTION_TOKENS)))
 
 
 def instructions(tools: Sequence[ToolSpec]) -> str:
     lines = "\n".join(map(describe, [ANSWER, *simpler(tools)]))
-    return f'Tools:\n{lines}\n\nEach reply is one line of JSON, such as {_EXAMPLE}'
+    return f"Tools:\n{lines}\n\nCall a tool with one line of JSON."
 
 
-def choices(tools: Sequence[ToolSpec], servers: Offer, messages: Sequence[Message]) -> list[ToolSpec]:
-    """What makes sense as the next reply to `messages`. Blocking."""
-    request, turn = current_turn(messages)
-    asked = intent(request)
-    calls = [call for message in turn if isinstance(message, AssistantMessage) for call in message.calls]
-    barred = _repeated(turn)
-    if asked == "question":
-        barred.add(EDIT.name)
-    offered = {spec.name: spec for spec in (*simpler(tools), *_named(servers, messages))}
-    specs = [spec for name, spec in offered.items() if name not in barred]
-    return specs if asked == "action" and not calls else [*specs, ANSWER]
+def choices(request: Request, servers: Offer, progress: Progress, suspects: list[str]) -> list[ToolSpec]:
+    """What makes sense as the next reply. Blocking."""
+    offered = {spec.name: spec for spec in (*simpler(request.tools), *_named(servers, request.messages))}
+    if progress.repairing:
+        if progress.edits >= _MOST_REPAIRS or len(progress.wasted) > _MOST_REPAIRS:
+            return [ANSWER]
+        # The tests run again by themselves. Left free, a small model makes them pass by editing them.
+        paths = {"path": {"type": "string", "enum": suspects}}
+        edit = replace(EDIT, parameters=EDIT.parameters | {"properties": paths}) if suspects else EDIT
+        looking = [] if progress.wasted else [offered["read_file"], offered["grep"]]
+        return [edit, *looking]
+    # Told in words that a call was of no use, a small model makes it again.
+    spent = set(progress.wasted)
+    if progress.intent == "question":
+        spent.add(EDIT.name)
+    elif not progress.acted:
+        spent.discard(EDIT.name)
+    if len(progress.wasted) >= (1 if progress.acted else 2 if progress.intent == "question" else 4):
+        return [ANSWER]
+    specs = [spec for name, spec in offered.items() if name not in spent]
+    return specs if progress.intent == "action" and not progress.steps else [*specs, ANSWER]
 
 
 def schema(specs: Sequence[ToolSpec]) -> Json:
     def call(spec: ToolSpec) -> Json:
-        arguments = simplify(spec.parameters) | {"additionalProperties": False}
-        return {
-            "type": "object",
-            "properties": {"name": {"const": spec.name}, "arguments": arguments},
-            "required": ["name", "arguments"],
-            "additionalProperties": False,
-        }
+        fields: Json = {"name": {"const": spec.name}}
+        if spec is not ANSWER:
+            fields["arguments"] = simplify(spec.parameters) | {"additionalProperties": False}
+        return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
 
     return {"anyOf": list(map(call, specs))}
 
@@ -84,18 +90,3 @@ def _named(servers: Offer, messages: Sequence[Message]) -> list[ToolSpec]:
     )
     names = dict.fromkeys(re.findall(r"\bmcp__[\w-]+", "\n".join(texts)))
     return [spec for name in names for spec in servers.search(name)[:1] if spec.name == name]
-
-
-def _repeated(turn: Sequence[Message]) -> set[str]:
-    """The tools of calls that were made twice with no file changed in between. Words do not stop that."""
-    made: list[tuple[str, str]] = []
-    for message in turn:
-        if isinstance(message, AssistantMessage):
-            made += map(_key, message.calls)
-        elif isinstance(message, UserMessage) or message.result.diff:
-            made.clear()
-    return {name for name, arguments in made if made.count((name, arguments)) > 1}
-
-
-def _key(call: ToolCall) -> tuple[str, str]:
-    return call.name, json.dumps(call.arguments, sort_keys=True)

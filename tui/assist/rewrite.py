@@ -7,18 +7,18 @@ import asyncio
 import contextlib
 import os
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 
-from tui.assist.intent import asks_for_removal, current_turn
+from tui.assist.dialogue import asking, restated
+from tui.assist.intent import asks_for_removal
+from tui.assist.progress import Progress, is_idle_edit
 from tui.assist.project import Project
-from tui.assist.sections import Section, fenced, relevance, sections
+from tui.assist.sections import Section, fenced, ranked_sections
 from tui.assist.splice import splice
 from tui.core.errors import ToolError
 from tui.core.events import Activity, Emit, Event, Notice, ReplyDiscarded, TextDelta
-from tui.core.messages import Message, ToolCall, Usage, UserMessage
+from tui.core.messages import ToolCall, Usage
 from tui.core.model import Model, Request
-from tui.core.search import keywords
 from tui.core.text import one_line
 from tui.core.tokens import estimate
 from tui.tools.paths import locate
@@ -26,6 +26,7 @@ from tui.tools.paths import locate
 _WHOLE_TOKENS = 600
 _SECTION_TOKENS = 300
 _FRAME_TOKENS = 200
+_RETRY_TEMPERATURE = 0.8  # a second try must not be the first again
 _OPENING = re.compile(r"^[ \t]*(`{3,})[^`\n]*\n", re.MULTILINE)
 
 
@@ -34,16 +35,16 @@ class _Enough(Exception):
 
 
 class Rewrite:
-    def __init__(self, model: Model, project: Project, messages: Sequence[Message], emit: Emit) -> None:
+    def __init__(self, model: Model, project: Project, progress: Progress, emit: Emit) -> None:
         self._model = model
         self._project = project
-        self._request, self._turn = current_turn(messages)
+        self._progress = progress
         self._emit = emit
         self.usage = Usage()
 
     async def complete(self, call: ToolCall, chosen: Request) -> ToolCall:
         """Turn a call that names only a path into a whole one. `chosen` ends with that call."""
-        path = str(call.arguments["path"])
+        path, steps = str(call.arguments["path"]), self._progress.steps
         try:
             exists = os.path.lexists(locate(path, self._project.workspace).named)
         except ToolError as error:
@@ -53,33 +54,38 @@ class Rewrite:
             return replace(call, problem=f"edit_file cannot open {path}. Use run_command.")
         section = self._section(text, (chosen.max_tokens - _FRAME_TOKENS) * 2 // 5)
         old = section.text
-        if not text:
-            prompt = f"{path} is a new file.\n\nRequest: {self._request}\n\nReply with the file's text"
-        elif old == text:
-            prompt = f"{path} is now:\n{fenced(old, path)}\n\nRequest: {self._request}\n\n"
-            prompt += "Reply with the whole file as it should be"
-        else:
-            prompt = f"Lines {section.first}-{section.last} of {path} are now:\n{fenced(old, path)}\n\n"
-            prompt += f"Request: {self._request}\n\nReply with these lines as they should be"
-        prompt += ", in one code block. No JSON this time."
-        room = max(chosen.max_tokens - estimate(prompt) - _FRAME_TOKENS // 4, 1)
-        request = replace(chosen, messages=(*chosen.messages, UserMessage(prompt)), max_tokens=room)
+        request = asking(chosen, self._prompt(path, section, whole=old == text))
+        if any(made.arguments.get("path") == path and "old" in made.arguments for made, _ in steps):
+            request = replace(request, temperature=_RETRY_TEMPERATURE)
         new = await self._ask(request, path, nested="```" in old or path.endswith(".md"))
         if new is None:
             return replace(call, problem="Nothing was written: your reply had no complete code block.")
         if not text:
             return replace(call, name="write_file", arguments={"path": path, "content": new})
-        new = splice(old, new, may_remove=asks_for_removal(self._request))
+        new = splice(old, new, may_remove=asks_for_removal(self._progress.request))
         return replace(call, arguments={"path": path, "old": old, "new": new})
 
     def _section(self, text: str, room: int) -> Section:
         """The part of the file that the request is most likely about."""
         if estimate(text[: _WHOLE_TOKENS * 10]) <= min(_WHOLE_TOKENS, room):
             return Section(1, text)
-        parts = list(sections(text, max(min(_SECTION_TOKENS, room), 40))) or [Section(1, text[:200])]
-        texts = [part.text.lower() for part in parts]
-        weights = {word: 1 / (1 + sum(word in t for t in texts)) ** 0.5 for word in keywords(self._request)}
-        return max(parts, key=lambda part: relevance(part.text, weights))
+        parts = ranked_sections(text, max(min(_SECTION_TOKENS, room), 40), self._progress.request)
+        tried = [call.arguments["old"] for call, _ in self._progress.steps if is_idle_edit(call)]
+        return min(parts, key=lambda part: part.text in tried, default=Section(1, text[:200]))
+
+    def _prompt(self, path: str, section: Section, *, whole: bool) -> str:
+        task, what = restated(self._progress), "the whole file" if whole else "these lines"
+        if not section.text:
+            return f"Task: {task}\n\nReply with only the text of the new file {path}, in one code block."
+        name = path if whole else f"Lines {section.first}-{section.last} of {path}"
+        if self._progress.repairing:
+            task = "This code has a bug, which makes the test fail. Find it and correct it."
+        if any(
+            is_idle_edit(call) and call.arguments["old"] == section.text for call, _ in self._progress.steps
+        ):
+            task += "\nLast time you changed nothing. Look closely at each word."
+        reply = f"Reply with {what} after the change, in one code block."
+        return f"{name}:\n{fenced(section.text, path)}\n\nTask: {task}\n\n{reply}"
 
     async def _ask(self, request: Request, path: str, *, nested: bool) -> str | None:
         """The code in the model's reply. `nested`: the code may have fences of its own."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from tui.core.search import keywords
 from tui.core.tokens import estimate
 
 _DEFINES = (
@@ -57,6 +58,14 @@ def relevance(text: str, weights: Mapping[str, float]) -> float:
         + _DEFINITION_WEIGHT * max(defined, default=0)
         + _LINE_WEIGHT * max(lines, default=0)
     )
+
+
+def ranked_sections(text: str, tokens: int, request: str) -> list[Section]:
+    """The sections of one file, those first that the request is most likely about."""
+    parts = list(sections(text, tokens))
+    texts = [part.text.lower() for part in parts]
+    weights = {word: (1 + sum(word in text for text in texts)) ** -0.5 for word in keywords(request)}
+    return sorted(parts, key=lambda part: -relevance(part.text, weights))
 
 
 def fenced(text: str, path: str = "") -> str:

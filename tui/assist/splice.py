@@ -27,7 +27,7 @@ def splice(old: str, new: str, *, may_remove: bool) -> str:
 
 
 def _reach(before: list[str], edge: int, extra: list[str], direction: int) -> int:
-    """How far from the matching lines the old ones are replaced: to the last that looks like an `extra` one."""
+    """How far past the matching lines old ones are replaced: to the last that is like an `extra` one."""
     outside = range(edge, len(before)) if direction > 0 else range(edge - 1, -1, -1)
     wanted = [line.strip() for line in extra if line.strip()]
     reach = edge

@@ -16,11 +16,12 @@ AFTER_RESULTS = "\nGo on, or tell me the outcome in words."
 
 
 def describe_tools(tools: Sequence[ToolSpec]) -> str:
-    """Far shorter than schemas. `?` marks what may be left out. Parentheses would invite Python calls."""
-    lines = [
-        f"- {t.name} {{{_fields(simplify(t.parameters))}}}: {' '.join(t.description.split())}" for t in tools
-    ]
-    return "\n".join(["<tools>", *lines, "</tools>", "", _HOW])
+    return "\n".join(["<tools>", *map(describe_tool, tools), "</tools>", "", _HOW])
+
+
+def describe_tool(tool: ToolSpec) -> str:
+    """Far shorter than a schema. `?` marks what may be left out. Parentheses would invite Python calls."""
+    return f"- {tool.name} {{{_fields(simplify(tool.parameters))}}}: {' '.join(tool.description.split())}"
 
 
 def write_call(call: ToolCall) -> str:

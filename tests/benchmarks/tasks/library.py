@@ -19,14 +19,26 @@ SERVER_TOOLS = [
     *(
         tool(f"{verb}_{thing}", f"{verb.title()} a {thing} in the archive.", "Done.", id="string")
         for verb in ("list", "copy", "lock", "print", "rate")
-        for thing in ("map", "photo", "letter", "tape", "poster", "thesis", "journal", "score", "deed", "film")
+        for thing in (
+            "map",
+            "photo",
+            "letter",
+            "tape",
+            "poster",
+            "thesis",
+            "journal",
+            "score",
+            "deed",
+            "film",
+        )
     ),
 ]
 
 _FILES = {
     "package.json": '{\n  "name": "lending",\n  "version": "1.4.0",\n  "scripts": {\n'
     '    "test": "node --test",\n    "census": "node tools/census.js"\n  }\n}\n',
-    "config/default.yaml": "mail:\n  sender: desk@example.org\n  batch: 40\nloans:\n  days: 21\n  renewals: 2\n",
+    "config/default.yaml": "mail:\n  sender: desk@example.org\n  batch: 40\n"
+    "loans:\n  days: 21\n  renewals: 2\n",
     "lib/fines.js": "const DAILY_FINE = 0.35;\nconst CAP = 12;\n\nfunction lateFee(days) {\n"
     "  return Math.min(days * DAILY_FINE, CAP);\n}\n\nmodule.exports = { lateFee };\n",
     "lib/member.js": "const { lateFee } = require('./fines');\n\nclass Member {\n  constructor(name) {\n"
@@ -55,7 +67,7 @@ def _task(kind, name, prompt, judge, **more_files):
 
 
 def _node(code):
-    return succeeds(f'node -e "const assert = require(\'assert\'); {code}"')
+    return succeeds(f"node -e \"const assert = require('assert'); {code}\"")
 
 
 TASKS = (
