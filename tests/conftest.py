@@ -5,7 +5,12 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["tests.support.command", "tests.support.fixtures_model", "tests.support.session"]
+pytest_plugins = [
+    "tests.support.command",
+    "tests.support.embeddings",
+    "tests.support.fixtures_model",
+    "tests.support.session",
+]
 
 
 @pytest.fixture(autouse=True)

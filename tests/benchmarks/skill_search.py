@@ -1,6 +1,7 @@
 """How often `skill(query)` and the hint find the right skill, with ToolE's 199 tools installed as skills.
 
-    python -m tests.benchmarks.skill_search "$GBS_TEST_DATA"
+    python -m tests.benchmarks.skill_search "$GBS_TEST_DATA"                          # by words
+    python -m tests.benchmarks.skill_search "$GBS_TEST_DATA" "$GBS_TEST_EMBEDDINGS"   # and by meaning
 
 The search was tuned on the queries at even positions; those at odd positions were held out.
 """
@@ -17,6 +18,7 @@ from pathlib import Path
 
 from tui.core.settings import Settings
 from tui.core.tool import CallContext
+from tui.model.embeddings.meaning import Embeddings
 from tui.skills.front_matter import normalise
 from tui.skills.library import Skills
 
@@ -67,7 +69,7 @@ class Figures:
     hint_right: float
 
 
-def install(tools, folder):
+def install(tools, folder, meaning=None):
     """The turn's skills, with one for each tool."""
     for name, description in tools.items():
         path = folder / "skills" / normalise(name) / "SKILL.md"
@@ -75,20 +77,23 @@ def install(tools, folder):
         path.write_text(
             f"---\nname: {name}\ndescription: {json.dumps(description, ensure_ascii=False)}\n---\nSteps."
         )
-    return begin(folder, len(tools))
+    return begin(folder, len(tools), meaning)
 
 
-def install_real(data, folder):
+def install_real(data, folder, meaning=None):
     with tarfile.open(data / "real-skills.tar.gz") as archive:
         archive.extractall(folder / "skills", filter="data")
-    return begin(folder, 193)
+    return begin(folder, 193, meaning)
 
 
-def begin(folder, count):
-    skills = Skills(folder / "shop", Settings(skills_path=(folder / "skills",)), trusted=False, enabled=True)
+def begin(folder, count, meaning):
+    settings = Settings(skills_path=(folder / "skills",))
+    skills = Skills(folder / "shop", settings, trusted=False, enabled=True, meaning=meaning)
     skills.refresh()
     assert [info.status for info in skills.listing()] == ["ready"] * count
-    return skills.snapshot(32768, None, rebuild=True)
+    turn = skills.snapshot(32768, None, rebuild=True)
+    turn.offer.tools[0]._index.search("anything", patient=True)  # hints do not wait for the vectors
+    return turn
 
 
 async def measure(turn, queries):
@@ -106,8 +111,11 @@ def main():
     data = json.loads(Path(sys.argv[1], "tool-search.json").read_text())
     queries = data["queries"]
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["HOME"] = folder
-        turn = install(data["tools"], Path(folder).resolve())
+        os.environ["HOME"] = os.environ["XDG_CACHE_HOME"] = folder
+        meaning = Embeddings()
+        meaning.use(os.path.abspath(sys.argv[2]) if sys.argv[2:] else None)
+        asyncio.run(meaning.loaded())
+        turn = install(data["tools"], Path(folder).resolve(), meaning)
         for label, part in (
             ("tuning half", queries[::2]),
             ("held-out half", queries[1::2]),
@@ -118,7 +126,7 @@ def main():
                 f"{label:14} {len(part)} queries: in five {figures.in_five:.1%}, "
                 f"hinted {figures.hinted:.1%}, of which right {figures.hint_right:.1%}"
             )
-        real = install_real(Path(sys.argv[1]), Path(folder, "real").resolve())
+        real = install_real(Path(sys.argv[1]), Path(folder, "real").resolve(), meaning)
         for label, skills, texts in (
             ("small talk, ToolE", turn, SMALL_TALK),
             ("small talk, real skills", real, SMALL_TALK),

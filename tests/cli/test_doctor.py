@@ -14,7 +14,7 @@ def test_a_sound_setup_passes(gbs, model_server):
     model_server.window = 32768
     model_server.script(call("read_file", path="notes.txt"))
     lines = gbs("doctor").stdout.splitlines()
-    assert len(lines) == 7 and all(line.startswith("✓") for line in lines)
+    assert len(lines) == 8 and all(line.startswith("✓") for line in lines)
 
 
 def test_no_model_server(gbs, model_server):

@@ -14,13 +14,19 @@ from tui.mcp.manager import Servers
 
 
 class Rig:
-    def __init__(self, workspace, trusted=False, enabled=True, **settings):
+    def __init__(self, workspace, trusted=False, enabled=True, meaning=None, **settings):
         self.workspace = workspace
         self.events = []
         self.settings = Settings(**settings)
         self.approvals = Approvals(self.events.append)
         self.servers = Servers(
-            workspace, self.settings, self.events.append, self.approvals, trusted=trusted, enabled=enabled
+            workspace,
+            self.settings,
+            self.events.append,
+            self.approvals,
+            trusted=trusted,
+            enabled=enabled,
+            meaning=meaning,
         )
 
     @property

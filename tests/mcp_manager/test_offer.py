@@ -86,7 +86,9 @@ async def test_long_matches_come_in_pages(launch):
     assert all(tool["description"] in whole for tool in tools)
 
 
-async def test_the_right_tool_is_among_the_five(rig, test_data, tmp_path):
+@pytest.mark.parametrize(("by_meaning", "least"), [(False, 0.71), (True, 0.82)])
+async def test_the_right_tool_is_among_the_five(by_meaning, least, launch, test_data, tmp_path, request):
+    rig = launch(meaning=request.getfixturevalue("load_meaning")() if by_meaning else None)
     data = json.loads((test_data / "tool-search.json").read_text())
     tools = [{"name": name, "description": text} for name, text in data["tools"].items()]
     await rig.start(plugins=scripted(tmp_path, tools=tools))
@@ -96,4 +98,4 @@ async def test_the_right_tool_is_among_the_five(rig, test_data, tmp_path):
     for query, name in data["queries"]:
         hits += full[name] in found(await rig.call("find_tools", {"query": query}, offer=offer))
     print(f"{hits} of {len(data['queries'])}")
-    assert hits / len(data["queries"]) >= 0.71
+    assert hits / len(data["queries"]) >= least

@@ -49,6 +49,16 @@ async def test_search_and_hints_find_the_right_skill_often_enough(test_data, tmp
     assert [text for text in SMALL_TALK if turn.hints(text, None)] == []
 
 
+async def test_meaning_finds_more_with_few_false_hints(test_data, tmp_path, load_meaning):
+    data = json.loads((test_data / "tool-search.json").read_text())
+    figures = await measure(install(data["tools"], tmp_path, load_meaning()), data["queries"])
+    assert figures.in_five >= 0.82
+    assert figures.hinted >= 0.5 and figures.hint_right >= 0.75
+    turn = install_real(test_data, tmp_path / "real", load_meaning())
+    assert [text for text in SMALL_TALK if turn.hints(text, None)] == []
+    assert sum(bool(turn.hints(text, None)) for text in EVERYDAY) <= len(EVERYDAY) // 10
+
+
 def test_real_skills_are_hinted_for_their_topic_and_seldom_for_everyday_requests(test_data, tmp_path):
     turn = install_real(test_data, tmp_path)
     assert [text for text in SMALL_TALK if turn.hints(text, None)] == []

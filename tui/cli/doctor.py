@@ -18,7 +18,9 @@ from tui.core.ripgrep import ripgrep
 from tui.core.settings import Settings
 from tui.core.text import clean, plural
 from tui.core.tool import ToolSpec
+from tui.model.embeddings.files import DEFAULT_MODEL
 from tui.model.remote import SMALL_WINDOW, RemoteModel
+from tui.runtime.extensions import Extensions
 from tui.runtime.models import Models, only_choice
 from tui.runtime.runtime import Runtime
 
@@ -113,6 +115,7 @@ async def _extensions(runtime: Runtime) -> AsyncIterator[Check]:
         runtime.servers.begin()
         await runtime.servers.settled()
         skills, servers = runtime.skills.listing(), runtime.servers.listing()
+        search = await _search(runtime.extensions)
     finally:
         await runtime.close()
     usable = sum(skill.status in ("ready", "manual") for skill in skills)
@@ -140,6 +143,17 @@ async def _extensions(runtime: Runtime) -> AsyncIterator[Check]:
                 "needs-login": f"Run `gbs-tui mcp login {server.name}`.",
             }.get(server.state, f"Mend its entry ({server.source}), or switch it off with `enabled: false`.")
             yield Check("servers", "warning", f"{server.name}: {server.problem or server.state}\n{cure}")
+    yield search
+
+
+async def _search(extensions: Extensions) -> Check:
+    if (spec := extensions.embedding_model) is None:
+        return Check("search", "ok", "By words. /embeddings in the app adds search by meaning")
+    try:
+        await extensions.embeddings.loaded()
+    except Problem as error:
+        return Check("search", "warning", f"By words alone. {error}")
+    return Check("search", "ok", f"By words and meaning, with {spec or DEFAULT_MODEL}")
 
 
 async def _programs() -> AsyncIterator[Check]:

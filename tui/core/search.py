@@ -1,4 +1,7 @@
-"""Finding skills and tools by words: BM25 over stems, weighted to names, for any script."""
+"""Finding skills and tools by words: BM25 over stems, weighted to names, for any script.
+
+An index that is given a `Meaning` ranks by words and meaning together.
+"""
 
 import heapq
 import math
@@ -6,9 +9,10 @@ import re
 import threading
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from typing import Protocol
 
 _NAME_WEIGHT = 2
 _SATURATION = 1.2
@@ -24,6 +28,14 @@ _MAX_TEXT = 2000
 _CLEAR_EVIDENCE = 2.1
 _CLEAR_SHARE = 0.7
 _USUAL_WORDS = 8
+
+# With meaning, a score is the cosine plus a little of the words' score. A clear match by meaning is close,
+# near the closest, and well above the usual document, since some models and languages make all texts alike.
+_WORDS_WEIGHT = 0.015
+_LEAST_COSINE = 0.15
+_CLEAR_COSINE = 0.5
+_CLEAR_LAG = 0.05
+_CLEAR_LEAD = 0.2
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: no spaces between words, or endings glued to them.
 _UNSPACED = (
@@ -52,6 +64,18 @@ _STOP_WORDS = frozenset(
         please thanks thank hello hi hey yes ok okay sorry""",
     )
 )
+
+
+Document = tuple[str, str]
+"""A name and a description."""
+
+
+class Meaning(Protocol):
+    def prepare(self, documents: Sequence[Document]) -> None:
+        """Get ready for these in the background."""
+
+    def cosines(self, query: str, documents: Sequence[Document], patient: bool) -> list[float]:
+        """How close each document is to the query, up to 1. Empty if that cannot be said now. Blocks."""
 
 
 @dataclass(frozen=True)
@@ -143,16 +167,29 @@ def _squeezed(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
+def _clearly_close(cosines: list[float]) -> set[int]:
+    if not cosines:
+        return set()
+    ranked = sorted(cosines, reverse=True)
+    usual = ranked[len(ranked) * 3 // 4] if len(ranked) > 1 else 0
+    least = max(_CLEAR_COSINE, ranked[0] - _CLEAR_LAG, usual + _CLEAR_LEAD)
+    return {number for number, cosine in enumerate(cosines) if cosine >= least}
+
+
 class SearchIndex:
     """Built at the first search. Any thread may use it."""
 
-    def __init__(self, documents: Iterable[tuple[str, str]]) -> None:
+    def __init__(self, documents: Iterable[Document], meaning: Meaning | None = None) -> None:
         self._documents = list(documents)
+        self._meaning = meaning
         self._lock = threading.Lock()
         self._index: _Index | None = None
 
-    def search(self, query: str, limit: int = 5) -> list[Hit]:
-        """The best matches, best first; a name that is the whole query leads. Ties keep the given order."""
+    def search(self, query: str, limit: int = 5, *, patient: bool = False) -> list[Hit]:
+        """The best matches, best first; a name that is the whole query leads. Ties keep the given order.
+
+        A `patient` search may wait seconds for meaning, so it is not for the path of a user's message.
+        """
         with self._lock:
             index = self._index = self._index or _Index(self._documents)
         terms = sorted({term for found in _terms(set(_words(query))).values() for term in found})
@@ -174,19 +211,26 @@ class SearchIndex:
         named = index.named.get(_squeezed(query), []) if _squeezed(query) else []
         for number in named:
             scores[number] = top + 1 + (self._documents[number][0] == query.strip())
+        cosines = self._meaning.cosines(query, self._documents, patient) if self._meaning else []
+        close = _clearly_close(cosines)
+        ranks = {
+            number: (1 if number in named else cosine) + _WORDS_WEIGHT * scores[number]
+            for number, cosine in enumerate(cosines)
+            if number in scores or cosine >= _LEAST_COSINE
+        } or scores
         words = sum(len(term) > 1 for term in terms)
         needed = _CLEAR_EVIDENCE * index.rarity(1) * max(words / _USUAL_WORDS, 1) ** 0.3
 
         def hit(number: int) -> Hit:
             evidence, score = shared[number], scores[number]
             clear = len(evidence) > 1 and sum(evidence) >= needed and score >= top * _CLEAR_SHARE
-            return Hit(self._documents[number][0], clear, len(evidence))
+            return Hit(self._documents[number][0], clear or number in close, len(evidence))
 
-        return list(map(hit, heapq.nsmallest(limit, scores, key=lambda number: (-scores[number], number))))
+        return list(map(hit, heapq.nsmallest(limit, ranks, key=lambda number: (-ranks[number], number))))
 
 
 class _Index:
-    def __init__(self, documents: list[tuple[str, str]]) -> None:
+    def __init__(self, documents: list[Document]) -> None:
         texts = [_words(description) for _, description in documents]
         vocabulary = {word.lower() for word in {word for words in texts for word in words}}
         for (name, _), words in zip(documents, texts, strict=True):

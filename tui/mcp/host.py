@@ -4,12 +4,15 @@ import asyncio
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tui.core.approval import Approvals
 from tui.core.events import Changed, Emit, Notice
 from tui.core.settings import Settings
 from tui.mcp.masking import Masker
+
+if TYPE_CHECKING:
+    from tui.core.search import Meaning
 
 
 @dataclass
@@ -18,6 +21,7 @@ class Host:
     settings: Settings
     emit: Emit
     approvals: Approvals
+    meaning: "Meaning | None" = None
     masker: Masker = field(default_factory=Masker)
     held: bool = False
     """A turn is running, so changes wait."""

@@ -25,6 +25,7 @@ from tui.mcp.variables import named_files
 
 # Every launch imports this module, so what only a configured server needs is imported later.
 if TYPE_CHECKING:
+    from tui.core.search import Meaning
     from tui.mcp.server import Server
     from tui.mcp.tools import ServerTool
 
@@ -41,9 +42,10 @@ class Servers:
         *,
         trusted: bool,
         enabled: bool,
+        meaning: "Meaning | None" = None,
     ) -> None:
         self.problems: list[str] = []
-        self._host = Host(workspace, settings, emit, approvals)
+        self._host = Host(workspace, settings, emit, approvals, meaning)
         self._enabled = enabled
         self._config = Config(workspace)
         self._choices = Choices(workspace, trusted, self._host.warn)
@@ -113,6 +115,14 @@ class Servers:
             self._window, self._offer = window, (key, make_offer(servers, window, self._host))
             self._host.changed()
         return self._offer[1]
+
+    def prepare_search(self) -> None:
+        """Have the vectors of the tools that are listed by now made in the background."""
+        if self._servers and (meaning := self._host.meaning):
+            from tui.mcp.on_demand import document
+
+            servers = self._servers.values()
+            meaning.prepare([document(s.name, tool.remote) for s in servers for tool in s.catalogue.tools])
 
     def listing(self) -> list[ServerInfo]:
         if not self._servers:

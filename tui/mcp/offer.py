@@ -41,7 +41,7 @@ def make_offer(servers: Sequence[Server], window: int, host: Host) -> Offer:
     tools: list[Tool] = [tool for tool in every if tool.server.name not in left_out]
     costs = Counter({s.name: 0 if s.name in left_out else s.catalogue.cost for s in servers})
     lines = [_WARNING]
-    directory = Directory(every)
+    directory = Directory(every, host.meaning)
 
     def add(users: list[Server], line: str, *shared: Tool) -> None:
         lines.append(line)

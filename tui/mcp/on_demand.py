@@ -9,38 +9,46 @@ from functools import cached_property
 from tui.core.errors import ToolError
 from tui.core.messages import Json, Result
 from tui.core.schema import check_arguments
-from tui.core.search import SearchIndex
+from tui.core.search import Document, Meaning, SearchIndex
 from tui.core.text import encodable, one_line
 from tui.core.tokens import estimate, head
 from tui.core.tool import Access, Action, CallContext, ToolSpec
 from tui.mcp.tools import ServerTool
+from tui.mcp.types import RemoteTool
 
 _MATCHES = 5
 _PAGE_CHARACTERS = 18_000
 _PAGE_FOOT = 30  # tokens
 
 
+def document(server: str, tool: RemoteTool) -> Document:
+    """Under the name that its makers chose: a full name may be cut, hashed or stripped of letters."""
+    return f"{tool.name}\0{server}", tool.description
+
+
 class Directory:
     """Every tool of a turn, by name and by meaning. Its methods block."""
 
-    def __init__(self, tools: Sequence[ServerTool]) -> None:
+    def __init__(self, tools: Sequence[ServerTool], meaning: Meaning | None) -> None:
         self._tools = tools
+        self._meaning = meaning
 
     @cached_property
     def _titled(self) -> dict[str, ServerTool]:
-        """Under the names that their makers chose: a full name may be cut, hashed or stripped of letters."""
-        return {f"{tool.listed.remote.name}\0{tool.server.name}": tool for tool in self._tools}
+        return {document(tool.server.name, tool.listed.remote)[0]: tool for tool in self._tools}
 
     @cached_property
     def _index(self) -> SearchIndex:
-        return SearchIndex((title, tool.listed.remote.description) for title, tool in self._titled.items())
+        return SearchIndex(
+            (document(t.server.name, t.listed.remote) for t in self._titled.values()), self._meaning
+        )
 
     def named(self, name: str) -> list[ServerTool]:
         full = [tool for tool in self._tools if tool.spec.name == name]
         return full or [tool for tool in self._tools if tool.listed.remote.name == name]
 
-    def find(self, query: str) -> list[ServerTool]:
-        similar = (self._titled[hit.name] for hit in self._index.search(query, _MATCHES))
+    def find(self, query: str, *, patient: bool = False) -> list[ServerTool]:
+        similar = (self._titled[hit.name] for hit in self._index.search(query, _MATCHES, patient=patient))
         return list({tool.spec.name: tool for tool in (*self.named(query.strip()), *similar)}.values())[
             :_MATCHES
         ]
@@ -83,7 +91,7 @@ class FindTools:
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:
         def search() -> Result:
-            if not (tools := self.directory.find(arguments["query"])):
+            if not (tools := self.directory.find(arguments["query"], patient=True)):
                 return Result("No tool matches. Try other words.", summary="no match")
             page = _page(tools, max(arguments.get("page", 1), 1), context.budget)
             return Result(page, summary=f"{len(tools)} found")

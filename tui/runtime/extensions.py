@@ -14,8 +14,9 @@ from tui.core.errors import Problem
 from tui.core.events import Activity, Changed, Emit, Notice
 from tui.core.folders import settings_file
 from tui.core.settings import Settings
-from tui.core.settings_file import load_settings
+from tui.core.settings_file import edit_settings, load_settings
 from tui.mcp.manager import Servers
+from tui.model.embeddings.meaning import Embeddings
 from tui.runtime.options import Options
 from tui.skills.library import Skills, TurnSkills
 from tui.tools.builtin import builtin_tools
@@ -42,9 +43,12 @@ class Extensions:
         outlook: Callable[[], Outlook],
     ) -> None:
         workspace, trusted = options.workspace, options.trust
-        self.skills = Skills(workspace, settings, trusted=trusted, enabled=not options.no_skills)
+        self.embeddings = meaning = Embeddings()
+        self.skills = Skills(
+            workspace, settings, trusted=trusted, enabled=not options.no_skills, meaning=meaning
+        )
         self.servers = Servers(
-            workspace, settings, emit, approvals, trusted=trusted, enabled=not options.no_mcp
+            workspace, settings, emit, approvals, trusted=trusted, enabled=not options.no_mcp, meaning=meaning
         )
         self.settings_problem = ""
         """Why the settings file does not parse just now. Its last good servers stay in force."""
@@ -63,7 +67,13 @@ class Extensions:
     def protected(self) -> list[Path]:
         return [*self.skills.protected(), *self.servers.protected()]
 
+    @property
+    def embedding_model(self) -> str | None:
+        return self._settings.embeddings
+
     async def load(self) -> None:
+        if not self._options.interactive:  # the app waits for the first key, to keep its launch light
+            self.embeddings.use(self.embedding_model)
         await self.servers.reload(self._settings)
         await self.rescan_skills()
 
@@ -87,7 +97,9 @@ class Extensions:
         known, self.settings_problem = self.settings_problem, ""
         try:
             fresh, notices = await asyncio.to_thread(load_settings, **self._options.flags)
-            self._settings = replace(self._settings, mcp_servers=fresh.mcp_servers)
+            self._settings = replace(
+                self._settings, mcp_servers=fresh.mcp_servers, embeddings=fresh.embeddings
+            )
             self.skills.settings = fresh
             self.tell_once(notices)
         except Problem as error:
@@ -97,6 +109,36 @@ class Extensions:
         await self.servers.reload(self._settings, retry=retry)
         self._emit(Changed("servers"))
         await self.rescan_skills()
+
+    async def prepare_search(self) -> None:
+        """Load the embedding model, if one is set, and begin the vectors that a message would need."""
+        if self.embedding_model is not None:
+            self.embeddings.use(self.embedding_model)
+            await self._snapshot()
+            await self.servers.settled()
+            self.servers.prepare_search()
+
+    async def use_embeddings(self, spec: str | None) -> None:
+        """Search with this model from now on, or with none. Raises Problem, and then changes nothing."""
+
+        def save() -> None:
+            with edit_settings() as stored:
+                stored["embeddings"] = spec or spec is not None
+
+        try:
+            self.embeddings.use(spec)
+            await self.embeddings.loaded()
+            await asyncio.to_thread(save)
+        except Problem:
+            self.embeddings.use(self.embedding_model)
+            raise
+        self._settings = replace(self._settings, embeddings=spec)
+        await self._snapshot()
+        self.servers.prepare_search()
+
+    async def close(self) -> None:
+        self.embeddings.use(None)
+        await self.servers.close()
 
     def consent_requests(self) -> list[ConsentRequest]:
         return [*self.skills.consent_requests(), *self.servers.consent_requests()]
@@ -140,11 +182,18 @@ class Extensions:
         """Changes wait from here on."""
         self._in_turn = True
         self.servers.hold()
+        self.embeddings.use(self.embedding_model)
+        if self.embedding_model is not None:
+            self.servers.prepare_search()
 
     async def end_turn(self) -> None:
         if self._in_turn:
             self._in_turn = False
             await self.servers.release()
+            try:
+                await self.embeddings.loaded()
+            except Problem as problem:
+                self.tell_once([f"{problem} Search goes by words alone."])
             if self._options.interactive:
                 await self._snapshot()
 

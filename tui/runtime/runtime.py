@@ -250,7 +250,7 @@ class Runtime:
     async def close(self) -> None:
         self.stop()
         await self._work.close()
-        await asyncio.gather(self.servers.close(), self._models.close())
+        await asyncio.gather(self.extensions.close(), self._models.close())
         self.conversation.close()
 
     async def _run_turn(self, message: UserMessage | None, draft: str) -> TurnEnd:
@@ -319,7 +319,7 @@ class Runtime:
     async def _warm_up(self) -> None:
         await self._started.wait()
         self.servers.begin()
-        await asyncio.to_thread(preload)
+        await asyncio.gather(asyncio.to_thread(preload), self.extensions.prepare_search())
 
     def _outlook(self) -> Outlook:
         return Outlook(

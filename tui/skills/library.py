@@ -23,6 +23,7 @@ from tui.skills.sources import project_folders, user_folders
 from tui.skills.turn import TurnSkills
 
 if TYPE_CHECKING:
+    from tui.core.search import Meaning
     from tui.skills.offering import Offering
 
 __all__ = ["SkillInfo", "Skills", "TurnSkills"]
@@ -33,11 +34,20 @@ _MAX_NOTICES = 3
 class Skills:
     """Any thread may call it. What it hands out never changes."""
 
-    def __init__(self, workspace: Path, settings: Settings, *, trusted: bool, enabled: bool) -> None:
+    def __init__(
+        self,
+        workspace: Path,
+        settings: Settings,
+        *,
+        trusted: bool,
+        enabled: bool,
+        meaning: "Meaning | None" = None,
+    ) -> None:
         self.settings = settings
         """May be replaced; the next refresh goes by it."""
         self._workspace = workspace
         self._enabled = enabled
+        self._meaning = meaning
         self._scanner = Scanner(workspace)
         self._consent = Consent(workspace, trusted=trusted)
         # Two locks, so that answering a card on the event loop never waits for the disk to be walked.
@@ -127,7 +137,7 @@ class Skills:
     def _offering(self) -> "Offering":
         from tui.skills.offering import Offering  # not needed before the first paint
 
-        return Offering(self._workspace)
+        return Offering(self._workspace, self._meaning)
 
     def _places(self) -> list[Path]:
         return self._scan.places + ([self._guidance.real] if self._guidance else [])

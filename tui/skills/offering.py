@@ -3,7 +3,7 @@
 import threading
 from pathlib import Path
 
-from tui.core.search import SearchIndex
+from tui.core.search import Meaning, SearchIndex
 from tui.core.tool import Offer
 from tui.skills import catalogue
 from tui.skills.attach import AutoAttach
@@ -16,7 +16,8 @@ from tui.skills.turn import TurnSkills
 
 
 class Offering:
-    def __init__(self, workspace: Path) -> None:
+    def __init__(self, workspace: Path, meaning: Meaning | None) -> None:
+        self._meaning = meaning
         self._workspace = workspace
         self._lock = threading.Lock()
         self._offered: list[tuple[str, str, bool]] = []
@@ -30,9 +31,12 @@ class Offering:
         ready = {skill.name: skill for info, skill in pairs if info.status == "ready"}
         offered = [(skill.written_name, skill.front.description, skill.foreign) for skill in ready.values()]
         attach = AutoAttach(self._workspace, list(ready.values()))
+        documents = [(name, description) for name, description, _ in offered]
+        if self._meaning:
+            self._meaning.prepare(documents)
         with self._lock:
             if offered != self._offered:
-                self._index = SearchIndex((name, description) for name, description, _ in offered)
+                self._index = SearchIndex(documents, self._meaning)
             if rebuild or (offered, window) != (self._offered, self._window):
                 ordered = dict.fromkeys([*attach.matching(open_file), *ready.values()])
                 self._catalogue = catalogue.build(list(ordered), window)

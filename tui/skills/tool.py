@@ -82,7 +82,7 @@ class SkillTool:
         return Action("skill", "internal", Access.READ, run, one_line(subject), paths)
 
     def _search(self, query: str, budget: int) -> Result:
-        found = [self._skills[normalise(hit.name)] for hit in self._index.search(query)]
+        found = [self._skills[normalise(hit.name)] for hit in self._index.search(query, patient=True)]
         if not found:
             return Result("No skill matches. Try other words, or go on without one.", summary="none found")
         each = min(_DESCRIPTION_TOKENS, budget // len(found) - 30)

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tui.app.commands import conversation, files, model, setup
+from tui.app.commands import conversation, embeddings, files, model, setup
 from tui.app.commands.help import help_passages
 from tui.app.composer.widget import Completion
 from tui.core.errors import Problem
@@ -54,6 +54,9 @@ COMMANDS = (
     Command("reload", "Read skills and servers again; retry failed ones", setup.reload),
     Command("trust", "Review what this workspace wants to load and run", setup.trust),
     Command("permissions", "List and revoke standing permissions", setup.permissions),
+    Command(
+        "embeddings", "Search skills and tools by meaning too", embeddings.choose, "[MODEL|off]", idle=True
+    ),
     Command("theme", "Choose the colours", setup.theme, "[NAME]"),
     Command("quit", "Leave gbs-tui", _quit, key="ctrl+q"),
 )

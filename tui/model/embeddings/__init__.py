@@ -1,0 +1,1 @@
+"""Search by meaning: an embedding model, its download, and the cache of its vectors."""

@@ -1,0 +1,86 @@
+"""An embedding model's two files: where they are, and getting them from the Hugging Face hub.
+
+A model is named by a folder's full path, by a hub `owner/repo`, or by "" for the default one.
+"""
+
+import importlib.util
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from tui.core.errors import Problem
+from tui.model import download
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+
+_TOKENIZER = "tokenizer.json"
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")  # the first that exists is used
+
+
+class NotDownloaded(Problem):
+    pass
+
+
+def require(spec: str) -> tuple[Path, Path]:
+    """The tokenizer and the weights. Blocking; never touches the network. Raises Problem."""
+    if not all(map(importlib.util.find_spec, ("onnxruntime", "tokenizers"))):
+        raise Problem(
+            "Embeddings are not installed. Install gbs-tui with its `local` extra, as gbs-tui[local]."
+        )
+    folder = Path(os.path.expanduser(spec))
+    own = folder.is_absolute()
+    if not (os.path.isdir(folder) if own else download.on_hub(_on_hub(spec, _TOKENIZER))):
+        raise Problem(f"There is no folder {spec}. Give /embeddings a folder, or a hub owner/repo.")
+
+    def locate(name: str) -> Path | None:
+        return download.locate(str(folder / name) if own else _on_hub(spec, name))
+
+    if (tokenizer := locate(_TOKENIZER)) and (weights := next(filter(None, map(locate, _WEIGHTS)), None)):
+        return tokenizer, weights
+    if own:
+        raise Problem(f"{spec} holds no embedding model. It needs {_TOKENIZER} and model.onnx.")
+    raise NotDownloaded(
+        f"The embedding model {spec or DEFAULT_MODEL} is not downloaded yet. /embeddings in the app gets it."
+    )
+
+
+async def sizes(spec: str) -> dict[str, int]:
+    """The hub's files to fetch, with their bytes. Raises Problem."""
+    with _reworded():
+        tokenizer = _on_hub(spec, _TOKENIZER)
+        found = {tokenizer: await download.size(tokenizer)}
+        failures = []
+        for weights in (_on_hub(spec, name) for name in _WEIGHTS):
+            try:
+                return found | {weights: await download.size(weights)}
+            except Problem as failure:
+                failures.append(failure)
+        raise failures[0]
+
+
+async def fetch(files: Mapping[str, int], progress: Callable[[int, int], None]) -> Path:
+    """Download what `sizes` gave, and return the weights. Raises Problem."""
+    before = 0
+
+    def report(done: int, _: int) -> None:
+        progress(before + done, sum(files.values()))
+
+    with _reworded():
+        for file, size in files.items():
+            path = await download.fetch(file, report)
+            before += size
+    return path
+
+
+def _on_hub(spec: str, name: str) -> str:
+    return f"{spec or DEFAULT_MODEL}:{name}"
+
+
+@contextmanager
+def _reworded() -> Iterator[None]:
+    """A failed download's way out is worded for the built-in engine."""
+    try:
+        yield
+    except Problem as error:
+        raise Problem(str(error).replace("use a GGUF file", "give /embeddings a folder")) from None
