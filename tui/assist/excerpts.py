@@ -62,23 +62,27 @@ def listing(files: Sequence[str], likely: Sequence[str], budget: int) -> Attachm
     return Attachment(label, f"{LIST_HEADING} {', '.join(names)}", automatic=True)
 
 
-def likely_files(request: str, files: Sequence[str], matches: Matches) -> Counter[str]:
+def likely_files(request: str, files: Sequence[str], matches: Matches) -> dict[str, float]:
     """The files most worth opening, each with what its path alone speaks for it."""
     named = {word.removeprefix("./").rstrip(".") for word in re.findall(r"[\w./-]*\w\.\w+", request.lower())}
     wanted = re.compile("|".join(map(re.escape, [*matches.weights, *named])) or "$^")
-    bonus: Counter[str] = Counter()
+    bonus: dict[str, float] = {}
     for path in files:
         if wanted.search(lower := path.lower()):
             name = lower.rpartition("/")[2]
             words = sum(weight for word, weight in matches.weights.items() if word in name)
             is_named = any(f"/{lower}".endswith(f"/{word}") for word in named)
-            bonus[path] = _NAME_WEIGHT * words + _NAMED * is_named  # type: ignore[assignment]
-    total = matches.scores + bonus
+            bonus[path] = _NAME_WEIGHT * words + _NAMED * is_named
+    total = matches.scores | {
+        path: matches.scores.get(path, 0) + gain for path, gain in bonus.items() if gain
+    }
     best = heapq.nlargest(_CANDIDATES, total, key=lambda p: (total[p] * _weight(p, request), -len(p)))
-    return Counter({path: bonus[path] for path in best})
+    return {path: bonus.get(path, 0) for path in best}
 
 
-def best_excerpts(project: Project, request: str, likely: Counter[str], matches: Matches) -> list[Excerpt]:
+def best_excerpts(
+    project: Project, request: str, likely: dict[str, float], matches: Matches
+) -> list[Excerpt]:
     """Best first, and only those near the best or with a name that the request spells out. Blocking."""
     found = [
         Excerpt(

@@ -5,7 +5,7 @@ import contextlib
 import math
 import os
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -18,7 +18,7 @@ from tui.core.search import keywords
 from tui.tools.document import Document, is_binary
 from tui.tools.paths import locate
 from tui.tools.scan import scan
-from tui.tools.search import _scope as scope
+from tui.tools.search import search_flags
 
 _MOST_FILES = 50_000
 _LARGEST = 1_000_000
@@ -39,7 +39,7 @@ class Matches:
 
     weights: dict[str, float]
     """Of each keyword: the fewer files hold it, the more."""
-    scores: Counter[str]
+    scores: dict[str, float]
     """Of each file: the weights of the keywords in it."""
 
 
@@ -60,10 +60,11 @@ class Project:
         searched = words[: min(max(_FILE_VISITS // max(files, 1), 1), _MOST_SEARCHES)]
         found = await asyncio.gather(*(self.holding(word, "--ignore-case") for word in searched))
         weights = dict.fromkeys(words, 1.0)
-        scores: Counter[str] = Counter()
+        scores: defaultdict[str, float] = defaultdict(float)
         for word, paths in zip(searched, found, strict=True):
             weights[word] = math.log(1 + files / max(len(paths), 1))
-            scores.update(dict.fromkeys(paths, weights[word]))
+            for path in paths:
+                scores[path] += weights[word]
         return Matches(weights, scores)
 
     def text(self, path: str) -> str | None:
@@ -85,7 +86,7 @@ class Project:
         with contextlib.suppress(ToolError, TimeoutError):
             async with asyncio.timeout(_SECONDS):
                 if self._flags is None:
-                    self._flags = [*await scope(locate(".", self.workspace)), f"--max-filesize={_LARGEST}"]
-                    self._flags += [f"--glob=!{name}" for name in _JUNK]
+                    skipped = [f"--max-filesize={_LARGEST}", *(f"--glob=!{name}" for name in _JUNK)]
+                    self._flags = [*await search_flags(locate(".", self.workspace)), *skipped]
                 await scan(self.workspace, [*self._flags, *flags], b"\0", collect)
         return sorted(path for path in list(paths) if path.isprintable() and not _FOR_AGENTS.search(path))

@@ -79,9 +79,11 @@ class ToolCall:
     """Why it must not run (cut off, not JSON), in words for the model."""
 
 
+ID_LENGTH = 9  # Mistral takes nine letters or digits and nothing else
+
+
 def new_call_id() -> str:
-    """Mistral takes nine letters or digits and nothing else."""
-    return os.urandom(5).hex()[:9]
+    return os.urandom(ID_LENGTH).hex()[:ID_LENGTH]
 
 
 @dataclass(frozen=True)

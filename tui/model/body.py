@@ -9,12 +9,19 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from tui.core.messages import AssistantMessage, Json, Message, ToolMessage, UserMessage, open_thoughts
+from tui.core.messages import (
+    ID_LENGTH,
+    AssistantMessage,
+    Json,
+    Message,
+    ToolMessage,
+    UserMessage,
+    open_thoughts,
+)
 from tui.core.model import Request
 from tui.core.text import encodable
 from tui.core.tool import ToolSpec
 from tui.model.dialect import Dialect
-from tui.model.reply import ID_LENGTH
 from tui.model.schemas import simplify
 from tui.model.text_protocol import AFTER_RESULTS, describe_tools, poses_as_result, write_call, write_result
 from tui.model.values import portable, written

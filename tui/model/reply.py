@@ -1,14 +1,12 @@
 """One reply, put together from the chunks of its stream."""
 
-import random
 import re
-import string as alphabet
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
 from tui.core.events import Emit, ReasoningDelta, ReplyDiscarded, TextDelta
-from tui.core.messages import AssistantMessage, Json, ToolCall, Usage
+from tui.core.messages import AssistantMessage, Json, ToolCall, Usage, new_call_id
 from tui.core.model import Reply
 from tui.core.text import encodable, one_line
 from tui.model.arguments import UNPARSED
@@ -20,7 +18,6 @@ from tui.model.text_calls import TextCalls
 from tui.model.thinking import ThinkSplitter, split_unopened
 from tui.model.values import count, dig, objects, portable, string
 
-ID_LENGTH = 9  # Mistral takes nine letters or digits and nothing else
 # Several times what a token holds, as some servers do not count reasoning towards the limit.
 _MOST_CHARACTERS_PER_TOKEN = 32
 _ALWAYS_TAKEN = 100_000
@@ -217,8 +214,6 @@ def _merged(pieces: list[Json]) -> Json:
 
 def _unique(call_id: str, used: set[str]) -> str:
     while not call_id or call_id in used or not (call_id.isascii() and call_id.isprintable()):
-        call_id = "".join(
-            random.SystemRandom().choices(alphabet.ascii_letters + alphabet.digits, k=ID_LENGTH)
-        )
+        call_id = new_call_id()
     used.add(call_id)
     return call_id

@@ -128,7 +128,7 @@ def _check(target: Target, glob: str) -> _Wanted:
     return _filter(target, glob)
 
 
-async def _scope(target: Target) -> list[str]:
+async def search_flags(target: Target) -> list[str]:
     """Rules from above that hide the whole workspace, such as a dotfiles repository's, have no say in it."""
     workspace = target.workspace
     if not target.inside or os.path.lexists(workspace / ".git"):
@@ -145,14 +145,14 @@ async def _files(target: Target, wanted: _Wanted, scope: list[str]) -> list[str]
 
 
 async def _glob(target: Target, glob: str) -> Result:
-    names = await _files(target, await asyncio.to_thread(_check, target, glob), await _scope(target))
+    names = await _files(target, await asyncio.to_thread(_check, target, glob), await search_flags(target))
     return _report(names, "file", "No files match. Folders, links and ignored files are not listed.", [])
 
 
 async def _grep(pattern: str, target: Target, glob: str) -> Result:
     wanted = await asyncio.to_thread(_check, target, glob)
     folder = target.real.is_dir()
-    scope = await _scope(target)
+    scope = await search_flags(target)
     notes = []
 
     def collect(records: Iterator[bytes]) -> list[str]:
