@@ -5,11 +5,9 @@ Only the choice is JSON. The answer and an edit's text are asked for next, as pl
 
 import asyncio
 import json
-import re
 from dataclasses import replace
 
 from tui.assist import dialogue, menu
-from tui.assist.excerpts import LIST_HEADING, SIDE
 from tui.assist.progress import Progress
 from tui.assist.project import Project
 from tui.assist.rewrite import Rewrite
@@ -21,7 +19,6 @@ from tui.core.tool import Offer, ToolSpec
 
 _TEMPERATURE = 0.2  # at a server's usual 0.8, a small model often takes its second-best tool
 _PAGE_TOKENS = 600
-_MOST_SUSPECTS = 40
 _NOT_A_CALL = "That reply was cut off, or was no call. Reply with one short call, in JSON."
 
 
@@ -50,10 +47,10 @@ class ConstrainedModel:
         if not request.tools:
             return await self._model.complete(request, emit)
         progress = Progress(request.messages)
-        suspects = code_under_test(await self._project.files(), progress) if progress.repairing else []
+        suspects = progress.suspects(await self._project.files()) if progress.repairing else []
         specs = await asyncio.to_thread(menu.choices, request, self._servers, progress, suspects)
         system, messages = self.preamble(request.system, request.tools), dialogue.as_text(request.messages)
-        plain = Request(system, (), messages, request.max_tokens, temperature=_TEMPERATURE)
+        plain = replace(request, system=system, tools=(), messages=messages, temperature=_TEMPERATURE)
 
         def all_but_text(event: Event) -> None:
             if not isinstance(event, TextDelta):
@@ -88,15 +85,6 @@ class ConstrainedModel:
         return replace(
             call, arguments={"path": path, "offset": part.first, "limit": part.last - part.first + 1}
         )
-
-
-def code_under_test(files: list[str], progress: Progress) -> list[str]:
-    """The files other than tests and docs whose names have come up."""
-    texts = [*progress.shown, *(result.content for _, result in progress.steps)]
-    text = "\n".join(text for text in texts if not text.startswith(LIST_HEADING))
-    words = set(re.findall(r"[\w-]+", text.replace("test_", " ").replace("_test", " ")))
-    named = (path for path in files if path.rpartition("/")[2].partition(".")[0] in words)
-    return [path for path in named if not SIDE.search(path) and not path.endswith(".md")][:_MOST_SUSPECTS]
 
 
 def _read(message: AssistantMessage) -> ToolCall | None:

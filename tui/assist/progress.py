@@ -1,14 +1,17 @@
 """How the request in hand stands, as read from the conversation."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
 from tui.agent.prompt import PLAN_NOTE
+from tui.assist.excerpts import LIST_HEADING, SIDE
 from tui.assist.intent import asks_for_green_tests, intent
 from tui.assist.runners import RUNS_TESTS
 from tui.core.messages import AssistantMessage, Message, Result, ToolCall, ToolMessage, UserMessage
 
+_MOST_SUSPECTS = 40
 _LOOKING = ("read_file", "grep", "glob", "skill", "find_tools")
 # Other codes mean that the tests did not run: there are none, or the program is missing.
 _FAILED = ("exit 1", "exit 2", "exit 101")
@@ -74,6 +77,14 @@ class Progress:
                     else None
                 )
         return None
+
+    def suspects(self, files: Sequence[str]) -> list[str]:
+        """The files that may make a test fail: those other than tests and docs whose names have come up."""
+        texts = [*self.shown, *(result.content for _, result in self.steps)]
+        text = "\n".join(text for text in texts if not text.startswith(LIST_HEADING))
+        words = set(re.findall(r"[\w-]+", text.replace("test_", " ").replace("_test", " ")))
+        named = (path for path in files if path.rpartition("/")[2].rpartition(".")[0] in words)
+        return [path for path in named if not SIDE.search(path) and not path.endswith(".md")][:_MOST_SUSPECTS]
 
     @cached_property
     def wasted(self) -> list[str]:

@@ -1,0 +1,15 @@
+from tests.support.app import running
+from tests.support.project import write
+
+
+async def test_what_assistance_adds_is_shown_and_counted(workspace, model_server):
+    write(workspace / "harbour.toml", "berths = 6 # [bold]deep[/] \x1b[31m\n")
+    async with running(workspace, model_server, flags={"assist": "on"}) as user:
+        await user.turn("How many berths are there?")
+        assert "assist" in user.screen.splitlines()[0]
+        await user.see("assist list of 1 file", "assist harbour.toml")
+        assert "berths = 6" not in user.screen
+        await user.press("ctrl+o")
+        await user.see("berths = 6 # [bold]deep[/]")
+        await user.send("/context")
+        await user.see("Assistance")

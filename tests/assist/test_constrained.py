@@ -1,0 +1,139 @@
+"""A small model whose server holds it to a schema: its choices, its edits, and what follows them."""
+
+import json
+import sys
+
+import pytest
+
+from tests.support.mcp_server import entry, recorded
+from tests.support.model_server import say
+from tests.support.project import write, write_settings
+from tui.core.messages import AssistantMessage, UserMessage
+
+ANSWER = say('{"name": "answer"}')
+FARES = "CHILD_FARE = 4\n\n\ndef fare_for(age):\n    return CHILD_FARE if age < 12 else 9\n"
+
+
+def pick(name, **arguments):
+    return say(json.dumps({"name": name, "arguments": arguments}))
+
+
+def code(text):
+    return say(f"Here it is:\n```python\n{text}```\nThat should do it, I think.")
+
+
+def choices(request):
+    """The calls that a request's schema allows, by name."""
+    calls = request["response_format"]["json_schema"]["schema"]["anyOf"]
+    return {call["properties"]["name"]["const"]: call["properties"].get("arguments") for call in calls}
+
+
+async def test_a_question_is_answered_in_plain_words_and_cannot_edit(start, small, project):
+    small.script(pick("read_file", path="README.md"), ANSWER, say("Six."), ANSWER, say("Yes."))
+    session = await start()
+    await session.say("How many berths are there?")
+    await session.say("Is that all?")
+
+    assert [m.text for m in session.recorded(AssistantMessage)] == ["", "Six.", "Yes."]
+    assert {"answer", "read_file", "run_command"} <= set(choices(small.requests[0]))
+    assert not {"edit_file", "write_file", "task", "todo_write"} & set(choices(small.requests[0]))
+    assert "response_format" not in small.requests[2]
+    for before, after in zip(small.requests, small.requests[1:], strict=False):
+        assert after["messages"][: len(before["messages"])] == before["messages"]
+
+
+async def test_a_repeated_call_leaves_the_schema(start, small, project):
+    small.script(*[pick("grep", pattern="gull")] * 2, ANSWER, say("None."))
+    await (await start()).say("Where are the gulls?")
+    assert ["grep" in choices(request) for request in small.requests[:3]] == [True, True, False]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+async def test_an_edit_is_written_in_a_fence_and_approved_as_any_other(start, small, project, ending):
+    (path := project / "ferry/fares.py").write_text(FARES, newline=ending)
+    small.script(pick("edit_file", path="ferry/fares.py"), code("CHILD_FARE = 5\n" + FARES[15:]))
+    small.script(ANSWER, say("Raised."))
+    session = await start(mode="ask")
+    turn = session.begin("Raise the child fare to 5")
+    await session.cards()
+    assert path.read_text() == FARES
+    await session.answer("yes")
+
+    assert [change.path for change in (await turn).changed] == ["ferry/fares.py"]
+    assert path.read_bytes() == FARES.replace("4", "5").replace("\n", ending).encode()
+    assert "answer" not in choices(small.requests[0])
+
+
+async def test_a_new_file_is_written_and_an_unfinished_one_is_not(start, small, project):
+    small.script(pick("edit_file", path="ferry/bikes.py"), say("```python\nBIKE"))
+    small.script(pick("edit_file", path="ferry/bikes.py"), code("BIKE_FARE = 2\n"), ANSWER, say("Done."))
+    session = await start()
+    await session.say("Create ferry/bikes.py")
+    assert [result.ok for result in session.results] == [False, True]
+    assert (project / "ferry/bikes.py").read_text() == "BIKE_FARE = 2\n"
+
+
+async def test_an_edit_does_not_show_a_credential_file(start, small, project):
+    write(project / ".env", "KEY=private\n")
+    small.script(pick("edit_file", path=".env"), ANSWER, say("I cannot."), ANSWER, say("I cannot."))
+    await (await start()).say("Change the key")
+    assert "private" not in json.dumps(small.requests)
+    assert (project / ".env").read_text() == "KEY=private\n"
+
+
+async def test_a_tool_that_is_not_listed_is_called_by_its_name(start, small, workspace, tmp_path):
+    schema = {"type": "object", "properties": {"harbour": {"type": "string"}}, "required": ["harbour"]}
+    tide = {"name": "tide_table", "description": "High and low tide.", "inputSchema": schema}
+    write_settings(mcpServers={"sea": entry(tools=[tide], generate=400, record=tmp_path / "seen")})
+    small.script(pick("mcp__sea__tide_table", harbour="Oban"), ANSWER, say("At noon."))
+    await (await start(mode="full-auto")).say("When is high tide in Oban?")
+    assert choices(small.requests[0])["mcp__sea__tide_table"]["required"] == ["harbour"]
+    assert [call["arguments"] for call in recorded(tmp_path / "seen", "tools/call")] == [{"harbour": "Oban"}]
+
+
+async def test_a_server_that_ignores_the_schema_still_answers(start, small, project):
+    small.script(say("There are six."))
+    session = await start()
+    assert (await session.say("How many berths are there?")).status == "done"
+    assert [m.text for m in session.recorded(AssistantMessage)] == ["There are six."]
+
+
+async def test_done_with_nothing_changed_is_questioned_once(start, model_server, project):
+    model_server.fallback = say("Done.")
+    session = await start(assist="on")
+    await session.say("Raise the child fare to 5")
+    assert len(model_server.requests) == 2
+    assert "nothing has changed" in model_server.requests[1]["messages"][-1]["content"]
+
+
+async def test_a_rename_is_followed_to_the_other_files(start, small, project):
+    small.script(pick("edit_file", path="ferry/fares.py"), code(FARES.replace("fare_for", "fare_at")))
+    small.script(ANSWER, say("Done."))
+    session = await start()
+    await session.say("Rename fare_for to fare_at")
+    assert "fare_for is still used in ferry/tickets.py" in session.recorded(UserMessage)[1].content
+
+
+@pytest.fixture
+def failing(project):
+    write(project / "test_fares.py", "from ferry.fares import fare_for\n\nassert fare_for(12) == 4\n")
+    write(project / "Makefile", f"test:\n\t{sys.executable} -B test_fares.py\n")
+
+
+async def test_failing_tests_are_run_before_and_after_an_edit_of_the_code(start, small, project, failing):
+    small.script(pick("edit_file", path="ferry/fares.py"), code(FARES.replace("<", "<=")))
+    small.script(ANSWER, say("Fixed."))
+    session = await start(allow=["run_command(make test)"])
+    await session.say("The tests fail, please fix that")
+    assert [result.ok for result in session.results] == [False, True, True]
+    assert choices(small.requests[0])["edit_file"]["properties"]["path"]["enum"] == ["ferry/fares.py"]
+
+
+async def test_tests_are_not_run_unasked(start, small, project, failing):
+    small.script(ANSWER, say("I may not run them."))
+    session = await start()
+    turn = session.begin("The tests fail, please fix that")
+    card = await session.answer("no")
+    await turn
+    assert "make test" in card.body[0].text
+    assert [result.summary for result in session.results] == ["denied"]
