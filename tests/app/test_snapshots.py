@@ -58,8 +58,8 @@ def picture(snap_compare, workspace, model_server, monkeypatch):
     monkeypatch.setattr("tui.app.transcript.calls._duration", lambda seconds: "0.1 s")
     model_server.models = ["qwen3:8b"]
 
-    def compare(scene, size=WIDE, server=model_server, **options):
-        app = make_app(workspace, server, **options)
+    def compare(scene, size=WIDE, server=model_server, flags=(), **options):
+        app = make_app(workspace, server, flags={"assist": "off", **dict(flags)}, **options)
 
         async def play(pilot):
             user = User(pilot)
@@ -125,6 +125,16 @@ def test_turn_and_skill_levels(picture, model_server, skills, monkeypatch, theme
         await user.see("rounded to cents", "3 of 5 loaded")
 
     assert picture(scene)
+
+
+def test_assistance(picture, model_server):
+    model_server.script(say("`total` applies the discount twice."))
+
+    async def scene(user):
+        await user.turn("Why is the total wrong?")
+        await user.see("discount twice")
+
+    assert picture(scene, SMALL, flags={"assist": "auto"})
 
 
 @pytest.mark.parametrize("keys", [("down", "down"), "/pattern"], ids=["all", "filtered"])

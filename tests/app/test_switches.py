@@ -2,7 +2,7 @@
 
 from tests.support.app import running
 from tests.support.mcp_server import entry
-from tests.support.model_server import ModelServer, call, say
+from tests.support.model_server import ModelServer, call, say, typed
 from tests.support.project import write_settings, write_skill
 
 
@@ -25,7 +25,7 @@ async def test_model_by_name_switches_and_keeps_the_conversation(start, model_se
         await user.see("Using other")
         await user.turn("More")
     assert [request["model"] for request in model_server.requests] == ["scripted", "other"]
-    assert model_server.requests[1]["messages"][1]["content"] == "First words"
+    assert typed(model_server.requests[1]["messages"][1]) == "First words"
 
 
 async def test_a_key_does_not_follow_the_user_to_another_server(workspace, monkeypatch):

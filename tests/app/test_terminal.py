@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from tests.support.mcp_server import entry, recorded
-from tests.support.model_server import call, say
+from tests.support.model_server import call, say, typed
 from tests.support.project import write_settings
 from tests.support.waiting import alive, wait_until
 
@@ -180,4 +180,4 @@ def test_wide_characters_are_typed_deleted_and_sent(workspace, model_server):
         terminal.see("f1 help")
         terminal.type("你好吗\x7f 🎉 한글\r")
         terminal.see("Okay.")
-    assert model_server.requests[0]["messages"][-1]["content"].endswith("你好 🎉 한글")
+    assert typed(model_server.requests[0]["messages"][-1]).endswith("你好 🎉 한글")

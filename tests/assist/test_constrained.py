@@ -8,7 +8,8 @@ import pytest
 from tests.support.mcp_server import entry, recorded
 from tests.support.model_server import say
 from tests.support.project import write, write_settings
-from tui.core.messages import AssistantMessage, UserMessage
+from tui.core.events import TextDelta
+from tui.core.messages import AssistantMessage, ToolMessage, UserMessage
 
 ANSWER = say('{"name": "answer"}')
 FARES = "CHILD_FARE = 4\n\n\ndef fare_for(age):\n    return CHILD_FARE if age < 12 else 9\n"
@@ -42,10 +43,44 @@ async def test_a_question_is_answered_in_plain_words_and_cannot_edit(start, smal
         assert after["messages"][: len(before["messages"])] == before["messages"]
 
 
-async def test_a_repeated_call_leaves_the_schema(start, small, project):
-    small.script(*[pick("grep", pattern="gull")] * 2, ANSWER, say("None."))
+async def test_a_tool_that_brought_nothing_new_leaves_the_schema(start, small, project):
+    small.script(pick("grep", pattern="berths"), pick("grep", pattern="gull"), ANSWER, say("None."))
     await (await start()).say("Where are the gulls?")
     assert ["grep" in choices(request) for request in small.requests[:3]] == [True, True, False]
+
+
+async def test_a_call_that_worked_is_not_made_twice(start, small, project):
+    small.script(*[pick("run_command", command="date | tee -a booked")] * 2, say("Booked."))
+    session = await start(mode="full-auto")
+    await session.say("Book a crossing")
+    assert len((project / "booked").read_text().splitlines()) == 1
+    assert session.recorded(AssistantMessage)[-1].text == "Booked."
+
+
+async def test_an_answer_that_starts_as_a_call_is_asked_for_again(start, small, project):
+    small.script(ANSWER, say('\n{"name": "answer", "arguments": {}}'), say('{"answer": "Six."}'))
+    session = await start()
+    await session.say("How many berths are there?")
+    assert "".join(event.text for event in session.events if isinstance(event, TextDelta)) == "Six."
+
+
+@pytest.mark.parametrize(
+    ("request_text", "edits"),
+    [("Commit it with the message: Raise the fare", False), ("Run the linter and correct the rest", True)],
+)
+async def test_a_request_for_a_command_cannot_edit(start, small, project, request_text, edits):
+    small.script(pick("run_command", command="true"), ANSWER, say("Done."))
+    await (await start(mode="full-auto")).say(request_text)
+    assert ("edit_file" in choices(small.requests[0])) is edits
+
+
+async def test_sed_becomes_an_edit(start, small, project):
+    small.script(pick("run_command", command="sed -i 's/6/7/' harbour.toml"), code("berths = 7\n"))
+    small.script(ANSWER, say("Done."))
+    session = await start()
+    await session.say("Set the berths to 7")
+    assert [message.name for message in session.recorded(ToolMessage)] == ["edit_file"]
+    assert (project / "harbour.toml").read_text() == "berths = 7\n"
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
@@ -65,8 +100,9 @@ async def test_an_edit_is_written_in_a_fence_and_approved_as_any_other(start, sm
 
 
 async def test_a_new_file_is_written_and_an_unfinished_one_is_not(start, small, project):
-    small.script(pick("edit_file", path="ferry/bikes.py"), say("```python\nBIKE"))
-    small.script(pick("edit_file", path="ferry/bikes.py"), code("BIKE_FARE = 2\n"), ANSWER, say("Done."))
+    small.script(pick("edit_file", path="ferry/bikes.py"), *[say("```python\nBIKE")] * 2)
+    small.script(pick("edit_file", path="ferry/bikes.py"), pick("edit_file"), code("BIKE_FARE = 2\n"))
+    small.script(ANSWER, say("Done."))
     session = await start()
     await session.say("Create ferry/bikes.py")
     assert [result.ok for result in session.results] == [False, True]
@@ -127,6 +163,15 @@ async def test_failing_tests_are_run_before_and_after_an_edit_of_the_code(start,
     await session.say("The tests fail, please fix that")
     assert [result.ok for result in session.results] == [False, True, True]
     assert choices(small.requests[0])["edit_file"]["properties"]["path"]["enum"] == ["ferry/fares.py"]
+
+
+async def test_a_repair_that_did_not_help_is_taken_back(start, small, project, failing):
+    for attempt in (FARES.replace("9", "8"), FARES.replace("<", "<=")):
+        small.script(pick("edit_file", path="ferry/fares.py"), code(attempt))
+    small.script(ANSWER, say("Fixed."))
+    await (await start(mode="full-auto")).say("The tests fail, please fix that")
+    assert FARES in small.requests[3]["messages"][-1]["content"]
+    assert (project / "ferry/fares.py").read_text() == FARES.replace("<", "<=")
 
 
 async def test_tests_are_not_run_unasked(start, small, project, failing):

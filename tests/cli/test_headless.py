@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from tests.support.mcp_server import entry, recorded
-from tests.support.model_server import call, calls, drop, fail, say
+from tests.support.model_server import call, calls, drop, fail, say, typed
 from tests.support.project import user_skills, write, write_settings, write_skill
 from tests.support.waiting import alive, wait_until
 
@@ -59,7 +59,7 @@ def test_a_denied_call_names_the_flag_that_allows_it(gbs, model_server, workspac
 def test_piped_text_is_added_as_data(gbs, model_server, workspace):
     write(workspace / "private.txt", "not for the model")
     gbs("-p", "Review", input="see @private.txt\n")
-    assert model_server.requests[0]["messages"][-1]["content"] == "Review\n\nsee @private.txt"
+    assert typed(model_server.requests[0]["messages"][-1]) == "Review\n\nsee @private.txt"
 
 
 def test_an_idle_pipe_is_given_up_on(gbs):
@@ -158,8 +158,7 @@ def test_a_conversation_goes_on_by_continue_and_by_id(gbs, model_server):
     gbs("-p", "Three", "--continue")
     gbs("--resume", first, "-p", "Four")
     said = [
-        [m["content"] for m in request["messages"] if m["role"] == "user"]
-        for request in model_server.requests
+        [typed(m) for m in request["messages"] if m["role"] == "user"] for request in model_server.requests
     ]
     assert said[2:] == [["Two", "Three"], ["One", "Four"]]
 

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from tests.support.model_server import ModelServer, call, calls, hold, say
+from tests.support.model_server import ModelServer, call, calls, hold, say, typed
 from tests.support.project import write, write_settings
 from tests.support.real import program
 from tui.core.messages import ToolMessage
@@ -107,14 +107,14 @@ async def test_after_kill_9_every_finished_step_is_there(gbs, start, model_serve
     assert finished.items() <= stored.items()
     with ModelServer() as strict:
         assert (await (await start(continue_last=True, base_url=strict.url)).say("Go on")).status == "done"
-    assert strict.requests[0]["messages"][1]["content"] == "Go"
+    assert typed(strict.requests[0]["messages"][1]) == "Go"
 
 
 def test_two_instances_keep_their_own_conversations_and_changes(gbs, model_server, workspace):
     both_asked = threading.Barrier(2)
 
     def respond(body):
-        name, last = body["messages"][1]["content"], body["messages"][-1]
+        name, last = typed(body["messages"][1]), body["messages"][-1]
         if last["role"] == "tool":
             return say(name)
         both_asked.wait(60)

@@ -94,6 +94,11 @@ def raw(*pieces, status=200, content_type="text/event-stream", complete=True):
     return Raw(status, data, {"Content-Type": content_type}, complete)
 
 
+def typed(message):
+    """A sent message's text, without the note on the date and the system."""
+    return message["content"].partition("\n\n[Today is ")[0]
+
+
 def event(delta, finish=None):
     """One line of a stream, for `raw`."""
     return f"data: {json.dumps({'choices': [{'index': 0, 'delta': delta, 'finish_reason': finish}]})}\n\n"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from tui.agent.history import History
 from tui.agent.hooks import Hook
 from tui.assist import excerpts
+from tui.assist.intent import intent
 from tui.assist.menu import describe
 from tui.assist.project import Project
 from tui.core.messages import Attachment, UserMessage
@@ -17,6 +18,7 @@ from tui.skills.turn import TurnSkills
 _MOST_TOKENS = 1500
 _LIST_TOKENS = 200
 _MOST_TOOLS = 3
+_FEW_TOOLS = 8
 
 
 class Briefing(Hook):
@@ -34,7 +36,9 @@ class Briefing(Hook):
         )
         # A skill may name the tool or the file that the request does not.
         lead = "\n".join(attachment.text.partition("\n\n")[2][:300] for attachment in skill)
-        tools, view = await asyncio.gather(asyncio.to_thread(self._tools, request, lead), self._view(request))
+        named = " ".join([request, *excerpts.file_names(lead)])
+        view = await self._view(named, sparing=bool(skill or self._servers.tools))
+        tools = await asyncio.to_thread(self._tools, request, lead, at_a_loss=not (skill or view[1:]))
 
         known = {a.text for m in self._history.visible if isinstance(m, UserMessage) for a in m.attachments}
         attached = {attachment.label for attachment in message.attachments}
@@ -48,15 +52,19 @@ class Briefing(Hook):
         # What stands nearest to the request counts most.
         return [*(a for a in view[:1] + view[:0:-1] if a in kept), *(a for a in tools if a in kept), *skill]
 
-    def _tools(self, request: str, lead: str) -> list[Attachment]:
+    def _tools(self, request: str, lead: str, *, at_a_loss: bool) -> list[Attachment]:
         found = self._servers.search(request)[:_MOST_TOOLS] + self._servers.search(lead)[:1]
+        listed = [tool.spec for tool in self._servers.tools if tool.spec.name.startswith("mcp__")]
+        # When nothing shares a word with the request, a few tools are worth a second look.
+        if at_a_loss and not found and len(listed) <= _FEW_TOOLS and intent(request) != "unknown":
+            found = listed
         return [
             Attachment(f"tool {spec.name}", f"A tool that may help:\n{describe(spec)}", automatic=True)
             for spec in {spec.name: spec for spec in found}.values()
         ]
 
-    async def _view(self, request: str) -> list[Attachment]:
-        """The list of files, and then excerpts, best first."""
+    async def _view(self, request: str, *, sparing: bool) -> list[Attachment]:
+        """The list of files, and then excerpts, best first. `sparing`: the answer may well lie elsewhere."""
         project = self._project
         if not (files := await project.files()):
             return []
@@ -65,6 +73,8 @@ class Briefing(Hook):
         def choose() -> list[Attachment]:
             likely = excerpts.likely_files(request, files, matches)
             best = excerpts.best_excerpts(project, request, likely, matches)
+            if sparing:
+                best = [e for e in best if excerpts.is_strong(e, request, matches)]
             best += [e for first in best[:1] for e in excerpts.imported_by(project, first, files)]
             listing = excerpts.listing(files, list(likely)[:8], _LIST_TOKENS)
             return [listing, *dict.fromkeys(excerpt.attachment for excerpt in best)]

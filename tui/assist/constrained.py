@@ -5,20 +5,23 @@ Only the choice is JSON. The answer and an edit's text are asked for next, as pl
 
 import asyncio
 import json
+import re
 from dataclasses import replace
 
 from tui.assist import dialogue, menu
+from tui.assist.answer import ask_for_answer, without_text
 from tui.assist.progress import Progress
 from tui.assist.project import Project
 from tui.assist.rewrite import Rewrite
 from tui.assist.sections import ranked_sections
-from tui.core.events import Emit, Event, TextDelta
+from tui.core.events import Emit, TextDelta
 from tui.core.messages import AssistantMessage, ToolCall, Usage, new_call_id
 from tui.core.model import Model, Reply, Request
 from tui.core.tool import Offer, ToolSpec
 
 _TEMPERATURE = 0.2  # at a server's usual 0.8, a small model often takes its second-best tool
 _PAGE_TOKENS = 600
+_SHELL_EDIT = re.compile(r"(?:sed(?: -\w+)* -i(?: -\w+)* \S+|(?:echo|printf)[\w -]* >>?|touch) ([\w./-]+)")
 _NOT_A_CALL = "That reply was cut off, or was no call. Reply with one short call, in JSON."
 
 
@@ -51,28 +54,33 @@ class ConstrainedModel:
         specs = await asyncio.to_thread(menu.choices, request, self._servers, progress, suspects)
         system, messages = self.preamble(request.system, request.tools), dialogue.as_text(request.messages)
         plain = replace(request, system=system, tools=(), messages=messages, temperature=_TEMPERATURE)
-
-        def all_but_text(event: Event) -> None:
-            if not isinstance(event, TextDelta):
-                emit(event)
-
-        choice = await self._model.complete(replace(plain, schema=menu.schema(specs)), all_but_text)
+        choice = await self._model.complete(replace(plain, schema=menu.schema(specs)), without_text(emit))
         if not (call := _read(choice.message)):  # the server has ignored the schema
             emit(TextDelta(choice.message.text))
             return choice
-        chosen = replace(plain, messages=(*messages, dialogue.reply_for(call)))
         side_usage = Usage()
-        if call.name == menu.ANSWER.name:
-            answer = await self._model.complete(
-                dialogue.asking(chosen, dialogue.answer_prompt(progress)), emit
+        if menu.EDIT.name in (spec.name for spec in specs) and (path := _edited_by(call, progress.request)):
+            call = replace(call, name=menu.EDIT.name, arguments={"path": path})
+        if call.name == menu.ANSWER.name or await asyncio.to_thread(self._is_needless, call, progress):
+            chosen = replace(plain, messages=(*messages, dialogue.ANSWERING))
+            answer = await ask_for_answer(
+                self._model, dialogue.asking(chosen, dialogue.answer_prompt(progress)), emit
             )
             return replace(answer, usage=choice.usage, side_usage=answer.usage or Usage())
         if call.name == menu.EDIT.name and set(call.arguments) == {"path"}:
             rewrite = Rewrite(self._model, self._project, progress, emit)
-            call, side_usage = await rewrite.complete(call, chosen), rewrite.usage
+            call, side_usage = await rewrite.complete(call, plain), rewrite.usage
         elif call.name == "read_file" and set(call.arguments) == {"path"}:
             call = await asyncio.to_thread(self._aimed, call, progress)
         return replace(choice, message=replace(choice.message, text="", calls=(call,)), side_usage=side_usage)
+
+    def _is_needless(self, call: ToolCall, progress: Progress) -> bool:
+        """A model that has its result often asks for it again, which would book or pay twice."""
+        if call.name == "read_file" and progress.intent == "question":
+            text = (self._project.text(str(call.arguments.get("path"))) or "").strip()
+            if text and any(text in shown for shown in progress.shown):
+                return True
+        return progress.has_just_made(call)
 
     def _aimed(self, call: ToolCall, progress: Progress) -> ToolCall:
         """A small model cannot guess an offset. So each read of a long file gets its best unread part."""
@@ -85,6 +93,13 @@ class ConstrainedModel:
         return replace(
             call, arguments={"path": path, "offset": part.first, "limit": part.last - part.first + 1}
         )
+
+
+def _edited_by(call: ToolCall, request: str) -> str | None:
+    """The file that a command does nothing but edit. A small model's `sed` hits more than it means to."""
+    command = str(call.arguments.get("command", "")) if call.name == "run_command" else ""
+    found = _SHELL_EDIT.fullmatch(re.sub(r"'[^']*'|\"[^\"$`]*\"", "TEXT", command))
+    return found[1] if found and "TEXT" not in found[1] and command not in request else None
 
 
 def _read(message: AssistantMessage) -> ToolCall | None:

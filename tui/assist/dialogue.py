@@ -10,48 +10,62 @@ from tui.assist.progress import Progress
 from tui.core import tokens
 from tui.core.messages import AssistantMessage, Message, Result, ToolCall, ToolMessage, UserMessage
 from tui.core.model import Request
+from tui.core.text import one_line
+from tui.tools.paths import FIND_IT
 
+ANSWERING = AssistantMessage(json.dumps({"name": ANSWER.name}))
 _DIFF_TOKENS = 150
 _RESTATED_TOKENS = 80
+_SHORT_SKILL_TOKENS = 120
+_ONWARD_CHARACTERS = 120
 _FRAME_TOKENS = 50
 _REQUESTS = {
     "question": "Question: {}\n\nIf the text above tells, answer now. If not, call the tool that can tell.",
     "action": "Task: {}",
     "unknown": "{}",
 }
-_ONWARD = "If that is all that was asked, answer. If not, make the next call."
+_AFTER_FAILURE = "That failed. If the result says how to do it right, do that."
 
 
 def as_text(messages: Sequence[Message]) -> tuple[Message, ...]:
     turns: list[Message] = []
     calls: dict[str, ToolCall] = {}
-    start = 0
+    start, onward = 0, ""
     for position, message in enumerate(messages):
         if isinstance(message, UserMessage):
             start = start if message.steering else position
             request = _REQUESTS[intent(message.text)].format(message.text) if message.text else ""
             parts = [*message.notes, *(attachment.text for attachment in message.attachments), request]
             if not message.text and turns and isinstance(last := turns[-1], UserMessage):
-                parts.insert(0, last.text.removesuffix(_ONWARD).rstrip())  # a remark on the last result
+                parts.insert(0, last.text.removesuffix(onward).rstrip())  # a remark on the last result
                 turns.pop()
             turns.append(UserMessage("\n\n".join(filter(None, parts))))
+            onward = _onward(Progress(messages[start : position + 1]))
         elif isinstance(message, ToolMessage):
-            turns += [reply_for(calls[message.call_id]), UserMessage(_result(message.result))]
+            result = f"{_result(message.result)}\n\n{onward if message.result.ok else _AFTER_FAILURE}"
+            turns += [_reply_for(calls[message.call_id]), UserMessage(result)]
         elif message.calls:
             calls = {call.id: call for call in message.calls}
         else:
             prompt = UserMessage(answer_prompt(Progress(messages[start:position])))
-            turns += [reply_for(ToolCall("", ANSWER.name)), prompt, AssistantMessage(message.text)]
+            turns += [ANSWERING, prompt, AssistantMessage(message.text)]
     return tuple(turns)
 
 
-def reply_for(call: ToolCall) -> AssistantMessage:
+def _onward(progress: Progress) -> str:
+    """What follows a result. Without it, a small model goes on through the tools that it has not tried."""
+    request = one_line(progress.request, _ONWARD_CHARACTERS)
+    if progress.intent == "question":
+        return f"Question: {request}\nIf you can tell now, reply {ANSWERING.text}"
+    return f"Task: {request}\nIf all of it is done, reply {ANSWERING.text}. If not, make the next call."
+
+
+def _reply_for(call: ToolCall) -> AssistantMessage:
     """The call in the form that the schema allows. An edit's text is left out: its result shows it."""
     name, arguments = call.name, call.arguments
     if name in ("read_file", "edit_file", "write_file"):
         name, arguments = name.replace("write_file", EDIT.name), {"path": arguments.get("path", "")}
-    written = {"name": name} if name == ANSWER.name else {"name": name, "arguments": arguments}
-    return AssistantMessage(json.dumps(written, ensure_ascii=False))
+    return AssistantMessage(json.dumps({"name": name, "arguments": arguments}, ensure_ascii=False))
 
 
 def answer_prompt(progress: Progress) -> str:
@@ -61,9 +75,11 @@ def answer_prompt(progress: Progress) -> str:
         return "Tell me in plain words, briefly, what you tried, and that the tests still fail."
     if progress.intent == "action":
         return "Tell me in plain words, briefly, what you did and what came of it."
-    loads = any(m.loads for m in progress.messages if isinstance(m, UserMessage))
-    how = "Answer in plain words, briefly" + ", just as the skill says" * loads
-    return f"{how}: {restated(progress)}"
+    if not progress.skills:
+        return f"Answer in plain words, briefly: {restated(progress)}"
+    body = progress.skills[0].partition("\n\n")[2].strip()
+    reminder = f"The skill says: {body}\n\n" if tokens.estimate(body) <= _SHORT_SKILL_TOKENS else ""
+    return f"{reminder}Answer in plain words, just as the skill says: {restated(progress)}"
 
 
 def restated(progress: Progress) -> str:
@@ -79,5 +95,7 @@ def asking(request: Request, prompt: str) -> Request:
 
 def _result(result: Result) -> str:
     changes = "\n".join(line for line in result.diff.split("\n")[2:] if line.startswith(("+", "-")))
-    content = f"{result.content.rstrip()}\n{tokens.head(changes, _DIFF_TOKENS)}".rstrip()
-    return f"Result:\n{content}\n\n{_ONWARD}"
+    content = result.content.rstrip()
+    if not result.ok:  # `glob` is not on the menu
+        content = content.replace(FIND_IT, "To create it, use edit_file.")
+    return f"Result:\n{content}\n{tokens.head(changes, _DIFF_TOKENS)}".rstrip()

@@ -62,9 +62,13 @@ def listing(files: Sequence[str], likely: Sequence[str], budget: int) -> Attachm
     return Attachment(label, f"{LIST_HEADING} {', '.join(names)}", automatic=True)
 
 
+def file_names(text: str) -> list[str]:
+    return [word.removeprefix("./") for word in re.findall(r"[\w./-]*\w\.[a-zA-Z]\w*", text[:2000])]
+
+
 def likely_files(request: str, files: Sequence[str], matches: Matches) -> dict[str, float]:
     """The files most worth opening, each with what its path alone speaks for it."""
-    named = {word.removeprefix("./").rstrip(".") for word in re.findall(r"[\w./-]*\w\.\w+", request.lower())}
+    named = file_names(request.lower())
     wanted = re.compile("|".join(map(re.escape, [*matches.weights, *named])) or "$^")
     bonus: dict[str, float] = {}
     for path in files:
@@ -96,6 +100,14 @@ def best_excerpts(
     return [
         e for e in best if e.score > best[0].score * _NEAR_BEST or any(n in e.section.text for n in names)
     ]
+
+
+def is_strong(excerpt: Excerpt, request: str, matches: Matches) -> bool:
+    """It holds half of the request's keywords, or a name that the request spells out."""
+    text = f"{excerpt.path} {excerpt.section.text}".lower()
+    names = (name.lower() for name in (*identifiers(request), *file_names(request)))
+    held = sum(word in text for word in matches.weights)
+    return held >= min(len(matches.weights) / 2, 3) or any(name in text for name in names)
 
 
 def imported_by(project: Project, excerpt: Excerpt, files: Sequence[str]) -> list[Excerpt]:

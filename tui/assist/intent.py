@@ -16,12 +16,13 @@ _ACTION = (
     r"|open|put|raise|record|reduce|refactor|release|remove|rename|repair|replace|revert|rewrite|run|save"
     r"|send|set|sort|stage|start|switch|tag|turn|update|upgrade|use|write"
 )
+_RUNNING = {"commit", "execute", "install", "run", "stage", "start", "tag"}
 _QUESTION = (
     r"what|which|who|whom|whose|where|when|why|how|is|are|was|were|does|did|do (?:i|we|you)|should"
     r"|explain|describe|summari[sz]e|tell me|show|list|count"
 )
 _SENTENCE = r"(?:^|[.,!?:;]\s+|\n\s*| (?:and|then) )"
-_ASKS_ACTION = re.compile(rf"{_SENTENCE}{_COURTESY}(?:{_ACTION})\b", re.IGNORECASE)
+_ASKS_ACTION = re.compile(rf"{_SENTENCE}{_COURTESY}({_ACTION})\b", re.IGNORECASE)
 _OPENS_QUESTION = re.compile(rf"{_COURTESY}(?:{_QUESTION})\b[^.!?;\n]*", re.IGNORECASE)
 _FAVOUR = re.compile(r"\b(?:can|could|would|will) you\b", re.IGNORECASE)
 _REMOVAL = re.compile(
@@ -37,6 +38,13 @@ def intent(text: str) -> Intent:
     if _ASKS_ACTION.search(text[question.end() :] if question else text):
         return "action"
     return "question" if question or (text.endswith("?") and not _FAVOUR.search(text)) else "unknown"
+
+
+def asks_only_to_run(text: str) -> bool:
+    """Its verbs call for commands, and none for an edit. A colon or a quote starts a message, or a name."""
+    line, *more = text.strip()[:2000].split("\n")
+    verbs = {verb.lower() for verb in _ASKS_ACTION.findall(re.split(r": |\s[\"']", line)[0])}
+    return bool(verbs) and verbs <= _RUNNING and not more and not re.search(r"(?i)\b(?:fix|if)\b", line)
 
 
 def asks_for_removal(text: str) -> bool:

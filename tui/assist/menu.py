@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tui.assist.intent import asks_only_to_run
 from tui.assist.progress import Progress
 from tui.core.messages import Json, Message, ToolMessage, UserMessage
 from tui.core.model import Request
@@ -14,6 +15,7 @@ from tui.model.text_protocol import describe_tool
 
 _DESCRIPTION_TOKENS = 80
 _MOST_REPAIRS = 3
+_FEW_SUSPECTS = 3
 
 
 def _spec(name: str, description: str, *required: str) -> ToolSpec:
@@ -22,7 +24,7 @@ def _spec(name: str, description: str, *required: str) -> ToolSpec:
 
 
 ANSWER = _spec("answer", "Finish, and answer the user.")
-EDIT = _spec("edit_file", "Change a file, or create a new one. You write its text in the next step.", "path")
+EDIT = _spec("edit_file", "Change a file, or create a new one.", "path")
 # A small model fills in every argument that it is offered, so these have fewer than the real tools.
 _SIMPLER: dict[str, ToolSpec | None] = {
     "read_file": _spec("read_file", "Read a file that you have not seen yet.", "path"),
@@ -57,11 +59,14 @@ def choices(request: Request, servers: Offer, progress: Progress, suspects: list
         # The tests run again by themselves. Left free, a small model makes them pass by editing them.
         paths = {"path": {"type": "string", "enum": suspects}}
         edit = replace(EDIT, parameters=EDIT.parameters | {"properties": paths}) if suspects else EDIT
-        looking = [] if progress.wasted else [offered["read_file"], offered["grep"]]
+        sure = 0 < len(suspects) <= _FEW_SUSPECTS
+        looking = [] if sure or progress.wasted else [offered["read_file"], offered["grep"]]
         return [edit, *looking]
     # Told in words that a call was of no use, a small model makes it again.
     spent = set(progress.wasted)
-    if progress.intent == "question":
+    if progress.has_its_skill:
+        spent.add("skill")
+    if progress.intent == "question" or asks_only_to_run(progress.request):
         spent.add(EDIT.name)
     elif not progress.acted:
         spent.discard(EDIT.name)

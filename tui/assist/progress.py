@@ -7,12 +7,19 @@ from functools import cached_property
 
 from tui.agent.prompt import PLAN_NOTE
 from tui.assist.excerpts import LIST_HEADING, SIDE
-from tui.assist.intent import asks_for_green_tests, intent
+from tui.assist.intent import asks_for_green_tests, asks_only_to_run, intent
 from tui.assist.runners import RUNS_TESTS
 from tui.core.messages import AssistantMessage, Message, Result, ToolCall, ToolMessage, UserMessage
+from tui.core.tokens import head
+from tui.skills.loading import FILES
 
 _MOST_SUSPECTS = 40
 _LOOKING = ("read_file", "grep", "glob", "skill", "find_tools")
+_LOOKING_COMMAND = re.compile(
+    r"(?:cat|echo|find|grep|head|ls|pwd|rg|tail|wc|git (?:diff|log|show|status))\b"
+    r"(?:(?!-exec|-delete)[^>|;&])*"
+)
+_FAILURE_TOKENS = 200
 # Other codes mean that the tests did not run: there are none, or the program is missing.
 _FAILED = ("exit 1", "exit 2", "exit 101")
 
@@ -40,7 +47,12 @@ class Progress:
     @property
     def acted(self) -> bool:
         """A call has done something other than look."""
-        return any(result.ok and call.name not in _LOOKING for call, result in self.steps)
+        commands = asks_only_to_run(self.request)
+        return any(
+            result.ok and (commands or not _looks(call))
+            for call, result in self.steps
+            if call.name not in _LOOKING
+        )
 
     @property
     def barred(self) -> bool:
@@ -61,22 +73,50 @@ class Progress:
         return [a.text for m in self.messages if isinstance(m, UserMessage) for a in m.attachments]
 
     @property
+    def skills(self) -> list[str]:
+        """The texts of the skills that came with the request."""
+        return [a.text for m in self.messages if isinstance(m, UserMessage) for a in m.attachments if a.loads]
+
+    @property
+    def has_its_skill(self) -> bool:
+        """A skill came with the request, and there is no more of it to load."""
+        loads = [load for m in self.messages if isinstance(m, UserMessage) for load in m.loads]
+        return bool(loads) and all(load.pages == 1 for load in loads) and FILES not in "".join(self.skills)
+
+    @property
     def edits(self) -> int:
         return sum(call.name in ("edit_file", "write_file") for call, _ in self.steps)
+
+    @cached_property
+    def _test_runs(self) -> list[tuple[str, Result]]:
+        runs = ((str(c.arguments.get("command")), r) for c, r in self.steps if c.name == "run_command")
+        return [(command, result) for command, result in runs if RUNS_TESTS.search(command)]
 
     @property
     def failing_tests(self) -> str | None:
         """The latest test command, if it failed."""
-        for call, result in reversed(self.steps):
-            if call.name == "run_command" and RUNS_TESTS.search(
-                command := str(call.arguments.get("command"))
-            ):
-                return (
-                    command
-                    if result.summary in _FAILED and "No module named py" not in result.content
-                    else None
-                )
+        for command, result in self._test_runs[-1:]:
+            if result.summary in _FAILED and "No module named py" not in result.content:
+                return command
         return None
+
+    @property
+    def fewer_failures(self) -> bool:
+        """The latest run of the tests reports fewer than the first."""
+        counts = [len(re.findall(r"(?im)^\W*(?:fail|error|not ok)", r.content)) for _, r in self._test_runs]
+        return counts[-1] < counts[0]
+
+    @property
+    def failure(self) -> str:
+        """What the tests printed about the code as it stood before any edit that did not help."""
+        lines = self._test_runs[-1 if self.fewer_failures else 0][1].content.split("\n")
+        return head("\n".join(line for line in lines if re.search(r"\w\w", line)), _FAILURE_TOKENS)
+
+    def has_just_made(self, call: ToolCall) -> bool:
+        """The last call that could have met the request was this one, and it worked."""
+        idle = () if self.intent == "question" else _LOOKING
+        done = [(c.name, c.arguments, result.ok) for c, result in self.steps if c.name not in idle]
+        return done[-1:] == [(call.name, call.arguments, True)]
 
     def suspects(self, files: Sequence[str]) -> list[str]:
         """The files that may make a test fail: those other than tests and docs whose names have come up."""
@@ -96,12 +136,22 @@ class Progress:
             if result.diff:
                 made, wasted = set(), []
             key = call.name + json.dumps(call.arguments, sort_keys=True)
-            known = call.name == "read_file" and any(result.content.strip() in text for text in shown)
-            if key in made or known or is_idle_edit(call):
+            if key in made or is_idle_edit(call) or _nothing_new(call, result, "\n".join(shown)):
                 wasted.append(call.name)
             made.add(key)
-            shown.append(call.arguments.get("new", "") if result.diff else "")
+            written = call.arguments.get("new") or call.arguments.get("content", "")
+            shown.append(str(written) if result.diff else result.content)
         return wasted
+
+
+def _looks(call: ToolCall) -> bool:
+    return call.name == "run_command" and bool(_LOOKING_COMMAND.fullmatch(str(call.arguments.get("command"))))
+
+
+def _nothing_new(call: ToolCall, result: Result, shown: str) -> bool:
+    if call.name == "grep":
+        return all(line.strip() in shown for line in re.findall(r"(?m)^.+?:\d+:(.*)", result.content))
+    return call.name == "read_file" and (not result.ok or result.content.strip() in shown)
 
 
 def is_idle_edit(call: ToolCall) -> bool:

@@ -17,7 +17,7 @@ from tui.assist.sections import Section, fenced, ranked_sections
 from tui.assist.splice import splice
 from tui.core.errors import ToolError
 from tui.core.events import Activity, Emit, Event, Notice, ReplyDiscarded, TextDelta
-from tui.core.messages import ToolCall, Usage
+from tui.core.messages import ToolCall, Usage, UserMessage
 from tui.core.model import Model, Request
 from tui.core.text import one_line
 from tui.core.tokens import estimate
@@ -26,12 +26,14 @@ from tui.tools.paths import locate
 _WHOLE_TOKENS = 600
 _SECTION_TOKENS = 300
 _FRAME_TOKENS = 200
+_GROWTH_TOKENS = 500
 _RETRY_TEMPERATURE = 0.8  # a second try must not be the first again
+_ALONE = "You are a careful programmer."
 _OPENING = re.compile(r"^[ \t]*(`{3,})[^`\n]*\n", re.MULTILINE)
 
 
 class _Enough(Exception):
-    """The code is complete, and the model has begun to explain it."""
+    """The model has begun to explain its code, or to write a call."""
 
 
 class Rewrite:
@@ -42,8 +44,8 @@ class Rewrite:
         self._emit = emit
         self.usage = Usage()
 
-    async def complete(self, call: ToolCall, chosen: Request) -> ToolCall:
-        """Turn a call that names only a path into a whole one. `chosen` ends with that call."""
+    async def complete(self, call: ToolCall, conversation: Request) -> ToolCall:
+        """Turn a call that names only a path into a whole one."""
         path, steps = str(call.arguments["path"]), self._progress.steps
         try:
             exists = os.path.lexists(locate(path, self._project.workspace).named)
@@ -52,40 +54,69 @@ class Rewrite:
         text = await asyncio.to_thread(self._project.text, path) if exists else ""
         if text is None:
             return replace(call, problem=f"edit_file cannot open {path}. Use run_command.")
-        section = self._section(text, (chosen.max_tokens - _FRAME_TOKENS) * 2 // 5)
+        section = self._section(text, (conversation.max_tokens - _FRAME_TOKENS) * 2 // 5)
         old = section.text
-        request = asking(chosen, self._prompt(path, section, whole=old == text))
-        if any(made.arguments.get("path") == path and "old" in made.arguments for made, _ in steps):
-            request = replace(request, temperature=_RETRY_TEMPERATURE)
-        new = await self._ask(request, path, nested="```" in old or path.endswith(".md"))
+        name = path if old == text else f"Lines {section.first}-{section.last} of {path}"
+        earlier = [made.arguments for made, _ in steps if made.arguments.get("path") == path]
+        tried = [edit for edit in earlier if "old" in edit and "new" in edit]
+        # A repair that did not help is taken back, so that the next does not build on it.
+        base = old
+        if self._progress.repairing and not self._progress.fewer_failures:
+            for edit in reversed(tried):
+                base = edit["old"] if edit["new"] == base else base
+        known = {_bare(code) for code in (old, base, *(edit["new"] for edit in tried))}
+
+        new = None
+        for number, request in enumerate(
+            self._requests(conversation, name, fenced(base, path) if text else "")
+        ):
+            if text:
+                request = replace(
+                    request, max_tokens=min(request.max_tokens, 2 * estimate(old) + _GROWTH_TOKENS)
+                )
+            if number or tried:
+                request = replace(request, temperature=_RETRY_TEMPERATURE)
+            code = await self._ask(request, path, nested="```" in old or path.endswith(".md"))
+            if code and not text:
+                return replace(call, name="write_file", arguments={"path": path, "content": code})
+            if code is not None and text:
+                new = splice(base, code, may_remove=asks_for_removal(self._progress.request))
+                if _bare(new) not in known:
+                    break
+                new = old
         if new is None:
             return replace(call, problem="Nothing was written: your reply had no complete code block.")
-        if not text:
-            return replace(call, name="write_file", arguments={"path": path, "content": new})
-        new = splice(old, new, may_remove=asks_for_removal(self._progress.request))
         return replace(call, arguments={"path": path, "old": old, "new": new})
 
     def _section(self, text: str, room: int) -> Section:
         """The part of the file that the request is most likely about."""
         if estimate(text[: _WHOLE_TOKENS * 10]) <= min(_WHOLE_TOKENS, room):
             return Section(1, text)
-        parts = ranked_sections(text, max(min(_SECTION_TOKENS, room), 40), self._progress.request)
+        about = self._progress.failure if self._progress.repairing else self._progress.request
+        parts = ranked_sections(text, max(min(_SECTION_TOKENS, room), 40), about)
         tried = [call.arguments["old"] for call, _ in self._progress.steps if is_idle_edit(call)]
         return min(parts, key=lambda part: part.text in tried, default=Section(1, text[:200]))
 
-    def _prompt(self, path: str, section: Section, *, whole: bool) -> str:
-        task, what = restated(self._progress), "the whole file" if whole else "these lines"
-        if not section.text:
-            return f"Task: {task}\n\nReply with only the text of the new file {path}, in one code block."
-        name = path if whole else f"Lines {section.first}-{section.last} of {path}"
-        if self._progress.repairing:
-            task = "This code has a bug, which makes the test fail. Find it and correct it."
-        if any(
-            is_idle_edit(call) and call.arguments["old"] == section.text for call, _ in self._progress.steps
-        ):
-            task += "\nLast time you changed nothing. Look closely at each word."
-        reply = f"Reply with {what} after the change, in one code block."
-        return f"{name}:\n{fenced(section.text, path)}\n\nTask: {task}\n\n{reply}"
+    def _requests(self, conversation: Request, name: str, code: str) -> list[Request]:
+        """Two ways to ask, of which the second is for when the first brings no new code."""
+        progress, task = self._progress, f"Task: {restated(self._progress)}"
+
+        def alone(*parts: str) -> Request:
+            return replace(conversation, system=_ALONE, messages=(UserMessage("\n\n".join(parts)),))
+
+        if progress.repairing and code:
+            # Amid a conversation that has shown the code, a small model copies it, bug and all.
+            ask = "This code has a bug. Reply with the corrected code, in one code block."
+            failure = f"A test fails:\n{fenced(progress.failure)}"
+            both = [alone(f"{name}:\n{code}", failure, ask), alone(f"{name}:\n{code}", ask)]
+            return both[::-1] if progress.edits % 2 else both
+        if code:
+            what = "these lines" if name.startswith("Lines ") else "the whole file"
+            prompt = f"{name}:\n{code}\n\n{task}\n\nReply with {what} after the change, in one code block."
+        else:
+            prompt = f"{task}\n\nReply with only the text of the new file {name}, in one code block."
+        # Some models cannot stop writing calls once they have read of tools.
+        return [asking(conversation, f"Do not call a tool now.\n\n{prompt}"), alone(*progress.skills, prompt)]
 
     async def _ask(self, request: Request, path: str, *, nested: bool) -> str | None:
         """The code in the model's reply. `nested`: the code may have fences of its own."""
@@ -99,10 +130,12 @@ class Rewrite:
                 self._emit(event)
             elif isinstance(event, TextDelta):
                 said += event.text
-                self._emit(Activity(f"The model is writing {one_line(path, 60)}"))
+                if said.lstrip().startswith("{"):
+                    raise _Enough
                 if not nested and (block := _block(said, nested)) and len(block[1].strip()) > 10:
                     raise _Enough
 
+        self._emit(Activity(f"The model is writing {one_line(path, 60)}"))
         try:
             with contextlib.suppress(_Enough):
                 reply = await self._model.complete(request, listen)
@@ -124,3 +157,7 @@ def _block(text: str, nested: bool) -> tuple[str, str] | None:
         return None
     closing = closings[-1 if nested else 0]
     return text[opening.end() : closing.start()], text[closing.end() :]
+
+
+def _bare(code: str) -> str:
+    return re.sub(r"\s*\n", "\n", code).strip()

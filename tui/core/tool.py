@@ -100,5 +100,5 @@ class Offer:
     """Tokens of `section` and `tools`, by the skill or server that they are spent on."""
     advice: Callable[[str], str] | None = None
     """What to tell a model that calls something on offer, by this name, as if it were a tool. Else empty."""
-    search: Callable[[str], list[ToolSpec]] = lambda _: []
+    search: Callable[[str], list[ToolSpec]] = field(default=lambda _: [], compare=False)
     """The tools, listed or not, that best match some words. One that they name comes first. Blocks."""

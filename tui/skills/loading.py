@@ -24,6 +24,7 @@ from tui.skills.skill import FOREIGN, Skill
 
 BODY_CHARACTERS = 6000
 RESOURCE_CHARACTERS = 12_000
+FILES = "Files (load one as resource): "
 _ARGUMENTS = "$ARGUMENTS"
 _CHANGED = "It has changed since you loaded it. Start again at page 1 to miss nothing."
 _MOVED = "The next page now begins earlier. Load it again to miss nothing."
@@ -104,7 +105,7 @@ class Reading:
         if not names:
             return []
         manual = self.skill.front.manual
-        start = "Files: " if manual else "Files (load one as resource): "
+        start = "Files: " if manual else FILES
         more = " and {} more" + ' (resource "." lists all)' * (not manual)
         room = min(self.budget // 5, 300) - tokens.estimate(start + more.format(len(names)))
         shown = []

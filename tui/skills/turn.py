@@ -1,5 +1,6 @@
 """The skills of one turn. Nothing that happens on disk changes them."""
 
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from tui.core.messages import Attachment, Result
 from tui.core.text import one_line
 from tui.core.tool import Offer
 from tui.skills.front_matter import normalise
+from tui.skills.loading import FILES
 from tui.skills.resolution import Resolution
 from tui.skills.skill import Skill, nearest
 
@@ -57,7 +59,10 @@ class TurnSkills:
         page = self._first_page(name, budget)
         if not hits[0].clear and page.loads[0].tokens > _GUESS_TOKENS:
             return []
-        return [Attachment(f"skill {name}", page.content, page.loads, automatic=True)]
+        text = page.content
+        if FILES not in text:  # shown a folder, a small model looks there for the files that it is to write
+            text = re.sub(r"\nFolder: .*", "", text, count=1)
+        return [Attachment(f"skill {name}", text, page.loads, automatic=True)]
 
     def invoke(self, name: str, arguments: str, budget: int) -> Attachment:
         """`/skill:NAME arguments`, within `budget` tokens. Blocks. Raises Problem."""

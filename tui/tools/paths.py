@@ -13,6 +13,7 @@ from tui.core.messages import FileVersion
 from tui.core.text import encodable, one_line
 from tui.tools.scan import namesakes
 
+FIND_IT = "Find it with glob."
 _LONGEST = 4096
 _BLANKS = re.compile(r"[\s\u200b\ufeff]")
 
@@ -65,7 +66,7 @@ class Target:
         # Models take the workspace for the root.
         if not self.inside and os.path.exists(self.workspace.joinpath(*self.real.parts[1:])):
             near = ["/".join(self.real.parts[1:])]
-        advice = f"Did you mean {' or '.join(near)}? If not, use glob." if near else "Find it with glob."
+        advice = f"Did you mean {' or '.join(near)}? If not, use glob." if near else FIND_IT
         return ToolError(f"{self.label} does not exist. {advice}")
 
 
