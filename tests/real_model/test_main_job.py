@@ -1,16 +1,14 @@
-"""The main job in tmux, with SmolLM2-1.7B behind Ollama, a published skill and the real time server.
+"""The main job in tmux, in one message: the built-in engine, a skill and the real time server.
 
-    GBS_TEST_LARGE_MODEL=1 pytest tests/real_model/test_main_job.py -s
+    GBS_TEST_GGUF=granite.gguf pytest tests/real_model/test_main_job.py -s
 
-It needs tmux, ollama and mcp-server-time on PATH, GBS_TEST_OLLAMA_MODELS and GBS_TEST_DATA. `-s` shows the
-screens.
+It needs tmux and mcp-server-time on PATH. `-s` shows the screens.
 """
 
 import json
 import os
 import re
 import subprocess
-import tarfile
 import tempfile
 import time
 
@@ -18,16 +16,23 @@ import psutil
 import pytest
 
 from tests.support.command import GBS_TUI
-from tests.support.ollama import LARGE
-from tests.support.project import write, write_settings
+from tests.support.project import write, write_skill
 from tests.support.real import program
 from tests.support.waiting import alive, wait_until
 from tui.core.messages import AssistantMessage, ToolMessage
 from tui.store.conversations import Conversation, history
 
-pytestmark = pytest.mark.timeout(1200)
+GGUF = os.environ.get("GBS_TEST_GGUF", "")
+pytestmark = [pytest.mark.timeout(1200), pytest.mark.skipif(not GGUF, reason="GBS_TEST_GGUF is not set")]
 
-SKILL = "pptx-visual-assets"
+SKILLS = {
+    "support-desk": (
+        "When the support desk can be called.",
+        "The desk is in the time zone Asia/Tokyo, and is open from 09:00 to 17:00. "
+        "Get the current time there. Tell the user that time, and whether the desk is open.",
+    ),
+    "invoices": ("How invoices are numbered.", "Each number starts with the year."),
+}
 IDLE = r"› Ask anything.*\n enter send"
 
 
@@ -69,35 +74,25 @@ def tmux():
         tmux("kill-server")
 
 
-def test_a_skill_is_loaded_and_a_servers_tool_is_approved(tmux, ollama, workspace, test_data):
-    with tarfile.open(test_data / "real-skills.tar.gz") as archive:
-        for member in archive:
-            if member.isfile() and (name := member.name.partition(f"/{SKILL}/")[2]):
-                write(
-                    workspace / ".agents/skills" / SKILL / name, archive.extractfile(member).read().decode()
-                )
+def test_one_message_loads_a_skill_and_calls_a_servers_tool(tmux, workspace):
+    for name, (description, body) in SKILLS.items():
+        write_skill(workspace / ".agents/skills", name, body, description)
     write(workspace / ".mcp.json", {"mcpServers": {"time": {"command": program("mcp-server-time")}}})
-    write_settings(temperature=0, maxOutputTokens=80, maxSteps=4)
-    command = [GBS_TUI, "--base-url", ollama.url, "--model", ollama.model(LARGE)]
+    command = [GBS_TUI, "--local", os.path.abspath(GGUF)]
     tmux("new-session", "-d", "-x", "140", "-y", "40", "-c", str(workspace), *command)
     tmux("set-option", "-g", "remain-on-exit", "on")
 
-    tmux.show("Before consent", r"pptx-\S+ +proj +needs consent")
-    # Asked for both at once, this model invents the time; and left to itself, it recites the skill.
-    tmux.say(f"Load the {SKILL} skill, then just say: loaded.")
-    tmux.show("Consent to the skill", r"Use this workspace's 1 skill\?")
+    tmux.show("Before consent", r"support-desk +proj +needs consent")
+    tmux.say("Can I call support right now?")
+    tmux.show("Consent to the skills", r"Use this workspace's 2 skills\?")
     tmux.approve()
     tmux.show("Consent to the server", r"Consent 1 of 1(?s:.*)mcp-server-time")
     tmux.approve()
-    tmux.show("The skill is at level 2", r"pptx-\S+ +proj +L1● L2●")
-    tmux.see(IDLE)
-
-    tmux.say("Call mcp__time__get_current_time for Asia/Tokyo, and tell me the time.")
-    card = tmux.show("The card", f"Approval 1 of 1|› Call (?s:.*){IDLE}")
+    tmux.show("The skill is at level 2", r"support-desk +proj +L1● L2●")
+    card = tmux.show("The card", f"Approval 1 of 1|{IDLE}")
     assert "Approval 1 of 1" in card and '"timezone": "Asia/Tokyo"' in card
     tmux.approve()
     tmux.see(r"✓ .*get_current_time")
-    # The model may go on to repeat the call, and that card is left unanswered.
     screen = tmux.show("The answer", f"Approval 1 of 1|{IDLE}")
 
     app = psutil.Process(int(tmux("display-message", "-p", "#{pane_pid}")))
@@ -109,7 +104,7 @@ def test_a_skill_is_loaded_and_a_servers_tool_is_approved(tmux, ollama, workspac
     conversation.close()
     steps = [entry for entry in conversation.entries if isinstance(entry, AssistantMessage | ToolMessage)]
     result = next(step for step in steps if isinstance(step, ToolMessage) and "time" in step.name)
-    answer = steps[steps.index(result) + 1]
+    answer = steps[-1]
     # The model has no clock, so it can know the minute only from the result. It may write 17:05 as 5:05.
     hour, minute = json.loads(result.result.content)["datetime"][11:16].split(":")
     told = rf"(?<!\d)0?({int(hour)}|{int(hour) % 12 or 12}):{minute}"

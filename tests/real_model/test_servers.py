@@ -1,6 +1,7 @@
 """SmolLM2-1.7B behind a real Ollama and the real built-in engine, with no setting but the address or file."""
 
 import json
+import os
 import re
 import subprocess
 
@@ -8,7 +9,7 @@ import pytest
 
 from tests.support.command import GBS_TUI
 from tests.support.mcp_server import entry
-from tests.support.ollama import LARGE
+from tests.support.ollama import LARGE, gguf
 from tests.support.project import user_skills, write, write_settings, write_skill
 from tests.support.real import missing
 from tests.support.session import Session
@@ -16,6 +17,15 @@ from tui.model import engine
 from tui.runtime.options import Options
 
 pytestmark = pytest.mark.timeout(900)
+
+
+# Session scope puts the skip before the start of the shared Ollama.
+@pytest.fixture(scope="session", autouse=True)
+def weights():
+    """The model's GGUF file. These tests take minutes on a CPU, so they run only when asked for."""
+    if os.environ.get("GBS_TEST_LARGE_MODEL") != "1":
+        pytest.skip("GBS_TEST_LARGE_MODEL is not 1")
+    return gguf(LARGE)
 
 
 # SmolLM2's own template has no tools. With this one Ollama offers them, and reads the calls itself.
