@@ -157,20 +157,17 @@ def failing(project):
 
 
 async def test_failing_tests_are_run_before_and_after_an_edit_of_the_code(start, small, project, failing):
-    small.script(pick("edit_file", path="ferry/fares.py"), code(FARES.replace("<", "<=")))
-    small.script(ANSWER, say("Fixed."))
+    small.script(code(FARES.replace("<", "<=")), say("Fixed."))
     session = await start(allow=["run_command(make test)"])
     await session.say("The tests fail, please fix that")
     assert [result.ok for result in session.results] == [False, True, True]
-    assert choices(small.requests[0])["edit_file"]["properties"]["path"]["enum"] == ["ferry/fares.py"]
+    assert "AssertionError" in small.requests[0]["messages"][-1]["content"]
 
 
 async def test_a_repair_that_did_not_help_is_taken_back(start, small, project, failing):
-    for attempt in (FARES.replace("9", "8"), FARES.replace("<", "<=")):
-        small.script(pick("edit_file", path="ferry/fares.py"), code(attempt))
-    small.script(ANSWER, say("Fixed."))
+    small.script(code(FARES.replace("9", "8")), code(FARES.replace("<", "<=")), say("Fixed."))
     await (await start(mode="full-auto")).say("The tests fail, please fix that")
-    assert FARES in small.requests[3]["messages"][-1]["content"]
+    assert FARES in small.requests[1]["messages"][-1]["content"]
     assert (project / "ferry/fares.py").read_text() == FARES.replace("<", "<=")
 
 

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tui.assist.intent import intent
+from tui.assist.runners import RUNS_TESTS
 from tui.assist.sections import fenced, sections
 from tui.assist.splice import splice
 
@@ -19,6 +20,10 @@ from tui.assist.splice import splice
         ("BUMP the version", "action"),
         ("Why does it crash? Fix it.", "action"),
         ("The title is wrong, please correct it", "action"),
+        ("How should we support bikes?\nCarry out the plan.", "action"),
+        ('It says:\n  File "a.py", line 3\n    run(x)\nWhat does this mean?', "question"),
+        ("When the list is empty, return None", "unknown"),
+        ("Show the price in the header", "unknown"),
         ("The title looks odd", "unknown"),
         ("Bitte den Titel ändern", "unknown"),
     ],
@@ -56,12 +61,39 @@ OLD = "import os\n\n\nclass Boat:\n    def a(self):\n        return 1\n\n    def
     ids=["whole", "without imports", "one method", "a method more", "only the new method"],
 )
 def test_what_a_rewrite_leaves_out_stays(new, expected):
-    assert splice(OLD, new, may_remove=False) == expected
+    assert splice(OLD, new, "Change it") == expected
 
 
 def test_what_was_to_be_removed_goes():
     new = OLD.removeprefix("import os\n\n\n")
-    assert splice(OLD, new, may_remove=True) == new
+    assert splice(OLD, new, "Remove the import") == new
+
+
+@pytest.mark.parametrize("request_text", ["Replace 1 with 3", "Add a dropdown", "Remove the comment"])
+def test_a_part_never_replaces_the_whole(request_text):
+    assert splice(OLD, "def a(self):\n    return 3\n", request_text) == OLD.replace("1", "3")
+
+
+def test_no_definition_goes_unasked():
+    new = "def c(self):\n    return 2\n"
+    assert splice(OLD, new, "Add c") == f"{OLD}\n    def c(self):\n        return 2\n"
+    assert splice(OLD, OLD.replace("def a", "def c"), "Add c") is None
+    assert splice(OLD, OLD.replace("def a", "def c"), "Rename a to c") == OLD.replace("def a", "def c")
+
+
+@pytest.mark.parametrize(
+    ("command", "runs_tests"),
+    [
+        ("python3 -m unittest -q", True),
+        (".venv/bin/pytest tests/test_a.py::test_b", True),
+        ("npm run test", True),
+        ("rm -r test/data", False),
+        ("grep test a.py", False),
+        ("pytest && git push", False),
+    ],
+)
+def test_only_a_test_runner_counts_as_tests(command, runs_tests):
+    assert bool(RUNS_TESTS.fullmatch(command)) is runs_tests
 
 
 @pytest.mark.parametrize(
@@ -73,4 +105,4 @@ def test_what_was_to_be_removed_goes():
     ],
 )
 def test_a_lone_line_finds_its_place(old, new, expected):
-    assert splice(old, new, may_remove=False) == expected
+    assert splice(old, new, "Change it") == expected

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from tui.agent.calls import Calls, Safeguards
+from tui.agent.checks import Checks
 from tui.agent.history import History
 from tui.agent.loop import Loop
 from tui.agent.meter import Meter
@@ -65,7 +66,7 @@ class TaskTool:
         history = History([UserMessage(prompt)], lambda entry: emit(Recorded(entry)))
         window = Window(self._model, equipment, history, Meter(), self._settings.max_output_tokens)
         calls = Calls(equipment, self._safeguards, history, emit, asker=asker, read_only=read_only)
-        loop = Loop(window, calls, emit, self._settings.max_steps)
+        loop = Loop(window, calls, emit, self._settings.max_steps, [Checks(self._settings.checks)])
         try:
             async with self._slots:
                 await self._model.prepare(emit)

@@ -21,7 +21,7 @@ from tui.core.tool import Offer, ToolSpec
 
 _TEMPERATURE = 0.2  # at a server's usual 0.8, a small model often takes its second-best tool
 _PAGE_TOKENS = 600
-_SHELL_EDIT = re.compile(r"(?:sed(?: -\w+)* -i(?: -\w+)* \S+|(?:echo|printf)[\w -]* >>?|touch) ([\w./-]+)")
+_SHELL_EDIT = re.compile(r"(?:sed(?: -\w+)* -i(?: -\w+)* \S+|(?:echo|printf)[\w -]* >>?) ([\w./-]+)")
 _NOT_A_CALL = "That reply was cut off, or was no call. Reply with one short call, in JSON."
 
 
@@ -54,19 +54,18 @@ class ConstrainedModel:
         specs = await asyncio.to_thread(menu.choices, request, self._servers, progress, suspects)
         system, messages = self.preamble(request.system, request.tools), dialogue.as_text(request.messages)
         plain = replace(request, system=system, tools=(), messages=messages, temperature=_TEMPERATURE)
-        choice = await self._model.complete(replace(plain, schema=menu.schema(specs)), without_text(emit))
-        if not (call := _read(choice.message)):  # the server has ignored the schema
-            emit(TextDelta(choice.message.text))
-            return choice
-        side_usage = Usage()
-        if menu.EDIT.name in (spec.name for spec in specs) and (path := _edited_by(call, progress.request)):
-            call = replace(call, name=menu.EDIT.name, arguments={"path": path})
+        choice = Reply(AssistantMessage())
+        if not (call := menu.only_call(specs)):
+            choice = await self._model.complete(replace(plain, schema=menu.schema(specs)), without_text(emit))
+            if not (call := _read(choice.message)):  # the server has ignored the schema
+                emit(TextDelta(choice.message.text))
+                return choice
         if call.name == menu.ANSWER.name or await asyncio.to_thread(self._is_needless, call, progress):
-            chosen = replace(plain, messages=(*messages, dialogue.ANSWERING))
-            answer = await ask_for_answer(
-                self._model, dialogue.asking(chosen, dialogue.answer_prompt(progress)), emit
-            )
+            answer = await ask_for_answer(self._model, dialogue.for_answer(plain, progress), emit)
             return replace(answer, usage=choice.usage, side_usage=answer.usage or Usage())
+        if menu.EDIT in specs:
+            call = await asyncio.to_thread(self._as_edit, call, progress)
+        side_usage = Usage()
         if call.name == menu.EDIT.name and set(call.arguments) == {"path"}:
             rewrite = Rewrite(self._model, self._project, progress, emit)
             call, side_usage = await rewrite.complete(call, plain), rewrite.usage
@@ -82,6 +81,14 @@ class ConstrainedModel:
                 return True
         return progress.has_just_made(call)
 
+    def _as_edit(self, call: ToolCall, progress: Progress) -> ToolCall:
+        """In place of a command that only edits a file: a small model's `sed` hits more than it means to."""
+        command = str(call.arguments.get("command", "")) if call.name == "run_command" else ""
+        found = _SHELL_EDIT.fullmatch(re.sub(r"'[^']*'|\"[^\"$`]*\"", "TEXT", command))
+        if found and command not in progress.request and self._project.text(found[1]) is not None:
+            return replace(call, name=menu.EDIT.name, arguments={"path": found[1]})
+        return call
+
     def _aimed(self, call: ToolCall, progress: Progress) -> ToolCall:
         """A small model cannot guess an offset. So each read of a long file gets its best unread part."""
         path = str(call.arguments["path"])
@@ -93,13 +100,6 @@ class ConstrainedModel:
         return replace(
             call, arguments={"path": path, "offset": part.first, "limit": part.last - part.first + 1}
         )
-
-
-def _edited_by(call: ToolCall, request: str) -> str | None:
-    """The file that a command does nothing but edit. A small model's `sed` hits more than it means to."""
-    command = str(call.arguments.get("command", "")) if call.name == "run_command" else ""
-    found = _SHELL_EDIT.fullmatch(re.sub(r"'[^']*'|\"[^\"$`]*\"", "TEXT", command))
-    return found[1] if found and "TEXT" not in found[1] and command not in request else None
 
 
 def _read(message: AssistantMessage) -> ToolCall | None:

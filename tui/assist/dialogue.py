@@ -13,7 +13,7 @@ from tui.core.model import Request
 from tui.core.text import one_line
 from tui.tools.paths import FIND_IT
 
-ANSWERING = AssistantMessage(json.dumps({"name": ANSWER.name}))
+_ANSWERING = AssistantMessage(json.dumps({"name": ANSWER.name}))
 _DIFF_TOKENS = 150
 _RESTATED_TOKENS = 80
 _SHORT_SKILL_TOKENS = 120
@@ -47,8 +47,8 @@ def as_text(messages: Sequence[Message]) -> tuple[Message, ...]:
         elif message.calls:
             calls = {call.id: call for call in message.calls}
         else:
-            prompt = UserMessage(answer_prompt(Progress(messages[start:position])))
-            turns += [ANSWERING, prompt, AssistantMessage(message.text)]
+            prompt = UserMessage(_answer_prompt(Progress(messages[start:position])))
+            turns += [_ANSWERING, prompt, AssistantMessage(message.text)]
     return tuple(turns)
 
 
@@ -56,8 +56,8 @@ def _onward(progress: Progress) -> str:
     """What follows a result. Without it, a small model goes on through the tools that it has not tried."""
     request = one_line(progress.request, _ONWARD_CHARACTERS)
     if progress.intent == "question":
-        return f"Question: {request}\nIf you can tell now, reply {ANSWERING.text}"
-    return f"Task: {request}\nIf all of it is done, reply {ANSWERING.text}. If not, make the next call."
+        return f"Question: {request}\nIf you can tell now, reply {_ANSWERING.text}"
+    return f"Task: {request}\nIf all of it is done, reply {_ANSWERING.text}. If not, make the next call."
 
 
 def _reply_for(call: ToolCall) -> AssistantMessage:
@@ -68,7 +68,17 @@ def _reply_for(call: ToolCall) -> AssistantMessage:
     return AssistantMessage(json.dumps({"name": name, "arguments": arguments}, ensure_ascii=False))
 
 
-def answer_prompt(progress: Progress) -> str:
+def for_answer(conversation: Request, progress: Progress) -> Request:
+    prompt = _answer_prompt(progress)
+    if (progress.repairing or progress.repaired) and (run := progress.last_test_run):
+        # Repairs are made outside the conversation, which the model would have to read for this alone.
+        outcome = tokens.head(run.content, _DIFF_TOKENS) if run.ok else "The tests still fail."
+        changes = (_result(result) for _, result in progress.steps if result.diff)
+        return alone(conversation, f"Task: {restated(progress)}", *list(changes)[-2:], outcome, prompt)
+    return asking(replace(conversation, messages=(*conversation.messages, _ANSWERING)), prompt)
+
+
+def _answer_prompt(progress: Progress) -> str:
     if progress.planning:
         return f"Write a short plan, in plain words, for: {restated(progress)}"
     if progress.failing_tests and progress.edits:
@@ -91,6 +101,12 @@ def restated(progress: Progress) -> str:
 def asking(request: Request, prompt: str) -> Request:
     room = max(request.max_tokens - tokens.estimate(prompt) - _FRAME_TOKENS, 1)
     return replace(request, messages=(*request.messages, UserMessage(prompt)), max_tokens=room)
+
+
+def alone(conversation: Request, *parts: str) -> Request:
+    """A request with the same limits, but with no tools described and no history."""
+    message = UserMessage("\n\n".join(parts))
+    return replace(conversation, system="You are a careful programmer.", messages=(message,))
 
 
 def _result(result: Result) -> str:

@@ -10,29 +10,31 @@ _COURTESY = (
     r"|(?:can|could|would|will) (?:you|we)|(?:i|we)(?:'d| would)? (?:want|need|like) (?:you )?to)\b[ ,]*)*"
 )
 _ACTION = (
-    r"add|adjust|allow|append|apply|book|build|bump|cancel|change|clean|close|commit|convert|copy|correct"
-    r"|create|cut|decrease|delete|disable|document|double|drop|edit|enable|execute|extend|extract|file|fix"
-    r"|format|generate|handle|implement|increase|insert|install|log|lower|make|mark|merge|modify|move|note"
+    r"add|adjust|allow|append|apply|book|build|bump|cancel|carry out|change"
+    r"|clean|close|commit|convert|copy|correct"
+    r"|create|cut|decrease|delete|disable|document|double|drop|edit|enable|execute|extend|extract|fix"
+    r"|format|generate|handle|implement|increase|insert|install|lower|make|mark|merge|modify|move"
     r"|open|put|raise|record|reduce|refactor|release|remove|rename|repair|replace|revert|rewrite|run|save"
-    r"|send|set|sort|stage|start|switch|tag|turn|update|upgrade|use|write"
+    r"|send|set|sort|stage|start|switch|tag|turn|update|upgrade|use|write|(?:file|log|note)(?= an? | the )"
 )
-_RUNNING = {"commit", "execute", "install", "run", "stage", "start", "tag"}
+_RUNNING = {"commit", "execute", "install", "run", "stage", "tag"}
 _QUESTION = (
-    r"what|which|who|whom|whose|where|when|why|how|is|are|was|were|does|did|do (?:i|we|you)|should"
-    r"|explain|describe|summari[sz]e|tell me|show|list|count"
+    r"what|which|who|whom|whose|why|how|is|are|was|were|does|did|do (?:i|we|you)|should"
+    r"|whe(?:n|re)(?:'s| is| are| was| were| do| does| did| will| can| should)"
+    r"|explain|describe|summari[sz]e|(?:tell|show) me"
 )
 _SENTENCE = r"(?:^|[.,!?:;]\s+|\n\s*| (?:and|then) )"
 _ASKS_ACTION = re.compile(rf"{_SENTENCE}{_COURTESY}({_ACTION})\b", re.IGNORECASE)
 _OPENS_QUESTION = re.compile(rf"{_COURTESY}(?:{_QUESTION})\b[^.!?;\n]*", re.IGNORECASE)
 _FAVOUR = re.compile(r"\b(?:can|could|would|will) you\b", re.IGNORECASE)
 _REMOVAL = re.compile(
-    r"\b(?:remov|delet|drop|strip|clean|clear|cut|mov|rid\b|take out|unused|shorten|simplif|rewrit|replac)",
-    re.IGNORECASE,
+    r"(?i)\b(?:remove|delete|drop|strip|clean up|clear|cut|move|extract|rid|take out|unused|shorten)\b"
 )
+_PASTED = re.compile(r"(?s:```.*?```)|(?m:^(?: {2,}|\t).*)")
 
 
 def intent(text: str) -> Intent:
-    text = text.strip()[:2000]
+    text = _PASTED.sub("", text[:4000].strip()).strip()
     question = _OPENS_QUESTION.match(text)
     # "How do I build and run it?" names actions, and asks for none.
     if _ASKS_ACTION.search(text[question.end() :] if question else text):
@@ -42,9 +44,10 @@ def intent(text: str) -> Intent:
 
 def asks_only_to_run(text: str) -> bool:
     """Its verbs call for commands, and none for an edit. A colon or a quote starts a message, or a name."""
-    line, *more = text.strip()[:2000].split("\n")
-    verbs = {verb.lower() for verb in _ASKS_ACTION.findall(re.split(r": |\s[\"']", line)[0])}
-    return bool(verbs) and verbs <= _RUNNING and not more and not re.search(r"(?i)\b(?:fix|if)\b", line)
+    line, *more = text.strip()[:2000].lower().split("\n")
+    order = re.split(r": |\s[\"']", line)[0]
+    verbs = {*_ASKS_ACTION.findall(order), *re.findall(r"\b(?:and|then) (?!then|tell|push)(\w+)", order)}
+    return bool(verbs) and verbs <= _RUNNING and not more and not re.search(r"\b(?:fix|if|default)\b", line)
 
 
 def asks_for_removal(text: str) -> bool:
@@ -52,7 +55,7 @@ def asks_for_removal(text: str) -> bool:
 
 
 def asks_for_green_tests(text: str) -> bool:
-    trouble = re.search(r"(?i)\b(?:fail\w*|red|broken?|breaks?|pass|green)\b", text)
-    return bool(
-        trouble and re.search(r"(?i)tests?\b", text) and re.search(r"(?i)\b(?:fix|repair|make|get)\b", text)
-    )
+    """It asks for the code to be mended, and does not blame the tests."""
+    needed = (r"\b(?:fail\w*|red|broken?|breaks?|pass|green)\b", r"tests?\b", r"\b(?:fix|repair|make|get)\b")
+    blame = r"expect(?:ed value|ation)|out of date|outdated|test is wrong|(?:update|adjust|change) the test"
+    return all(re.search(sign, text, re.I) for sign in needed) and not re.search(blame, text, re.I)

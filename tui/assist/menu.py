@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tui.assist.intent import asks_only_to_run
 from tui.assist.progress import Progress
-from tui.core.messages import Json, Message, ToolMessage, UserMessage
+from tui.core.messages import Json, Message, ToolCall, ToolMessage, UserMessage, new_call_id
 from tui.core.model import Request
 from tui.core.tokens import head
 from tui.core.tool import Offer, ToolSpec
@@ -53,6 +53,8 @@ def instructions(tools: Sequence[ToolSpec]) -> str:
 def choices(request: Request, servers: Offer, progress: Progress, suspects: list[str]) -> list[ToolSpec]:
     """What makes sense as the next reply. Blocking."""
     offered = {spec.name: spec for spec in (*simpler(request.tools), *_named(servers, request.messages))}
+    if progress.repaired:
+        return [ANSWER]
     if progress.repairing:
         if progress.edits >= _MOST_REPAIRS or len(progress.wasted) > _MOST_REPAIRS:
             return [ANSWER]
@@ -70,17 +72,28 @@ def choices(request: Request, servers: Offer, progress: Progress, suspects: list
         spent.add(EDIT.name)
     elif not progress.acted:
         spent.discard(EDIT.name)
-    if len(progress.wasted) >= (1 if progress.acted else 2 if progress.intent == "question" else 4):
+    if len(progress.wasted) >= (2 if progress.acted or progress.intent == "question" else 4):
         return [ANSWER]
     specs = [spec for name, spec in offered.items() if name not in spent]
     return specs if progress.intent == "action" and not progress.steps else [*specs, ANSWER]
+
+
+def only_call(specs: Sequence[ToolSpec]) -> ToolCall | None:
+    """The call, if there is nothing to choose."""
+    if len(specs) > 1:
+        return None
+    options = {key: value.get("enum", ()) for key, value in specs[0].parameters["properties"].items()}
+    if any(len(values) != 1 for values in options.values()):
+        return None
+    return ToolCall(new_call_id(), specs[0].name, {key: values[0] for key, values in options.items()})
 
 
 def schema(specs: Sequence[ToolSpec]) -> Json:
     def call(spec: ToolSpec) -> Json:
         fields: Json = {"name": {"const": spec.name}}
         if spec is not ANSWER:
-            fields["arguments"] = simplify(spec.parameters) | {"additionalProperties": False}
+            free = bool(spec.parameters.get("additionalProperties"))
+            fields["arguments"] = simplify(spec.parameters) | {"additionalProperties": free}
         return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
 
     return {"anyOf": list(map(call, specs))}

@@ -16,12 +16,13 @@ from tui.skills.loading import FILES
 _MOST_SUSPECTS = 40
 _LOOKING = ("read_file", "grep", "glob", "skill", "find_tools")
 _LOOKING_COMMAND = re.compile(
-    r"(?:cat|echo|find|grep|head|ls|pwd|rg|tail|wc|git (?:diff|log|show|status))\b"
+    r"(?:cat|echo|find|grep|head|ls|pwd|rg|tail|touch|wc|git (?:diff|log|show|status))\b"
     r"(?:(?!-exec|-delete)[^>|;&])*"
 )
 _FAILURE_TOKENS = 200
 # Other codes mean that the tests did not run: there are none, or the program is missing.
 _FAILED = ("exit 1", "exit 2", "exit 101")
+_MISSING = re.compile("No module named|Cannot find (?:module|package)")
 
 
 class Progress:
@@ -68,6 +69,15 @@ class Progress:
         return self.wants_green_tests and bool(self.failing_tests) and not self.barred
 
     @property
+    def repaired(self) -> bool:
+        """The tests pass after an edit, and the request is one that asks for no more."""
+        run, more = (
+            self.last_test_run,
+            re.search(r"(?i)\b(?:and|then|also) (?!fix|make|repair)", self.request),
+        )
+        return self.wants_green_tests and bool(self.edits and run and run.ok) and not more
+
+    @property
     def shown(self) -> list[str]:
         """The attachments' texts."""
         return [a.text for m in self.messages if isinstance(m, UserMessage) for a in m.attachments]
@@ -90,13 +100,17 @@ class Progress:
     @cached_property
     def _test_runs(self) -> list[tuple[str, Result]]:
         runs = ((str(c.arguments.get("command")), r) for c, r in self.steps if c.name == "run_command")
-        return [(command, result) for command, result in runs if RUNS_TESTS.search(command)]
+        return [(command, result) for command, result in runs if RUNS_TESTS.fullmatch(command)]
+
+    @property
+    def last_test_run(self) -> Result | None:
+        return self._test_runs[-1][1] if self._test_runs else None
 
     @property
     def failing_tests(self) -> str | None:
         """The latest test command, if it failed."""
         for command, result in self._test_runs[-1:]:
-            if result.summary in _FAILED and "No module named py" not in result.content:
+            if result.summary in _FAILED and not _MISSING.search(result.content):
                 return command
         return None
 

@@ -52,7 +52,6 @@ class Project:
         return await self._paths("--files")
 
     async def holding(self, text: str, *flags: str) -> list[str]:
-        # A credential file's match would tell what it holds.
         return await self._paths("--files-with-matches", "--fixed-strings", f"--regexp={text}", *flags)
 
     async def search(self, request: str, files: int) -> Matches:

@@ -9,15 +9,14 @@ import os
 import re
 from dataclasses import replace
 
-from tui.assist.dialogue import asking, restated
-from tui.assist.intent import asks_for_removal
+from tui.assist.dialogue import alone, asking, restated
 from tui.assist.progress import Progress, is_idle_edit
 from tui.assist.project import Project
 from tui.assist.sections import Section, fenced, ranked_sections
 from tui.assist.splice import splice
 from tui.core.errors import ToolError
 from tui.core.events import Activity, Emit, Event, Notice, ReplyDiscarded, TextDelta
-from tui.core.messages import ToolCall, Usage, UserMessage
+from tui.core.messages import ToolCall, Usage
 from tui.core.model import Model, Request
 from tui.core.text import one_line
 from tui.core.tokens import estimate
@@ -28,8 +27,7 @@ _SECTION_TOKENS = 300
 _FRAME_TOKENS = 200
 _GROWTH_TOKENS = 500
 _RETRY_TEMPERATURE = 0.8  # a second try must not be the first again
-_ALONE = "You are a careful programmer."
-_OPENING = re.compile(r"^[ \t]*(`{3,})[^`\n]*\n", re.MULTILINE)
+_OPENING = re.compile(r"^([ \t]*`{3,})[^`\n]*\n", re.MULTILINE)
 
 
 class _Enough(Exception):
@@ -77,13 +75,14 @@ class Rewrite:
             if number or tried:
                 request = replace(request, temperature=_RETRY_TEMPERATURE)
             code = await self._ask(request, path, nested="```" in old or path.endswith(".md"))
-            if code and not text:
+            if code is None:
+                continue
+            if not text:
                 return replace(call, name="write_file", arguments={"path": path, "content": code})
-            if code is not None and text:
-                new = splice(base, code, may_remove=asks_for_removal(self._progress.request))
-                if _bare(new) not in known:
-                    break
-                new = old
+            spliced = splice(base, code, self._progress.request)
+            if spliced is not None and _bare(spliced) not in known:
+                return replace(call, arguments={"path": path, "old": old, "new": spliced})
+            new = old  # the edit fails, and the model is told that nothing changed
         if new is None:
             return replace(call, problem="Nothing was written: your reply had no complete code block.")
         return replace(call, arguments={"path": path, "old": old, "new": new})
@@ -101,14 +100,14 @@ class Rewrite:
         """Two ways to ask, of which the second is for when the first brings no new code."""
         progress, task = self._progress, f"Task: {restated(self._progress)}"
 
-        def alone(*parts: str) -> Request:
-            return replace(conversation, system=_ALONE, messages=(UserMessage("\n\n".join(parts)),))
-
         if progress.repairing and code:
             # Amid a conversation that has shown the code, a small model copies it, bug and all.
             ask = "This code has a bug. Reply with the corrected code, in one code block."
             failure = f"A test fails:\n{fenced(progress.failure)}"
-            both = [alone(f"{name}:\n{code}", failure, ask), alone(f"{name}:\n{code}", ask)]
+            both = [
+                alone(conversation, f"{name}:\n{code}", failure, ask),
+                alone(conversation, f"{name}:\n{code}", ask),
+            ]
             return both[::-1] if progress.edits % 2 else both
         if code:
             what = "these lines" if name.startswith("Lines ") else "the whole file"
@@ -116,7 +115,10 @@ class Rewrite:
         else:
             prompt = f"{task}\n\nReply with only the text of the new file {name}, in one code block."
         # Some models cannot stop writing calls once they have read of tools.
-        return [asking(conversation, f"Do not call a tool now.\n\n{prompt}"), alone(*progress.skills, prompt)]
+        return [
+            asking(conversation, f"Do not call a tool now.\n\n{prompt}"),
+            alone(conversation, *progress.skills, prompt),
+        ]
 
     async def _ask(self, request: Request, path: str, *, nested: bool) -> str | None:
         """The code in the model's reply. `nested`: the code may have fences of its own."""
@@ -152,7 +154,7 @@ def _block(text: str, nested: bool) -> tuple[str, str] | None:
     """The first complete code block, and what follows it."""
     if not (opening := _OPENING.search(text)):
         return None
-    closings = list(re.compile(rf"^[ \t]*{opening[1]}`*[ \t]*$", re.MULTILINE).finditer(text, opening.end()))
+    closings = list(re.compile(rf"^{opening[1]}`*[ \t]*$", re.MULTILINE).finditer(text, opening.end()))
     if not closings:
         return None
     closing = closings[-1 if nested else 0]

@@ -4,7 +4,13 @@ import re
 
 from tui.assist.project import Project
 
-RUNS_TESTS = re.compile(r"\b(?:pytest|unittest|test|jest|vitest|mocha|rspec|phpunit|ctest|tox)\b")
+RUNS_TESTS = re.compile(
+    r"(?:[\w./-]*/)?(?:(?:python[\d.]* -m|npx|uv run|poetry run|bundle exec) )*"
+    r"(?:pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest|tox|node --test"
+    r"|(?:npm|pnpm|yarn|bun|deno|cargo|go|make|mvn|gradlew?|dotnet|mix)(?: run)? test"
+    r"|(?:python[\d.]*|node) [\w./-]*test[\w./-]*)(?: [\w./:=-]+)*"
+)
+"""A whole command that runs tests, and does nothing else."""
 _MARKERS = (
     ("package.json", r'"test"\s*:', "npm test"),
     ("Cargo.toml", "", "cargo test -q"),
@@ -15,9 +21,7 @@ _MARKERS = (
 
 async def test_command(project: Project, request: str) -> str | None:
     for quoted in re.findall(r"`([^`\n]+)`", request):
-        # Only a plain line: the request may quote a test's name, or what it printed.
-        line = re.fullmatch(r"[a-z][\w.-]*(?: [\w./:=-]+)+|pytest|jest|tox", quoted)
-        if line and RUNS_TESTS.search(quoted):
+        if line := RUNS_TESTS.fullmatch(quoted):
             return line[0]
     for name, sign, command in _MARKERS:
         if (text := project.text(name)) is not None and re.search(sign, text):
@@ -26,7 +30,7 @@ async def test_command(project: Project, request: str) -> str | None:
     if not (tests := [path for path in files if re.search(r"(?:^|/)test\w*\.py$|_test\.py$", path)]):
         return None
     if await project.holding("pytest") or "unittest" not in (project.text(tests[0]) or ""):
-        return "python3 -m pytest -q -x"
+        return "python3 -m pytest -q --tb=short"
     folder = tests[0].rpartition("/")[0]
     loose = re.fullmatch(r"[\w/]+", folder) and f"{folder}/__init__.py" not in files
     return f"python3 -m unittest discover -s {folder}" if loose else "python3 -m unittest"

@@ -5,13 +5,42 @@ import textwrap
 from collections.abc import Callable
 from difflib import Match, SequenceMatcher
 
+from tui.assist.intent import asks_for_removal
+from tui.core.search import keywords
+
 _ALIKE = 0.6
+_SAME_NAME = 0.8
+_DEFINITION = re.compile(r"\b(?:def|class|function|func|fn|struct|interface|enum) +(\w+)(?= *[(:{<])")
 
 
-def splice(old: str, new: str, *, may_remove: bool) -> str:
-    """`new`, indented as `old` is, and with the start and the end of `old` that it leaves out."""
+def splice(old: str, new: str, request: str) -> str | None:
+    """`new` in its place in `old`. None if a definition would go that the request says nothing of."""
+    if not old.strip():
+        return new
+    removable = keywords(request) if asks_for_removal(request) else []
     before, after = old.split("\n"), new.strip("\n").split("\n")
-    filled = [number for number, line in enumerate(before) if line.strip()] or [0]
+    if (placed := _placed(before, after, removable)) is None:
+        return _appended(before, after)
+    defined, written = set(_DEFINITION.findall(old)), set(_DEFINITION.findall(new))
+    lost = [
+        name
+        for name in defined - set(_DEFINITION.findall(placed))
+        if name not in re.findall(r"\w+", request)
+        and not any(word in name.lower() for word in removable)
+        and not any(_likeness(name, other) > _SAME_NAME for other in written - defined)
+    ]
+    if not lost or "unused" in request:
+        return placed
+    return None if defined & written else _appended(before, after)
+
+
+def _placed(before: list[str], after: list[str], removable: list[str]) -> str | None:
+    """A start or an end that `after` leaves out stays, unless it holds a `removable` word."""
+
+    def goes(lines: list[str]) -> bool:
+        return any(word in line.lower() for line in lines for word in removable)
+
+    filled = [number for number, line in enumerate(before) if line.strip()]
     start, end = filled[0], filled[-1] + 1
     if blocks := _common(before, after, str.strip) or _common(before, after, _subject):
         first, last = blocks[0], blocks[-1]
@@ -19,16 +48,23 @@ def splice(old: str, new: str, *, may_remove: bool) -> str:
         was, now = next((_indent(a), _indent(b)) for a, b in pairs if a.strip())
         if was.endswith(now):
             after = textwrap.indent("\n".join(after), was.removesuffix(now)).split("\n")
-        if not may_remove:
+        if not goes(before[: first.a]):
             start = max(start, _reach(before, first.a, after[: first.b][::-1], -1))
+        if not goes(before[last.a + last.size :]):
             end = min(end, _reach(before, last.a + last.size, after[last.b + last.size :], 1))
-    elif not may_remove and _likeness(old, new) < _ALIKE:  # only what is to be added
-        start = end
-        methods = [line for line in before if "(self" in line and "(self" in after[0]]
-        if methods and not _indent(after[0]):
-            after = textwrap.indent("\n".join(after), _indent(methods[0])).split("\n")
-        after = [""] * (len(after) > 1) + after
+    elif _likeness("\n".join(before), "\n".join(after)) < _ALIKE and "".join(after).strip():
+        return None
+    elif not "".join(after).strip() and not goes(before):
+        after = before[start:end]
     return "\n".join([*before[:start], *after, *before[end:]])
+
+
+def _appended(before: list[str], after: list[str]) -> str:
+    end = max(number for number, line in enumerate(before) if line.strip()) + 1
+    methods = [line for line in before if "(self" in line and "(self" in after[0]]
+    if methods and not _indent(after[0]):
+        after = textwrap.indent("\n".join(after), _indent(methods[0])).split("\n")
+    return "\n".join([*before[:end], *[""] * (len(after) > 1), *after, *before[end:]])
 
 
 def _common(before: list[str], after: list[str], key: Callable[[str], str]) -> list[Match]:
