@@ -150,6 +150,17 @@ async def test_a_rename_is_followed_to_the_other_files(start, small, project):
     assert "fare_for is still used in ferry/tickets.py" in session.recorded(UserMessage)[1].content
 
 
+@pytest.mark.parametrize(
+    ("path", "goes_on"), [("ferry/fares.py", False), ("README.md", False), ("ferry/tickets.py", True)]
+)
+async def test_after_an_edit_only_another_file_of_the_subject_is_edited(start, small, project, path, goes_on):
+    small.script(pick("edit_file", path="ferry/fares.py"), code(FARES.replace("4", "5")))
+    small.script(pick("edit_file", path=path), code("EXTRA = 1\n"))
+    session = await start()
+    await session.say("Raise the child fare to 5")
+    assert len(session.results) == 1 + goes_on
+
+
 @pytest.fixture
 def failing(project):
     write(project / "test_fares.py", "from ferry.fares import fare_for\n\nassert fare_for(12) == 4\n")

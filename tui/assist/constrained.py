@@ -17,6 +17,7 @@ from tui.assist.sections import ranked_sections
 from tui.core.events import Emit, TextDelta
 from tui.core.messages import AssistantMessage, ToolCall, Usage, new_call_id
 from tui.core.model import Model, Reply, Request
+from tui.core.search import keywords
 from tui.core.tool import Offer, ToolSpec
 
 _TEMPERATURE = 0.2  # at a server's usual 0.8, a small model often takes its second-best tool
@@ -60,11 +61,11 @@ class ConstrainedModel:
             if not (call := _read(choice.message)):  # the server has ignored the schema
                 emit(TextDelta(choice.message.text))
                 return choice
+        if progress.may_edit and not progress.repairing:
+            call = await asyncio.to_thread(self._as_edit, call, progress)
         if call.name == menu.ANSWER.name or await asyncio.to_thread(self._is_needless, call, progress):
             answer = await ask_for_answer(self._model, dialogue.for_answer(plain, progress), emit)
             return replace(answer, usage=choice.usage, side_usage=answer.usage or Usage())
-        if menu.EDIT in specs:
-            call = await asyncio.to_thread(self._as_edit, call, progress)
         side_usage = Usage()
         if call.name == menu.EDIT.name and set(call.arguments) == {"path"}:
             rewrite = Rewrite(self._model, self._project, progress, emit)
@@ -74,12 +75,17 @@ class ConstrainedModel:
         return replace(choice, message=replace(choice.message, text="", calls=(call,)), side_usage=side_usage)
 
     def _is_needless(self, call: ToolCall, progress: Progress) -> bool:
-        """A model that has its result often asks for it again, which would book or pay twice."""
-        if call.name == "read_file" and progress.intent == "question":
-            text = (self._project.text(str(call.arguments.get("path"))) or "").strip()
-            if text and any(text in shown for shown in progress.shown):
-                return True
-        return progress.has_just_made(call)
+        """A model that is done often goes on: it books twice, or edits the next file on the list."""
+        path = str(call.arguments.get("path", ""))
+        text = self._project.text(path) if call.name in ("read_file", menu.EDIT.name) else None
+        if text is None:
+            return progress.has_just_made(call)
+        if call.name == "read_file":
+            shown = text.strip() and any(text.strip() in shown for shown in progress.shown)
+            return progress.intent == "question" and bool(shown or progress.has_just_made(call))
+        if (written := progress.just_written) is None:
+            return False
+        return written == text or not any(w in f"{path} {text}".lower() for w in keywords(progress.request))
 
     def _as_edit(self, call: ToolCall, progress: Progress) -> ToolCall:
         """In place of a command that only edits a file: a small model's `sed` hits more than it means to."""

@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tui.assist.intent import asks_only_to_run
 from tui.assist.progress import Progress
 from tui.core.messages import Json, Message, ToolCall, ToolMessage, UserMessage, new_call_id
 from tui.core.model import Request
@@ -68,7 +67,7 @@ def choices(request: Request, servers: Offer, progress: Progress, suspects: list
     spent = set(progress.wasted)
     if progress.has_its_skill:
         spent.add("skill")
-    if progress.intent == "question" or asks_only_to_run(progress.request):
+    if not progress.may_edit:
         spent.add(EDIT.name)
     elif not progress.acted:
         spent.discard(EDIT.name)

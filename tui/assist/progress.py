@@ -126,6 +126,20 @@ class Progress:
         lines = self._test_runs[-1 if self.fewer_failures else 0][1].content.split("\n")
         return head("\n".join(line for line in lines if re.search(r"\w\w", line)), _FAILURE_TOKENS)
 
+    @property
+    def may_edit(self) -> bool:
+        return self.intent != "question" and not asks_only_to_run(self.request)
+
+    @property
+    def just_written(self) -> str | None:
+        """The new text, if the last call that did something was an edit that drew no remark."""
+        done = [(call, result) for call, result in self.steps if call.name not in _LOOKING]
+        if not done or not isinstance(self.messages[-1], ToolMessage):
+            return None
+        call, result = done[-1]
+        clean = result.diff and result.content.endswith(").")
+        return str(call.arguments.get("new", call.arguments.get("content"))) if clean else None
+
     def has_just_made(self, call: ToolCall) -> bool:
         """The last call that could have met the request was this one, and it worked."""
         idle = () if self.intent == "question" else _LOOKING

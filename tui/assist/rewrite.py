@@ -7,6 +7,7 @@ import asyncio
 import contextlib
 import os
 import re
+from collections.abc import AsyncIterator
 from dataclasses import replace
 
 from tui.assist.dialogue import alone, asking, restated
@@ -18,6 +19,7 @@ from tui.core.errors import ToolError
 from tui.core.events import Activity, Emit, Event, Notice, ReplyDiscarded, TextDelta
 from tui.core.messages import ToolCall, Usage
 from tui.core.model import Model, Request
+from tui.core.search import identifiers
 from tui.core.text import one_line
 from tui.core.tokens import estimate
 from tui.tools.paths import locate
@@ -27,6 +29,7 @@ _SECTION_TOKENS = 300
 _FRAME_TOKENS = 200
 _GROWTH_TOKENS = 500
 _RETRY_TEMPERATURE = 0.8  # a second try must not be the first again
+_NO_CODE = "Nothing was written: your reply had no complete code block."
 _OPENING = re.compile(r"^([ \t]*`{3,})[^`\n]*\n", re.MULTILINE)
 
 
@@ -44,7 +47,7 @@ class Rewrite:
 
     async def complete(self, call: ToolCall, conversation: Request) -> ToolCall:
         """Turn a call that names only a path into a whole one."""
-        path, steps = str(call.arguments["path"]), self._progress.steps
+        path, progress = str(call.arguments["path"]), self._progress
         try:
             exists = os.path.lexists(locate(path, self._project.workspace).named)
         except ToolError as error:
@@ -54,38 +57,46 @@ class Rewrite:
             return replace(call, problem=f"edit_file cannot open {path}. Use run_command.")
         section = self._section(text, (conversation.max_tokens - _FRAME_TOKENS) * 2 // 5)
         old = section.text
-        name = path if old == text else f"Lines {section.first}-{section.last} of {path}"
-        earlier = [made.arguments for made, _ in steps if made.arguments.get("path") == path]
+        if not text:
+            async for code in self._replies(conversation, path, path, "", again=False):
+                return replace(call, name="write_file", arguments={"path": path, "content": code})
+            return replace(call, problem=_NO_CODE)
+
+        earlier = (made.arguments for made, _ in progress.steps if made.arguments.get("path") == path)
         tried = [edit for edit in earlier if "old" in edit and "new" in edit]
-        # A repair that did not help is taken back, so that the next does not build on it.
         base = old
-        if self._progress.repairing and not self._progress.fewer_failures:
+        if progress.repairing and not progress.fewer_failures:  # so that no try builds on a vain one
             for edit in reversed(tried):
                 base = edit["old"] if edit["new"] == base else base
         known = {_bare(code) for code in (old, base, *(edit["new"] for edit in tried))}
-
+        wanted = [word for word in identifiers(progress.request) if word not in text]
+        name = path if old == text else f"Lines {section.first}-{section.last} of {path}"
         new = None
-        for number, request in enumerate(
-            self._requests(conversation, name, fenced(base, path) if text else "")
-        ):
-            if text:
-                request = replace(
-                    request, max_tokens=min(request.max_tokens, 2 * estimate(old) + _GROWTH_TOKENS)
-                )
-            if number or tried:
-                request = replace(request, temperature=_RETRY_TEMPERATURE)
-            code = await self._ask(request, path, nested="```" in old or path.endswith(".md"))
-            if code is None:
-                continue
-            if not text:
-                return replace(call, name="write_file", arguments={"path": path, "content": code})
-            spliced = splice(base, code, self._progress.request)
-            if spliced is not None and _bare(spliced) not in known:
-                return replace(call, arguments={"path": path, "old": old, "new": spliced})
-            new = old  # the edit fails, and the model is told that nothing changed
+        async for code in self._replies(conversation, path, name, base, again=bool(tried)):
+            spliced = splice(base, code, progress.request)
+            if spliced is None or _bare(spliced) in known:
+                new = new or old  # that edit fails, and the model is told that nothing changed
+            elif not wanted or any(word in spliced for word in wanted):
+                new = spliced
+                break
+            elif new in (None, old):
+                new = spliced
         if new is None:
-            return replace(call, problem="Nothing was written: your reply had no complete code block.")
+            return replace(call, problem=_NO_CODE)
         return replace(call, arguments={"path": path, "old": old, "new": new})
+
+    async def _replies(
+        self, conversation: Request, path: str, name: str, old: str, *, again: bool
+    ) -> AsyncIterator[str]:
+        """The code of each reply that has some. `name` is what the model is to call the `old` text."""
+        most = 2 * estimate(old) + _GROWTH_TOKENS if old else conversation.max_tokens
+        for number, request in enumerate(self._requests(conversation, name, old and fenced(old, path))):
+            temperature = _RETRY_TEMPERATURE if number or again else request.temperature
+            bounded = replace(request, max_tokens=min(request.max_tokens, most), temperature=temperature)
+            if (
+                code := await self._ask(bounded, path, nested="```" in old or path.endswith(".md"))
+            ) is not None:
+                yield code
 
     def _section(self, text: str, room: int) -> Section:
         """The part of the file that the request is most likely about."""
