@@ -109,6 +109,23 @@ async def test_a_new_file_is_written_and_an_unfinished_one_is_not(start, small, 
     assert (project / "ferry/bikes.py").read_text() == "BIKE_FARE = 2\n"
 
 
+async def test_a_rewrite_that_does_not_parse_is_asked_for_again(start, small, project):
+    small.script(pick("edit_file", path="ferry/fares.py"), code(FARES.replace("4", "(5")))
+    small.script(code(FARES.replace("4", "5")), ANSWER, say("Raised."))
+    session = await start()
+    await session.say("Raise the child fare to 5")
+    assert len(session.results) == 1
+    assert (project / "ferry/fares.py").read_text() == FARES.replace("4", "5")
+
+
+async def test_many_matches_in_one_file_are_cut_to_a_few_and_their_count(start, small, project):
+    write(project / "sailings.log", "late\n" * 40)
+    small.script(pick("grep", pattern="late"), ANSWER, say("Forty."))
+    await (await start()).say("How many were late?")
+    shown = small.requests[1]["messages"][-1]["content"]
+    assert shown.count("sailings.log:") == 8 and "40 lines match" in shown
+
+
 async def test_an_edit_does_not_show_a_credential_file(start, small, project):
     write(project / ".env", "KEY=private\n")
     small.script(pick("edit_file", path=".env"), ANSWER, say("I cannot."), ANSWER, say("I cannot."))

@@ -8,6 +8,7 @@ from tui.assist.intent import intent
 from tui.assist.runners import RUNS_TESTS
 from tui.assist.sections import fenced, sections
 from tui.assist.splice import splice
+from tui.core.search import keywords
 
 
 @pytest.mark.parametrize(
@@ -37,6 +38,17 @@ def test_intent(text, expected):
 def test_a_section_is_the_lines_that_its_numbers_name(lines):
     for section in sections("\n".join(lines), 40):
         assert section.text.removesuffix("\n") == "\n".join(lines[section.first - 1 : section.last])
+
+
+def test_a_keyword_is_what_all_forms_of_its_word_start_with():
+    assert sorted(keywords("the days, keys and entries of max_age")) == [
+        "age",
+        "day",
+        "entr",
+        "key",
+        "max",
+        "max_age",
+    ]
 
 
 def test_text_cannot_close_its_fence():

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from tui.assist.intent import intent
 from tui.assist.menu import ANSWER, EDIT
@@ -18,6 +19,7 @@ _DIFF_TOKENS = 150
 _RESTATED_TOKENS = 80
 _SHORT_SKILL_TOKENS = 120
 _ONWARD_CHARACTERS = 120
+_MOST_HITS = 16
 _FRAME_TOKENS = 50
 _REQUESTS = {
     "question": "Question: {}\n\nIf the text above tells, answer now. If not, call the tool that can tell.",
@@ -42,7 +44,8 @@ def as_text(messages: Sequence[Message]) -> tuple[Message, ...]:
             turns.append(UserMessage("\n\n".join(filter(None, parts))))
             onward = _onward(Progress(messages[start : position + 1]))
         elif isinstance(message, ToolMessage):
-            result = f"{_result(message.result)}\n\n{onward if message.result.ok else _AFTER_FAILURE}"
+            shown = _fewer_hits(message.result) if message.name == "grep" else message.result
+            result = f"{_result(shown)}\n\n{onward if message.result.ok else _AFTER_FAILURE}"
             turns += [_reply_for(calls[message.call_id]), UserMessage(result)]
         elif message.calls:
             calls = {call.id: call for call in message.calls}
@@ -107,6 +110,15 @@ def alone(conversation: Request, *parts: str) -> Request:
     """A request with the same limits, but with no tools described and no history."""
     message = UserMessage("\n\n".join(parts))
     return replace(conversation, system="You are a careful programmer.", messages=(message,))
+
+
+def _fewer_hits(result: Result) -> Result:
+    """Shown a long run of one file's matches, a small model takes a line number for their count."""
+    lines = []
+    for _, group in groupby(result.content.split("\n"), lambda line: line.partition(":")[0]):
+        hits = list(group)
+        lines += hits if len(hits) <= _MOST_HITS else [*hits[: _MOST_HITS // 2], "…"]
+    return replace(result, content="\n".join(lines))
 
 
 def _result(result: Result) -> str:

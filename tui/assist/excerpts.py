@@ -19,6 +19,7 @@ _CANDIDATES = 24
 _MOST_EXCERPTS = 4
 _SECTION_TOKENS = 300
 _NEAR_BEST = 0.55
+_SHORT, _NEAR_BEST_IF_SHORT = 200, 0.4  # in characters: such a file costs next to nothing
 _NAME_WEIGHT = 1.0
 _NAMED = 20.0
 _SIDE_WEIGHT = 0.7
@@ -98,7 +99,10 @@ def best_excerpts(
     best = heapq.nlargest(_MOST_EXCERPTS, found, key=lambda excerpt: excerpt.score)
     names = identifiers(request)
     return [
-        e for e in best if e.score > best[0].score * _NEAR_BEST or any(n in e.section.text for n in names)
+        e
+        for e in best
+        if e.score > best[0].score * (_NEAR_BEST if len(e.section.text) > _SHORT else _NEAR_BEST_IF_SHORT)
+        or any(n in e.section.text for n in names)
     ]
 
 

@@ -141,10 +141,12 @@ class Progress:
         return str(call.arguments.get("new", call.arguments.get("content"))) if clean else None
 
     def has_just_made(self, call: ToolCall) -> bool:
-        """The last call that could have met the request was this one, and it worked."""
+        """It has just worked, or it was denied and the work has been done in another way."""
         idle = () if self.intent == "question" else _LOOKING
         done = [(c.name, c.arguments, result.ok) for c, result in self.steps if c.name not in idle]
-        return done[-1:] == [(call.name, call.arguments, True)]
+        denied = [(c.name, c.arguments) for c, result in self.steps if result.summary == "denied"]
+        made = (call.name, call.arguments)
+        return done[-1:] == [(*made, True)] or (self.acted and made in denied)
 
     def suspects(self, files: Sequence[str]) -> list[str]:
         """The files that may make a test fail: those other than tests and docs whose names have come up."""

@@ -22,6 +22,7 @@ from tui.core.model import Model, Request
 from tui.core.search import identifiers
 from tui.core.text import one_line
 from tui.core.tokens import estimate
+from tui.tools import syntax
 from tui.tools.paths import locate
 
 _WHOLE_TOKENS = 600
@@ -74,6 +75,9 @@ class Rewrite:
         new = None
         async for code in self._replies(conversation, path, name, base, again=bool(tried)):
             spliced = splice(base, code, progress.request)
+            # A small model seldom mends its own syntax error. A second try stands, in case the parser errs.
+            if spliced and not tried and await asyncio.to_thread(_breaks, path, text, old, spliced):
+                spliced = None
             if spliced is None or _bare(spliced) in known:
                 new = new or old  # that edit fails, and the model is told that nothing changed
             elif not wanted or any(word in spliced for word in wanted):
@@ -155,8 +159,6 @@ class Rewrite:
                 said, self.usage = reply.message.text, self.usage + (reply.usage or Usage())
         finally:
             self._emit(Activity())
-        if os.environ.get("XTRACE"):
-            self._emit(Notice(said))
         block = _block(said, nested)
         return block[0] if block else None
 
@@ -170,6 +172,10 @@ def _block(text: str, nested: bool) -> tuple[str, str] | None:
         return None
     closing = closings[-1 if nested else 0]
     return text[opening.end() : closing.start()], text[closing.end() :]
+
+
+def _breaks(path: str, text: str, old: str, new: str) -> bool:
+    return bool(syntax.fault(path, text.replace(old, new, 1))) and not syntax.fault(path, text)
 
 
 def _bare(code: str) -> str:

@@ -8,7 +8,7 @@ from tui.core.search import keywords
 from tui.core.tokens import estimate
 
 _DEFINES = (
-    r"(?:\b(?:def|class|function|func|fn|struct|interface|enum|type|const|let|var)\s+{0}\b|^\s*{0}\s*[:=])"
+    r"(?:\b(?:def|class|function|func|fn|struct|interface|enum|type|const|let|var)\s+{0}\b|^\s*{0}s?\s*[:=])"
 )
 _DEFINITION_WEIGHT = 1.5
 _LINE_WEIGHT = 0.5

@@ -140,7 +140,8 @@ def keywords(text: str) -> list[str]:
     words = dict.fromkeys(part for word in _words(text) for part in _parts(word))
     stems = _stems(set(words))
     # The stem of `entry` is `entri`, and of `filing` `file`: such a last letter is not in every form.
-    roots = (stem if word.startswith(stem := stems.get(word, word)) else stem[:-1] for word in words)
+    cut = {word: len(s) - (s.endswith("i") or not word.startswith(s)) for word, s in stems.items()}
+    roots = (word[: max(cut.get(word, len(word)), 3)] for word in words)
     telling = sorted((root for root in roots if len(root) > 2 or not root.isascii()), key=len, reverse=True)
     return list(dict.fromkeys([*map(str.lower, identifiers(text)), *telling]))
 
