@@ -66,7 +66,11 @@ async def test_an_answer_that_starts_as_a_call_is_asked_for_again(start, small, 
 
 @pytest.mark.parametrize(
     ("request_text", "edits"),
-    [("Commit it with the message: Raise the fare", False), ("Run the linter and correct the rest", True)],
+    [
+        ("Commit it with the message: Raise the fare", False),
+        ("Create a branch for bikes", False),
+        ("Run the linter and correct the rest", True),
+    ],
 )
 async def test_a_request_for_a_command_cannot_edit(start, small, project, request_text, edits):
     small.script(pick("run_command", command="true"), ANSWER, say("Done."))

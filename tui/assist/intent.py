@@ -30,6 +30,7 @@ _FAVOUR = re.compile(r"\b(?:can|could|would|will) you\b", re.IGNORECASE)
 _REMOVAL = re.compile(
     r"(?i)\b(?:remove|delete|drop|strip|clean up|clear|cut|move|extract|rid|take out|unused|shorten)\b"
 )
+_BRANCH = re.compile(r"\b(?:create|make|open|start|switch to) (?:an? )?(?:new )?(?:git )?branch\b")
 _PASTED = re.compile(r"(?s:```.*?```)|(?m:^(?: {2,}|\t).*)")
 
 
@@ -47,6 +48,8 @@ def asks_only_to_run(text: str) -> bool:
     line, *more = text.strip()[:2000].lower().split("\n")
     order = re.split(r": |\s[\"']", line)[0]
     verbs = {*_ASKS_ACTION.findall(order), *re.findall(r"\b(?:and|then) (?!then|tell|push)(\w+)", order)}
+    if _BRANCH.search(order):
+        verbs = {"run", *verbs} - {"create", "make", "open", "start", "switch"}
     return bool(verbs) and verbs <= _RUNNING and not more and not re.search(r"\b(?:fix|if|default)\b", line)
 
 
