@@ -3,7 +3,7 @@
 import heapq
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -20,7 +20,6 @@ _MOST_EXCERPTS = 4
 _SECTION_TOKENS = 300
 _NEAR_BEST = 0.55
 _SHORT, _NEAR_BEST_IF_SHORT = 200, 0.4  # in characters: such a file costs next to nothing
-_NAME_WEIGHT = 1.0
 _NAMED = 20.0
 _SIDE_WEIGHT = 0.7
 SIDE = re.compile(
@@ -69,20 +68,19 @@ def file_names(text: str) -> list[str]:
 
 def likely_files(request: str, files: Sequence[str], matches: Matches) -> dict[str, float]:
     """The files most worth opening, each with what its path alone speaks for it."""
-    named = file_names(request.lower())
-    wanted = re.compile("|".join(map(re.escape, [*matches.weights, *named])) or "$^")
-    bonus: dict[str, float] = {}
-    for path in files:
-        if wanted.search(lower := path.lower()):
-            name = lower.rpartition("/")[2]
-            words = sum(weight for word, weight in matches.weights.items() if word in name)
-            is_named = any(f"/{lower}".endswith(f"/{word}") for word in named)
-            bonus[path] = _NAME_WEIGHT * words + _NAMED * is_named
-    total = matches.scores | {
-        path: matches.scores.get(path, 0) + gain for path, gain in bonus.items() if gain
-    }
-    best = heapq.nlargest(_CANDIDATES, total, key=lambda p: (total[p] * _weight(p, request), -len(p)))
-    return {path: bonus.get(path, 0) for path in best}
+    names = [path[path.rfind("/") + 1 :].lower() for path in files]
+    bonus: defaultdict[str, float] = defaultdict(float)
+    for word, weight in matches.weights.items():
+        for path in [path for path, name in zip(files, names, strict=True) if word in name]:
+            bonus[path] += weight
+    if named := tuple(f"/{word}" for word in file_names(request.lower())):
+        for path in files:
+            if f"/{path.lower()}".endswith(named):
+                bonus[path] += _NAMED
+    total = matches.scores | {path: matches.scores.get(path, 0) + gain for path, gain in bonus.items()}
+    near = heapq.nlargest(_CANDIDATES * 20, total, key=total.__getitem__)
+    best = heapq.nlargest(_CANDIDATES, near, key=lambda p: (total[p] * _weight(p, request), -len(p)))
+    return {path: bonus[path] for path in best}
 
 
 def best_excerpts(

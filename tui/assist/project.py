@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import math
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,13 +22,12 @@ from tui.tools.search import search_flags
 _MOST_FILES = 50_000
 _LARGEST = 1_000_000
 # Each keyword is a pass over all files, so a large project is searched for its most telling ones only.
-_FILE_VISITS = 30_000
+_FILE_VISITS = 12_000
 _MOST_SEARCHES = 12
 _SECONDS = 2.0
+_HUGE_PROJECT_SECONDS = 0.15
 # Skills have a way of their own to the model, which needs the user's consent.
-_FOR_AGENTS = re.compile(
-    r"(?:^|/)(?:\.(?:agents|claude|gbs[\w-]*)/|(?:AGENTS|CLAUDE|SKILL)\.md$|\.mcp\.json$)"
-)
+_FOR_AGENTS = (".agents", ".claude", ".gbs", "AGENTS.md", "CLAUDE.md", "SKILL.md", ".mcp.json")
 _JUNK = ("node_modules", "__pycache__", ".venv")
 
 
@@ -49,15 +47,20 @@ class Project:
         self._flags: list[str] | None = None
 
     async def files(self) -> list[str]:
-        return await self._paths("--files")
+        return await self._paths(["--files"], b"\0", _SECONDS)
 
-    async def holding(self, text: str, *flags: str) -> list[str]:
-        return await self._paths("--files-with-matches", "--fixed-strings", f"--regexp={text}", *flags)
+    async def holding(self, text: str, *flags: str, seconds: float = _SECONDS) -> list[str]:
+        # A count ends in a line feed, so it leaves ripgrep's buffer before a search is cut short.
+        search = ["--count", "--max-count=1", "--line-buffered", "--fixed-strings", f"--regexp={text}"]
+        return await self._paths([*search, *flags], b"\n", seconds)
 
     async def search(self, request: str, files: int) -> Matches:
         words = keywords(request)
         searched = words[: min(max(_FILE_VISITS // max(files, 1), 1), _MOST_SEARCHES)]
-        found = await asyncio.gather(*(self.holding(word, "--ignore-case") for word in searched))
+        seconds = _SECONDS if files <= _FILE_VISITS else _HUGE_PROJECT_SECONDS
+        found = await asyncio.gather(
+            *(self.holding(word, "--ignore-case", seconds=seconds) for word in searched)
+        )
         weights = dict.fromkeys(words, 1.0)
         scores: defaultdict[str, float] = defaultdict(float)
         for word, paths in zip(searched, found, strict=True):
@@ -75,17 +78,22 @@ class Project:
                 return None if is_binary(data) else Document(data).text
         return None
 
-    async def _paths(self, *flags: str) -> list[str]:
+    async def _paths(self, flags: list[str], end: bytes, seconds: float) -> list[str]:
         """Relative to the workspace. A search that fails or is slow gives what it has found by then."""
         start, paths = len(os.path.join(self.workspace, "")), list[str]()
 
         def collect(records: Iterator[bytes]) -> None:
-            paths.extend(os.fsdecode(record)[start:] for record in islice(records, _MOST_FILES))
+            paths.extend(
+                os.fsdecode(record.partition(b"\0")[0])[start:] for record in islice(records, _MOST_FILES)
+            )
 
         with contextlib.suppress(ToolError, TimeoutError):
-            async with asyncio.timeout(_SECONDS):
+            async with asyncio.timeout(seconds):
                 if self._flags is None:
-                    skipped = [f"--max-filesize={_LARGEST}", *(f"--glob=!{name}" for name in _JUNK)]
+                    skipped = [
+                        f"--max-filesize={_LARGEST}",
+                        *(f"--glob=!{name}" for name in _FOR_AGENTS + _JUNK),
+                    ]
                     self._flags = [*await search_flags(locate(".", self.workspace)), *skipped]
-                await scan(self.workspace, [*self._flags, *flags], b"\0", collect)
-        return sorted(path for path in list(paths) if path.isprintable() and not _FOR_AGENTS.search(path))
+                await scan(self.workspace, [*self._flags, *flags], end, collect)
+        return sorted(filter(str.isprintable, list(paths)))
