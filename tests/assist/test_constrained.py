@@ -44,9 +44,17 @@ async def test_a_question_is_answered_in_plain_words_and_cannot_edit(start, smal
 
 
 async def test_a_tool_that_brought_nothing_new_leaves_the_schema(start, small, project):
-    small.script(pick("grep", pattern="berths"), pick("grep", pattern="gull"), ANSWER, say("None."))
+    small.script(pick("grep", pattern="berths"), pick("grep", pattern="berths = 6"), ANSWER, say("None."))
     await (await start()).say("Where are the gulls?")
     assert ["grep" in choices(request) for request in small.requests[:3]] == [True, True, False]
+
+
+async def test_a_search_that_misses_gets_one_more_try(start, small, project):
+    small.script(pick("grep", pattern="gulls"), pick("grep", pattern="gull"), say("Nowhere."))
+    session = await start()
+    await session.say("Where are the gulls?")
+    assert "grep" in choices(small.requests[1])
+    assert [m.text for m in session.recorded(AssistantMessage)] == ["", "", "Nowhere."]
 
 
 async def test_a_call_that_worked_is_not_made_twice(start, small, project):
@@ -127,7 +135,7 @@ async def test_many_matches_in_one_file_are_cut_to_a_few_and_their_count(start, 
     small.script(pick("grep", pattern="late"), ANSWER, say("Forty."))
     await (await start()).say("How many were late?")
     shown = small.requests[1]["messages"][-1]["content"]
-    assert shown.count("sailings.log:") == 8 and "40 lines match" in shown
+    assert shown.count("sailings.log:") == 3 and "40 in all" in shown
 
 
 async def test_an_edit_does_not_show_a_credential_file(start, small, project):

@@ -19,13 +19,14 @@ _DIFF_TOKENS = 150
 _RESTATED_TOKENS = 80
 _SHORT_SKILL_TOKENS = 120
 _ONWARD_CHARACTERS = 120
-_MOST_HITS = 16
+_MOST_HITS, _FEW_HITS = 16, 3
 _FRAME_TOKENS = 50
 _REQUESTS = {
     "question": "Question: {}\n\nIf the text above tells, answer now. If not, call the tool that can tell.",
     "action": "Task: {}",
     "unknown": "{}",
 }
+_AFTER_A_MISS = "The pattern may be wrong. Go by the files shown above, or search for one plain word."
 _AFTER_FAILURE = "That failed. If the result says how to do it right, do that."
 
 
@@ -44,7 +45,7 @@ def as_text(messages: Sequence[Message]) -> tuple[Message, ...]:
             turns.append(UserMessage("\n\n".join(filter(None, parts))))
             onward = _onward(Progress(messages[start : position + 1]))
         elif isinstance(message, ToolMessage):
-            shown = _fewer_hits(message.result) if message.name == "grep" else message.result
+            shown = _search_result(message.result) if message.name == "grep" else message.result
             result = f"{_result(shown)}\n\n{onward if message.result.ok else _AFTER_FAILURE}"
             turns += [_reply_for(calls[message.call_id]), UserMessage(result)]
         elif message.calls:
@@ -112,12 +113,15 @@ def alone(conversation: Request, *parts: str) -> Request:
     return replace(conversation, system="You are a careful programmer.", messages=(message,))
 
 
-def _fewer_hits(result: Result) -> Result:
-    """Shown a long run of one file's matches, a small model takes a line number for their count."""
+def _search_result(result: Result) -> Result:
+    """A small model miscounts a long run of matches, and takes a miss for proof that nothing is there."""
+    if result.summary == "0 lines":
+        return replace(result, content=f"{result.content}\n{_AFTER_A_MISS}")
     lines = []
-    for _, group in groupby(result.content.split("\n"), lambda line: line.partition(":")[0]):
+    for path, group in groupby(result.content.split("\n"), lambda line: line.partition(":")[0]):
         hits = list(group)
-        lines += hits if len(hits) <= _MOST_HITS else [*hits[: _MOST_HITS // 2], "…"]
+        rest = f"… and {len(hits) - _FEW_HITS} more, so {len(hits)} in all in {path}"
+        lines += hits if len(hits) <= _MOST_HITS else [*hits[:_FEW_HITS], rest]
     return replace(result, content="\n".join(lines))
 
 

@@ -65,6 +65,8 @@ def choices(request: Request, servers: Offer, progress: Progress, suspects: list
         return [edit, *looking]
     # Told in words that a call was of no use, a small model makes it again.
     spent = set(progress.wasted)
+    if progress.wasted == ["grep"] and progress.steps[-1][1].summary == "0 lines":
+        spent.clear()  # one miss deserves a second pattern
     if progress.has_its_skill:
         spent.add("skill")
     if not progress.may_edit:
