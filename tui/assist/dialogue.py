@@ -129,5 +129,5 @@ def _result(result: Result) -> str:
     changes = "\n".join(line for line in result.diff.split("\n")[2:] if line.startswith(("+", "-")))
     content = result.content.rstrip()
     if not result.ok:  # `glob` is not on the menu
-        content = content.replace(FIND_IT, "To create it, use edit_file.")
+        content = content.replace(FIND_IT, "If it is to be a new file, use edit_file.")
     return f"Result:\n{content}\n{tokens.head(changes, _DIFF_TOKENS)}".rstrip()

@@ -71,6 +71,8 @@ def choices(request: Request, servers: Offer, progress: Progress, suspects: list
         spent.add("skill")
     if not progress.may_edit:
         spent.add(EDIT.name)
+        if progress.intent == "action" and not progress.steps:  # it is to run something
+            spent |= {"read_file", "grep"}
     elif not progress.acted:
         spent.discard(EDIT.name)
     if len(progress.wasted) >= (2 if progress.acted or progress.intent == "question" else 4):
