@@ -112,7 +112,7 @@ async def test_an_edit_is_written_in_a_fence_and_approved_as_any_other(start, sm
 
 
 async def test_a_new_file_is_written_and_an_unfinished_one_is_not(start, small, project):
-    small.script(pick("edit_file", path="ferry/bikes.py"), *[say("```python\nBIKE")] * 2)
+    small.script(pick("edit_file", path="ferry/bikes.py"), say("```python\nBIKE"), code("ferry/bikes.py\n"))
     small.script(pick("edit_file", path="ferry/bikes.py"), pick("edit_file"), code("BIKE_FARE = 2\n"))
     small.script(ANSWER, say("Done."))
     session = await start()

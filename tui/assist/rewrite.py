@@ -60,7 +60,8 @@ class Rewrite:
         old = section.text
         if not text:
             async for code in self._replies(conversation, path, path, "", again=False):
-                return replace(call, name="write_file", arguments={"path": path, "content": code})
+                if code.strip() != path:  # some models take the name for the text
+                    return replace(call, name="write_file", arguments={"path": path, "content": code})
             return replace(call, problem=_NO_CODE)
 
         earlier = (made.arguments for made, _ in progress.steps if made.arguments.get("path") == path)
