@@ -9,7 +9,7 @@ from tests.support.mcp_server import entry
 from tests.support.model_server import call, calls, hold, say
 from tests.support.project import write_settings
 from tests.support.real import program
-from tui.app.cards import guard
+from tui.app.approvals import typing_guard
 from tui.core.approval import Card, Grant, Passage
 
 
@@ -29,7 +29,7 @@ def ask(user, title="Run it?", kind="call", **more):
     return user.runtime.approvals.ask(Card(kind, title, grant=Grant(("x",), "every x"), **more))
 
 
-async def quiet(user, seconds=guard.RUN * 2):
+async def quiet(user, seconds=typing_guard.RUN * 2):
     """Let any answer that was on its way arrive. That none does is a matter of time having passed."""
     end = time.monotonic() + seconds
     await user.until(lambda: time.monotonic() > end)
@@ -94,7 +94,7 @@ async def test_a_letter_that_races_the_card_keeps_it_shut(start):
     async with start() as user:
         user.key("y")
         answer = ask(user)
-        await quiet(user, guard.OPENING * 1.5)
+        await quiet(user, typing_guard.OPENING * 1.5)
         await user.press("n")
         await quiet(user)
         assert (user.draft, answer.done()) == ("yn", False)
@@ -123,9 +123,9 @@ async def test_the_next_card_ignores_keys_for_200_ms(start):
 @pytest.mark.parametrize("pace", [0.21, 0.25, 0.3])
 @pytest.mark.parametrize("drawing", [0.01, 0.08])
 def test_a_steady_pace_of_answers_is_taken(pace, drawing):
-    watch, now = guard.Guard(), 10.0
+    watch, now = typing_guard.Guard(), 10.0
     watch.expect_card(unasked=True)
-    watch.card_shown(now - guard.OPENING - 0.01)
+    watch.card_shown(now - typing_guard.OPENING - 0.01)
     for letter in "yyn":
         wait = watch.letter(letter, now)
         assert wait is not None

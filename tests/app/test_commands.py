@@ -8,8 +8,8 @@ from tests.support.app import SMALL, running
 from tests.support.model_server import calls, hold, say
 from tests.support.project import write, write_skill
 from tui.app.commands.table import COMMANDS
-from tui.core.folders import settings_file
 from tui.core.messages import Compaction
+from tui.system.app_dirs import settings_file
 
 
 async def test_undo_lists_the_files_and_keeps_the_unticked_and_redo_returns_the_rest(

@@ -8,8 +8,8 @@ from tests.support.hub import Hub
 from tests.support.mcp_server import entry
 from tests.support.model_server import call, say
 from tests.support.project import write_settings
-from tui.core.folders import settings_file
 from tui.model.embeddings.files import DEFAULT_MODEL
+from tui.system.app_dirs import settings_file
 
 
 def stored():

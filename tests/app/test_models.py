@@ -7,8 +7,8 @@ from tests.support.app import SMALL, running
 from tests.support.hub import Hub
 from tests.support.model_server import ModelServer
 from tests.support.real import missing
-from tui.core.folders import settings_file
-from tui.model import download, engine
+from tui.model.engine import model_files, process
+from tui.system.app_dirs import settings_file
 
 GGUF = b"GGUF" + bytes(4_000_000)
 
@@ -19,11 +19,11 @@ def stored():
 
 @pytest.fixture
 def hub(monkeypatch):
-    if not engine.available():
+    if not process.available():
         missing("the local extra is not installed")
     with Hub() as hub:
         monkeypatch.setenv("HF_ENDPOINT", hub.url)
-        hub.files[download.DEFAULT_MODEL] = GGUF
+        hub.files[model_files.DEFAULT_MODEL] = GGUF
         yield hub
 
 
@@ -108,8 +108,8 @@ async def test_the_download_is_confirmed_shown_stopped_and_resumed(workspace, hu
         await user.press("enter")
         await user.see("in the built-in engine")
     assert hub.transfers[-1]["Range"] != "bytes=0-"
-    assert download.locate("").read_bytes() == GGUF
-    assert stored() == {"local": download.DEFAULT_MODEL}
+    assert model_files.locate("").read_bytes() == GGUF
+    assert stored() == {"local": model_files.DEFAULT_MODEL}
 
 
 async def test_a_failed_download_says_why_and_takes_a_file(workspace, hub):

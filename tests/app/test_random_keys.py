@@ -37,7 +37,7 @@ CARDS = [
 @pytest.mark.parametrize("seed", range(int(os.environ.get("GBS_TEST_SEEDS", "1"))))
 async def test_no_sequence_crashes_the_app_or_leaves_a_card_stuck(start, home, monkeypatch, seed):
     for name in ("OPENING", "NEXT_CARD", "RUN"):  # so that keys this quick do reach the cards
-        monkeypatch.setattr(f"tui.app.cards.guard.{name}", 0.002)
+        monkeypatch.setattr(f"tui.app.approvals.typing_guard.{name}", 0.002)
     write_skill(home / ".agents/skills", "review")
     write_settings(mcpServers={"shop": entry()})
     chance = random.Random(seed)

@@ -16,8 +16,8 @@ from tests.support.app import SMALL, WIDE, User, make_app
 from tests.support.mcp_server import entry
 from tests.support.model_server import call, calls, fail, hold, say
 from tests.support.project import write, write_settings, write_skill
-from tui.app import bars
-from tui.skills.levels import levels
+from tui.app.widgets import status_bars
+from tui.skills.load.levels import levels
 
 FOLDER = Path(__file__).parents[2] / "snapshots" / Path(__file__).stem
 CART = """def total(items, discount):
@@ -46,14 +46,14 @@ def workspace(home):
 def picture(snap_compare, workspace, model_server, monkeypatch):
     """Compares the screen, after a scene has been played, with the stored picture."""
     monkeypatch.setattr(SVGImageExtension, "dirname", classmethod(lambda cls, **_: str(FOLDER)))
-    monkeypatch.setattr(bars, "CLOCK_AFTER", math.inf)
-    monkeypatch.setattr("tui.model.exchange.QUIET", 600)
+    monkeypatch.setattr(status_bars, "CLOCK_AFTER", math.inf)
+    monkeypatch.setattr("tui.model.response.stream.QUIET", 600)
     # These counts depend on the home folder's path, which is in the prompt and in a skill's body.
     monkeypatch.setattr(
-        "tui.runtime.runtime.levels", lambda loads: levels(replace(x, tokens=400) for x in loads)
+        "tui.session.session.levels", lambda loads: levels(replace(x, tokens=400) for x in loads)
     )
     monkeypatch.setattr(
-        bars, "meter", lambda used, window, real=bars.meter: real(3100 if used else 0, window)
+        status_bars, "meter", lambda used, window, real=status_bars.meter: real(3100 if used else 0, window)
     )
     monkeypatch.setattr("tui.app.transcript.calls._duration", lambda seconds: "0.1 s")
     model_server.models = ["qwen3:8b"]

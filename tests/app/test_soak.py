@@ -62,7 +62,7 @@ def fenced(monkeypatch, workspace):
     monkeypatch.setattr(conversation, "_create", export)
     monkeypatch.setattr("tui.app.commands.model._other_server", go_back)
     monkeypatch.setattr("tui.app.commands.engine.set_up_engine", go_back)
-    monkeypatch.setattr("tui.app.composer.external.editor_command", refuse)
+    monkeypatch.setattr("tui.app.composer.external_editor.editor_command", refuse)
     monkeypatch.setattr("tui.app.panes.servers.open_in_browser", refuse)
     monkeypatch.setattr("tui.app.clipboard._tools", list)
 
@@ -71,8 +71,8 @@ def fenced(monkeypatch, workspace):
 def hurried(monkeypatch):
     """Pauses meant for people are cut short, so that keys this quick do reach the cards."""
     for name in ("OPENING", "NEXT_CARD", "RUN", "BURST"):
-        monkeypatch.setattr(f"tui.app.cards.guard.{name}", 0.002)
-    monkeypatch.setattr("tui.model.waiting.DELAYS", (0.02,) * 5)
+        monkeypatch.setattr(f"tui.app.approvals.typing_guard.{name}", 0.002)
+    monkeypatch.setattr("tui.model.http.retry.DELAYS", (0.02,) * 5)
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ pyte = pytest.importorskip("pyte")
 
 MAIN = "import sys; from tui.cli.main import main; sys.exit(main())"
 CRASHING = """
-from tui.app.screen import MainScreen
+from tui.app.main_screen import MainScreen
 def crash(self):
     key = "hunter" + "2-secret"
     raise ZeroDivisionError
@@ -30,7 +30,7 @@ MainScreen.action_next_mode = crash
 """
 LEAKING = """
 import os
-from tui.app.screen import MainScreen
+from tui.app.main_screen import MainScreen
 def crash(self):
     settings = self.app.runtime.settings
     raise ValueError(settings.api_key, os.environ["SHOP_TOKEN"], settings.mcp_servers["s"]["env"])

@@ -7,7 +7,7 @@ from tests.support.mcp_server import entry, recorded
 from tests.support.model_server import call, calls, fail, hold, say
 from tests.support.project import write, write_settings, write_skill
 from tests.support.waiting import alive
-from tui.app import app, turns
+from tui.app import app, submit
 from tui.core.messages import TurnEnd
 
 NASTY = "[/tmp/x] list[int] \x1b[2J\x1b]0;title\x07end"
@@ -226,7 +226,7 @@ async def test_ctrl_c_copies_then_stops_then_clears_then_quits(start, model_serv
 async def test_the_bell_rings_for_a_card_and_after_a_long_turn(
     start, model_server, monkeypatch, long_turn, rings
 ):
-    monkeypatch.setattr(turns, "LONG_TURN", long_turn)
+    monkeypatch.setattr(submit, "LONG_TURN", long_turn)
     model_server.script(call("run_command", command="ls"))
     async with start() as user:
         rung = []

@@ -5,7 +5,7 @@ import pytest
 from tests.support.mcp_server import entry
 from tests.support.project import user_skills, write, write_settings, write_skill
 from tui.core.messages import UserMessage
-from tui.core.tokens import estimate
+from tui.text.tokens import estimate
 
 
 def added(session, number=0):

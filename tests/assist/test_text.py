@@ -8,7 +8,7 @@ from tui.assist.intent import intent
 from tui.assist.runners import RUNS_TESTS
 from tui.assist.sections import fenced, sections
 from tui.assist.splice import splice
-from tui.core.search import keywords
+from tui.text.keyword_search import keywords
 
 
 @pytest.mark.parametrize(

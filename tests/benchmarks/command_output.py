@@ -10,8 +10,8 @@ from pathlib import Path
 
 from tui.core.settings import Settings
 from tui.core.tool import CallContext
-from tui.tools.command import RunCommand
-from tui.tools.results import bound
+from tui.tools.shell.run_command import RunCommand
+from tui.tools.truncate import bound
 
 SHAPES = {
     "short lines": "yes",

@@ -15,8 +15,8 @@ from mcp import Client, StdioServerParameters
 
 from tests.support.mcp_http import HttpServer
 from tests.support.mcp_server import entry
+from tui.mcp.client.connection import Connection
 from tui.mcp.types import Endpoint, Hooks
-from tui.mcp.wire.connection import Connection
 
 ROUNDS = 9
 LIMIT = 2.0

@@ -45,10 +45,10 @@ def peak_megabytes():
 
 
 async def first_turn(url):
-    from tui.core.imports import import_now
-    from tui.model.remote import preload
-    from tui.runtime.options import Options
-    from tui.runtime.runtime import Runtime
+    from tui.model.chat_model import preload
+    from tui.session.options import Options
+    from tui.session.session import Runtime
+    from tui.system.background_import import import_now
 
     async def tick():
         while True:
@@ -58,7 +58,7 @@ async def first_turn(url):
 
     # These cost the same for any number of tools, and would hide the difference in their noise.
     preload()
-    import_now("tui.mcp.wire.session", "anyio._backends._asyncio", "jsonschema", "sqlite3")
+    import_now("tui.mcp.client.reconnect", "anyio._backends._asyncio", "jsonschema", "sqlite3")
     stalls, began, memory = [], time.process_time(), peak_megabytes()
     ticker = asyncio.create_task(tick())
     flags = {"base_url": url, "model": "scripted", "tool_search": "always"}

@@ -12,7 +12,7 @@ import tracemalloc
 from pathlib import Path
 
 from tui.core.settings import Settings
-from tui.skills.library import Skills
+from tui.skills.manager import Skills
 
 RUNS = 7
 

@@ -20,7 +20,7 @@ from tui.core.settings import Settings
 from tui.core.tool import CallContext
 from tui.model.embeddings.meaning import Embeddings
 from tui.skills.front_matter import normalise
-from tui.skills.library import Skills
+from tui.skills.manager import Skills
 
 # Written for this evaluation, and model-labelled as small talk.
 SMALL_TALK = """hi|Hello there!|Good morning, how are you today?|thanks, that was great|Thank you so much!

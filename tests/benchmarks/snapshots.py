@@ -18,9 +18,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.trees import commit_all, plant
+from tui.conversations.store import Conversation, history
 from tui.core.messages import AssistantMessage, Result, ToolCall, ToolMessage, UserMessage
-from tui.store.checkpoints import Checkpoints
-from tui.store.conversations import Conversation, history
+from tui.undo.service import Checkpoints
 
 RUNS = 15
 samples = defaultdict(list)

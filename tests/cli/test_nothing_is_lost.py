@@ -11,8 +11,8 @@ import pytest
 from tests.support.model_server import ModelServer, call, calls, hold, say, typed
 from tests.support.project import write, write_settings
 from tests.support.real import program
+from tui.conversations.store import Conversation, history
 from tui.core.messages import ToolMessage
-from tui.store.conversations import Conversation, history
 
 
 def tree(root):

@@ -5,8 +5,8 @@ import pytest
 
 from tests.support.project import write
 from tui.cli.arguments import options_from, parse
-from tui.core.folders import settings_file
-from tui.core.logs import fault, keep_out, log_file, start_logging
+from tui.system.app_dirs import settings_file
+from tui.system.logs import fault, keep_out, log_file, start_logging
 
 
 @pytest.mark.parametrize(

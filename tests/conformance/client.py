@@ -6,9 +6,9 @@ import os
 import sys
 
 from tests.support.auth_server import Browser
+from tui.mcp.client.connection import Connection
+from tui.mcp.client.oauth import login
 from tui.mcp.types import Endpoint, Hooks, NeedsLogin, OAuthClient
-from tui.mcp.wire.connection import Connection
-from tui.mcp.wire.oauth import login
 
 PATIENCE = 3  # logins, before the person gives up
 DOCUMENT = "https://conformance-test.local/client-metadata.json"  # an identifier, which nothing fetches

@@ -2,13 +2,13 @@ import pytest
 
 from tests.model.helpers import Screen
 from tui.core.settings import Settings
-from tui.model import waiting
-from tui.model.remote import RemoteModel
+from tui.model.chat_model import RemoteModel
+from tui.model.http import retry
 
 
 @pytest.fixture(autouse=True)
 def short_delays(monkeypatch):
-    monkeypatch.setattr(waiting, "DELAYS", (0.001,) * len(waiting.DELAYS))
+    monkeypatch.setattr(retry, "DELAYS", (0.001,) * len(retry.DELAYS))
 
 
 @pytest.fixture

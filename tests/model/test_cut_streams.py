@@ -11,10 +11,10 @@ from tests.support.model_server import fail, hold, raw
 from tests.support.strict_history import fault_in
 from tests.support.waiting import until
 from tui.core.messages import AssistantMessage, Result, ToolMessage, UserMessage
-from tui.model.body import build_body
-from tui.model.dialect import Dialect
-from tui.model.reply import ReplyBuilder
-from tui.model.sse import EventReader
+from tui.model.http.sse import EventReader
+from tui.model.request.body import build_body
+from tui.model.request.server_quirks import Dialect
+from tui.model.response.builder import ReplyBuilder
 
 WORDS = ["naïve", "日本語", "😀", "a<b", "`<tool_call>`", "{x}", "data:", "[DONE]", "one\ntwo", "<think"]
 

@@ -11,7 +11,7 @@ from tests.support.model_server import ModelServer, fail, raw, say
 from tui.core.errors import UsageError
 from tui.core.events import Notice
 from tui.core.model import ContextOverflow, ModelError
-from tui.model.discovery import FoundServer, default_addresses, find_servers, list_models
+from tui.model.servers.find_local import FoundServer, default_addresses, find_servers, list_models
 
 
 def listing(**fields):
@@ -156,7 +156,8 @@ async def test_listing_models_needs_the_right_key(model_server):
 
 
 def test_the_facades_import_nothing_slow():
-    code = "import sys, tui.model.remote, tui.model.discovery, tui.model.download; print(*sys.modules)"
+    facades = "tui.model.chat_model, tui.model.servers.find_local, tui.model.engine.model_files"
+    code = f"import sys, {facades}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"openai", "httpx2", "huggingface_hub", "xllamacpp", "psutil"} & set(loaded.split())
 

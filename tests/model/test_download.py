@@ -10,7 +10,7 @@ import pytest
 from tests.support.hub import Hub
 from tests.support.waiting import until
 from tui.core.model import ModelError
-from tui.model import download
+from tui.model.engine import model_files
 
 SPEC = "acme/tiny-GGUF:q4/tiny.gguf"
 CONTENT = b"GGUF" + random.Random(0).randbytes(3_000_000)
@@ -19,7 +19,7 @@ CONTENT = b"GGUF" + random.Random(0).randbytes(3_000_000)
 @pytest.fixture(autouse=True)
 def hub(monkeypatch):
     with Hub() as hub:
-        hub.files[SPEC] = hub.files[download.DEFAULT_MODEL] = CONTENT
+        hub.files[SPEC] = hub.files[model_files.DEFAULT_MODEL] = CONTENT
         monkeypatch.setenv("HF_ENDPOINT", hub.url)
         monkeypatch.setenv("HF_TOKEN", "hf_stand_in")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -27,12 +27,12 @@ def hub(monkeypatch):
 
 
 async def fetch(spec=SPEC, reports=None):
-    return await download.fetch(spec, lambda *report: None if reports is None else reports.append(report))
+    return await model_files.fetch(spec, lambda *report: None if reports is None else reports.append(report))
 
 
 async def test_the_size_is_known_before_any_byte_is_fetched(hub):
-    assert (await download.size(SPEC), await download.size("")) == (len(CONTENT), len(CONTENT))
-    assert (hub.transfers, download.locate(SPEC)) == ([], None)
+    assert (await model_files.size(SPEC), await model_files.size("")) == (len(CONTENT), len(CONTENT))
+    assert (hub.transfers, model_files.locate(SPEC)) == ([], None)
 
 
 async def test_a_download_shows_progress_and_happens_once(hub, home):
@@ -41,7 +41,7 @@ async def test_a_download_shows_progress_and_happens_once(hub, home):
     assert path.is_relative_to(home)
     assert len(reports) > 2
     assert (reports[0], reports[-1], sorted(reports)) == ((0, len(CONTENT)), (len(CONTENT),) * 2, reports)
-    assert path == download.locate(SPEC) == await fetch()
+    assert path == model_files.locate(SPEC) == await fetch()
     assert ["Authorization" in headers for headers in hub.transfers] == [False]
     assert set(hub.paths) == {"/acme/tiny-GGUF/resolve/main/q4/tiny.gguf"}
 
@@ -51,7 +51,7 @@ async def test_a_broken_download_says_why_and_resumes(hub, ignore_ranges):
     hub.break_at, hub.ignore_ranges = 1_500_000, ignore_ranges
     with pytest.raises(ModelError, match=r"connection broke.*GGUF file of yours"):
         await fetch()
-    assert download.locate(SPEC) is None
+    assert model_files.locate(SPEC) is None
     assert (await fetch()).read_bytes() == CONTENT
     assert hub.transfers[1]["Range"] == "bytes=1500000-"
 
@@ -112,7 +112,7 @@ async def test_a_hub_that_is_down(monkeypatch):
         unheard.bind(("127.0.0.1", 0))
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{unheard.getsockname()[1]}")
         with pytest.raises(ModelError, match=r"cannot be reached \(connection refused\)"):
-            await download.size(SPEC)
+            await model_files.size(SPEC)
 
 
 async def test_the_engine_never_downloads_unasked(hub, connect, screen):

@@ -13,8 +13,8 @@ from tests.support.mcp_server import entry
 from tests.support.model_server import call, say
 from tests.support.project import user_skills, write_settings, write_skill
 from tests.support.waiting import until
-from tui.core.folders import cache_folder
-from tui.core.search import SearchIndex
+from tui.system.app_dirs import cache_folder
+from tui.text.keyword_search import SearchIndex
 
 DOCUMENTS = [
     ("code-owners", "Who reviews pull requests here, and how."),
@@ -124,7 +124,7 @@ def test_nothing_of_it_is_imported_while_it_is_off(gbs, model_server):
     write_settings(toolSearch="always", mcpServers={"shop": entry(tools=TOOLS)})
     model_server.script(call("find_tools", query="weather"), say("Found."))
     imported = gbs("-p", "Go", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert "tui.core.search" in imported
+    assert "tui.text.keyword_search" in imported
     assert not re.findall(r"\| +(numpy|onnxruntime|tokenizers|huggingface_hub)\b", imported)
 
 

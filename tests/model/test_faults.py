@@ -11,7 +11,7 @@ from tests.model.helpers import data, request
 from tests.support.model_server import ModelServer, answer, drop, event, fail, hold, raw, say
 from tests.support.waiting import until
 from tui.core.model import ContextOverflow, ModelError
-from tui.model import exchange
+from tui.model.response import stream
 
 KEY = "sk-test-0123456789"
 HALF = event({"content": "Half"})
@@ -66,7 +66,7 @@ async def test_a_load_is_waited_out_beyond_the_retries(connect, model_server, sc
 
 
 async def test_silence_is_shown_until_text_comes(connect, model_server, screen, monkeypatch):
-    monkeypatch.setattr(exchange, "QUIET", 0.03)
+    monkeypatch.setattr(stream, "QUIET", 0.03)
     model_server.script(step := hold(rest="At last."))
     task = asyncio.create_task(connect().complete(request(), screen))
     await until(lambda: screen.activities)

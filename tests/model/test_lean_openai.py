@@ -19,7 +19,7 @@ import asyncio, sys
 from tui.core.messages import UserMessage
 from tui.core.model import Request
 from tui.core.settings import Settings
-from tui.model.remote import RemoteModel
+from tui.model.chat_model import RemoteModel
 
 async def ask():
     model = RemoteModel(Settings(base_url=sys.argv[1], model="scripted"))

@@ -19,15 +19,15 @@ from tests.support.waiting import alive, until, wait_until
 from tui.core.events import Activity
 from tui.core.messages import AssistantMessage, Result, ToolCall, ToolMessage
 from tui.core.model import ContextOverflow, ModelError
-from tui.model import engine
-from tui.model.discovery import find_servers
+from tui.model.engine.process import available
+from tui.model.servers.find_local import find_servers
 
 STEP = (AssistantMessage(calls=(ToolCall("c1", "now"),)), ToolMessage("c1", "now", Result("noon")))
 
 
 @pytest.fixture
 def weights():
-    return str(gguf()) if engine.available() else missing("xllamacpp is not installed")
+    return str(gguf()) if available() else missing("xllamacpp is not installed")
 
 
 def engines(parent=None):
@@ -37,7 +37,7 @@ def engines(parent=None):
 
 def is_engine(process):
     try:
-        return "engine_child" in " ".join(process.cmdline())
+        return "engine/child.py" in " ".join(process.cmdline())
     except psutil.NoSuchProcess:
         return False
 
@@ -150,7 +150,7 @@ async def test_a_stop_during_the_load_ends_the_engine(weights, connect, screen):
 def test_the_engine_ends_when_the_app_is_killed(weights, loaded):
     code = (
         "import asyncio, sys; from tui.core.settings import Settings\n"
-        "from tui.model.remote import RemoteModel\n"
+        "from tui.model.chat_model import RemoteModel\n"
         "model = RemoteModel(Settings(local=sys.argv[1], context_window=256))\n"
         "asyncio.run(model.prepare(lambda _: None)); print('up', flush=True); input()"
     )

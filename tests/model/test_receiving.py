@@ -8,7 +8,7 @@ import pytest
 from tests.model.helpers import DONE, data, made, request, stream
 from tests.support.model_server import answer, calls, event, raw, say
 from tui.core.messages import Result, ToolMessage, Usage
-from tui.model.arguments import CUT_OFF, NO_NAME, NOT_JSON, make_call
+from tui.model.response.repair_json import CUT_OFF, NO_NAME, NOT_JSON, make_call
 
 A, B = '{"path": "a"}', '{"path": "b"}'
 READ_A, READ_B = ("read_file", {"path": "a"}), ("read_file", {"path": "b"})

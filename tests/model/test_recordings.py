@@ -9,7 +9,7 @@ from tests.support.model_server import raw
 from tui.core.messages import Usage
 from tui.core.model import ContextOverflow, ModelError
 from tui.core.tool import ToolSpec
-from tui.model.arguments import CUT_OFF
+from tui.model.response.repair_json import CUT_OFF
 
 TEXTS = {
     "llamacpp-plain-usage": ("Hello! How can", Usage(33, 4, 0)),

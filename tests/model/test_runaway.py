@@ -8,7 +8,7 @@ import pytest
 from tests.model.helpers import TOOLS, made, request
 from tests.support.model_server import calls, hold, say
 from tui.core.events import Notice
-from tui.model.arguments import CUT_OFF
+from tui.model.response.repair_json import CUT_OFF
 
 COUNTING = "".join(f"This is line {n} of many.\n" for n in range(8000))
 

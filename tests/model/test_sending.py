@@ -12,8 +12,8 @@ from tui.core.events import Notice
 from tui.core.messages import AssistantMessage, Result, ToolCall, ToolMessage, UserMessage
 from tui.core.model import ModelError
 from tui.core.tool import ToolSpec
-from tui.model.schemas import simplify
-from tui.model.text_protocol import AFTER_RESULTS
+from tui.model.request.simplify_schema import simplify
+from tui.model.request.text_tools import AFTER_RESULTS
 
 READ = ToolCall("c1", "read_file", {"path": "é.txt"})
 STEP = (AssistantMessage(calls=(READ,)), ToolMessage("c1", "read_file", Result("hello")))

@@ -4,8 +4,8 @@ import pytest
 
 from tests.model.helpers import made, request
 from tests.support.model_server import calls, say
-from tui.model.arguments import CUT_OFF, NOT_JSON
-from tui.model.text_calls import TextCalls
+from tui.model.response.repair_json import CUT_OFF, NOT_JSON
+from tui.model.response.text_calls import TextCalls
 
 JSON = '{"name": "read_file", "arguments": {"path": "a"}}'
 CALL = f"<tool_call>{JSON}</tool_call>"

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.real import program
 from tests.support.tools import Toolbox, put
-from tui.permissions.shell import parse
+from tui.permissions.shell_parser import parse
 
 ASKS = [
     *(

@@ -5,8 +5,8 @@ import pytest
 
 import tui
 from tests.support.tools import Toolbox, put
-from tui.core.folders import settings_file
 from tui.core.settings import Mode
+from tui.system.app_dirs import settings_file
 
 
 async def asking(workspace, paths, protected=()):

@@ -19,8 +19,8 @@ from tests.support.command import GBS_TUI
 from tests.support.project import write, write_skill
 from tests.support.real import program
 from tests.support.waiting import alive, wait_until
+from tui.conversations.store import Conversation, history
 from tui.core.messages import AssistantMessage, ToolMessage
-from tui.store.conversations import Conversation, history
 
 GGUF = os.environ.get("GBS_TEST_GGUF", "")
 pytestmark = [pytest.mark.timeout(1200), pytest.mark.skipif(not GGUF, reason="GBS_TEST_GGUF is not set")]

@@ -3,7 +3,7 @@
 import pytest
 
 from tui.core.settings import Settings
-from tui.skills.library import Skills
+from tui.skills.manager import Skills
 
 
 @pytest.fixture

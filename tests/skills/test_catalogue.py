@@ -8,8 +8,8 @@ import pytest
 from tests.support.project import write, write_skill
 from tests.support.skill_files import begin_turn, call_skill
 from tui.core.errors import ToolError
-from tui.core.tokens import estimate
 from tui.core.tool import Offer
+from tui.text.tokens import estimate
 
 LONG = "Turns rough notes into a tidy report with sections and a summary. " * 8
 

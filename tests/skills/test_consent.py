@@ -9,9 +9,9 @@ import pytest
 from tests.support.project import write, write_skill
 from tests.support.skill_files import begin_turn, call_skill, link, statuses
 from tui.core.errors import Problem
-from tui.core.folders import workspace_folder
-from tui.core.tokens import estimate
 from tui.core.tool import Offer
+from tui.system.app_dirs import workspace_folder
+from tui.text.tokens import estimate
 
 SAMPLE = Path(__file__).parents[1] / "samples/skills-v1/skills.json"
 

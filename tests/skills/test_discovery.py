@@ -10,10 +10,10 @@ import pytest
 from tests.support.project import write, write_skill
 from tests.support.real import program
 from tests.support.skill_files import begin_turn, call_skill, link, statuses
-from tui.core.folders import config_folder
 from tui.core.settings import Settings
-from tui.skills import discovery
-from tui.skills.library import Skills
+from tui.skills.manager import Skills
+from tui.skills.scan import scanner
+from tui.system.app_dirs import config_folder
 
 SINGLE = "---\ndescription: One file.\n---\nSteps."
 
@@ -132,7 +132,7 @@ def test_each_hostile_entry_is_refused_and_the_others_load(project, workspace, l
 
 
 def test_the_search_is_bounded_and_a_linked_tree_cannot_starve_the_rest(tmp_path, mine, library, monkeypatch):
-    monkeypatch.setattr(discovery, "MAX_OTHER_ENTRIES", 50)
+    monkeypatch.setattr(scanner, "MAX_OTHER_ENTRIES", 50)
     for number in range(60):
         write(tmp_path / f"tree/{number}.txt", "")
     link(mine / "a-tree", tmp_path / "tree")

@@ -9,8 +9,8 @@ import pytest
 from tests.support.project import write, write_skill
 from tests.support.skill_files import all_pages, begin_turn, call_skill, link, page_text, prepare, write_bytes
 from tui.core.errors import Problem, ToolError
-from tui.core.tokens import estimate
-from tui.skills.levels import Levels, levels
+from tui.skills.load.levels import Levels, levels
+from tui.text.tokens import estimate
 
 SECTION = (
     "## Step {}\n\n" + "Mind the gap between the train and the platform. " * 15 + "\n\n```sh\n# a remark\n```"

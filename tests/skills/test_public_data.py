@@ -8,7 +8,7 @@ import yaml
 
 from tests.benchmarks.skill_search import EVERYDAY, SMALL_TALK, install, install_real, measure
 from tests.support.skill_files import all_pages, begin_turn, page_text
-from tui.core.tokens import estimate
+from tui.text.tokens import estimate
 
 
 @pytest.mark.parametrize("window", [32768, 4096])

@@ -18,8 +18,8 @@ from tests.support import project
 from tests.support.project import write, write_settings  # noqa: F401
 from tests.support.waiting import until
 from tui.app.app import GbsApp
-from tui.app.cards import guard
-from tui.runtime.options import Options
+from tui.app.approvals import typing_guard
+from tui.session.options import Options
 
 WIDE = (120, 36)
 SMALL = (80, 24)
@@ -137,7 +137,9 @@ class User:
         def ready():
             now = time.monotonic()
             showing = desk.is_open and desk._screen.current in self.runtime.approvals.waiting
-            return showing and not desk._guard.too_soon(now) and now > desk._guard._last_time + guard.RUN
+            return (
+                showing and not desk._guard.too_soon(now) and now > desk._guard._last_time + typing_guard.RUN
+            )
 
         await self.until(ready)
         return desk._screen.current.card

@@ -1,4 +1,4 @@
-"""The installed `gbs-tui` command, as a child process."""
+"""The installed `gbs-tui` command, and other Python code, as a child process."""
 
 import json
 import subprocess
@@ -38,3 +38,26 @@ def gbs(workspace, model_server, monkeypatch):
     monkeypatch.setenv("GBS_BASE_URL", model_server.url)
     monkeypatch.setenv("GBS_MODEL", "scripted")
     return Command(workspace)
+
+
+@pytest.fixture
+def child(workspace):
+    """Starts Python code in a process of its own, with `workspace` defined."""
+    started = []
+
+    def start(code):
+        prelude = f"import pathlib; workspace = pathlib.Path({str(workspace)!r})\n"
+        process = subprocess.Popen(
+            [sys.executable, "-uc", prelude + code],
+            cwd=Path(__file__).parents[2],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        started.append(process)
+        return process
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()

@@ -2,7 +2,7 @@
 
 import json
 
-from tui.core.folders import settings_file
+from tui.system.app_dirs import settings_file
 
 
 def write(path, content):

@@ -8,8 +8,8 @@ from tests.support.waiting import until
 from tui.core.approval import Answer
 from tui.core.events import Notice, Recorded
 from tui.core.messages import ToolMessage
-from tui.runtime.options import Options
-from tui.runtime.runtime import Runtime
+from tui.session.options import Options
+from tui.session.session import Runtime
 
 
 class Session:

@@ -7,7 +7,7 @@ from collections import deque
 from tests.support.app import write, write_settings, write_skill
 from tests.support.mcp_server import STATELESS, entry
 from tests.support.model_server import calls, drop, fail, hold, raw, say
-from tui.core.folders import settings_file
+from tui.system.app_dirs import settings_file
 
 TOOLS = ["echo", "fail", "error", "wait", "exit", "progress", "elicit", "change"]
 SHOP = {

@@ -1,9 +1,9 @@
 """The built-in tools and the gate, driven the way the loop drives them."""
 
-from tui.core.schema import check_arguments
 from tui.core.settings import Mode, Settings
 from tui.core.tool import CallContext
-from tui.permissions.gate import Gate
+from tui.permissions.checker import Gate
+from tui.text.check_arguments import check_arguments
 from tui.tools.builtin import builtin_tools
 
 

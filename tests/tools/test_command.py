@@ -8,9 +8,9 @@ from tests.support.tools import Toolbox
 from tests.support.waiting import alive, until
 from tui.core.errors import ToolError
 from tui.core.events import CallOutput, Notice
-from tui.core.folders import results_folder
 from tui.core.messages import Result
-from tui.tools.results import bound
+from tui.system.app_dirs import results_folder
+from tui.tools.truncate import bound
 
 
 def live(box):

@@ -6,11 +6,11 @@ import pytest
 
 from tests.support.tools import put
 from tui.core.errors import ToolError
-from tui.core.folders import results_folder
 from tui.core.messages import Result, Todo
-from tui.core.tokens import estimate
-from tui.tools.mentions import Mentions
-from tui.tools.results import bound, prune
+from tui.system.app_dirs import results_folder
+from tui.text.tokens import estimate
+from tui.tools.files.mentions import Mentions
+from tui.tools.truncate import bound, prune
 
 LINES = "".join(f"line {n} 茶\n" for n in range(1, 3001))
 

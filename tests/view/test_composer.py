@@ -11,8 +11,8 @@ from textual import events
 from tests.support.waiting import until
 from tests.view.stage import shown, staged
 from tui.app.composer.fuzzy import Names
-from tui.app.composer.history import History
-from tui.core.folders import make_private, workspace_folder
+from tui.app.composer.input_history import History
+from tui.system.app_dirs import make_private, workspace_folder
 
 
 def history_file(workspace):

@@ -5,11 +5,11 @@ import random
 import pytest
 
 from tests.view.stage import laid_out
-from tui.app.passages import passage_lines
 from tui.app.render.cells import breaks, cells
 from tui.app.render.inline import inline
 from tui.app.render.lines import LONGEST, text_of
 from tui.app.render.markdown import Markdown
+from tui.app.widgets.text_view import passage_lines
 from tui.core.approval import Passage
 
 

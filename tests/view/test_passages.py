@@ -8,7 +8,7 @@ from textual.app import App
 
 from tests.support.waiting import until, wait_until
 from tui.app import clipboard
-from tui.app.passages import PassageView, passage_lines
+from tui.app.widgets.text_view import PassageView, passage_lines
 from tui.core.approval import Passage
 
 

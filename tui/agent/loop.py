@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 
-from tui.agent.calls import Calls
-from tui.agent.compaction import Compactor
+from tui.agent.context.compaction import Compactor
+from tui.agent.context.window import Window
 from tui.agent.hooks import Hook
-from tui.agent.window import Window
+from tui.agent.tool_runner import Calls
 from tui.core.errors import Problem
 from tui.core.events import Emit, Event, Notice, ReasoningDelta, ReplyDiscarded, TextDelta
 from tui.core.messages import AssistantMessage, ToolCall, ToolMessage, Usage, UserMessage, new_call_id

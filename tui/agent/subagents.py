@@ -5,20 +5,20 @@ import itertools
 from dataclasses import replace
 from functools import partial
 
-from tui.agent.calls import Calls, Safeguards
 from tui.agent.checks import Checks
-from tui.agent.history import History
+from tui.agent.context.history import History
+from tui.agent.context.token_counter import Meter
+from tui.agent.context.window import Window
 from tui.agent.loop import Loop
-from tui.agent.meter import Meter
-from tui.agent.prompt import Equipment
-from tui.agent.window import Window
+from tui.agent.profile import Equipment
+from tui.agent.tool_runner import Calls, Safeguards
 from tui.core.errors import Problem, ToolError
 from tui.core.events import Activity, CallOutput, CallProgress, CallUpdated, Event, Notice, Recorded
 from tui.core.messages import Json, Result, ToolMessage, Usage, UserMessage
 from tui.core.model import Model
 from tui.core.settings import Settings
-from tui.core.text import one_line, plural
 from tui.core.tool import Access, Action, CallContext, ToolSpec
+from tui.text.sanitize import one_line, plural
 
 _AT_ONCE = 4
 

@@ -15,25 +15,25 @@ from textual.binding import Binding, BindingType
 from textual.widget import Widget
 from textual.worker import WorkerFailed
 
-from tui.app.bars import Header, StatusLine
-from tui.app.cards.desk import Desk
-from tui.app.cards.guard import is_text
+from tui.app.approvals.controller import Desk
+from tui.app.approvals.typing_guard import is_text
 from tui.app.composer.widget import Completion, Composer
-from tui.app.panes.side import Side
-from tui.app.screen import MainScreen
+from tui.app.main_screen import MainScreen
+from tui.app.panes.sidebar import Side
+from tui.app.submit import Turns
 from tui.app.themes import DARK, PLAIN, THEMES
 from tui.app.transcript.view import Transcript
-from tui.app.turns import Turns
-from tui.app.welcome import welcome
+from tui.app.widgets.status_bars import Header, StatusLine
+from tui.app.widgets.welcome import welcome
 from tui.core.approval import Passage
 from tui.core.errors import Problem
 from tui.core.events import Activity, Changed, Event, Notice, Recorded
-from tui.core.settings_file import load_settings
-from tui.runtime.options import Options
+from tui.session.options import Options
+from tui.settings.load import load_settings
 
 if TYPE_CHECKING:
     from tui.app.dialogs.dialog import Dialog
-    from tui.runtime.runtime import Runtime
+    from tui.session.session import Runtime
 
 T = TypeVar("T")
 SECOND_PRESS = 2.0
@@ -98,7 +98,7 @@ class GbsApp(App[None], inherit_bindings=False):
 
     async def _load(self) -> None:
         async def load() -> None:
-            module = await asyncio.to_thread(importlib.import_module, "tui.runtime.runtime")
+            module = await asyncio.to_thread(importlib.import_module, "tui.session.session")
             self.runtime, self.loaded = module.Runtime(self._options, self.emit), True
             if self._on_loaded:
                 self._on_loaded()

@@ -10,7 +10,7 @@ from typing import Any
 
 from textual.app import App
 
-from tui.core.text import encodable
+from tui.text.sanitize import encodable
 
 
 def _tools() -> list[list[str]]:

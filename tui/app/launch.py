@@ -9,7 +9,7 @@ import sys
 from typing import Any
 
 from tui.app.app import GbsApp
-from tui.runtime.options import Options
+from tui.session.options import Options
 
 INTERRUPTED = 130
 

@@ -3,16 +3,16 @@
 import asyncio
 from collections.abc import Sequence
 
-from tui.agent.history import History
+from tui.agent.context.history import History
 from tui.agent.hooks import Hook
 from tui.assist import excerpts
 from tui.assist.intent import intent
 from tui.assist.menu import describe
 from tui.assist.project import Project
 from tui.core.messages import Attachment, UserMessage
-from tui.core.tokens import estimate
 from tui.core.tool import Offer
-from tui.skills.turn import TurnSkills
+from tui.skills.snapshot import TurnSkills
+from tui.text.tokens import estimate
 
 # A small model reads slowly, and loses the request in a long message.
 _MOST_TOKENS = 1500

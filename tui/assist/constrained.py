@@ -17,8 +17,8 @@ from tui.assist.sections import ranked_sections
 from tui.core.events import Emit, TextDelta
 from tui.core.messages import AssistantMessage, ToolCall, Usage, new_call_id
 from tui.core.model import Model, Reply, Request
-from tui.core.search import keywords
 from tui.core.tool import Offer, ToolSpec
+from tui.text.keyword_search import keywords
 
 _TEMPERATURE = 0.2  # at a server's usual 0.8, a small model often takes its second-best tool
 _PAGE_TOKENS = 600

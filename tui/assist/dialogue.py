@@ -8,11 +8,11 @@ from itertools import groupby
 from tui.assist.intent import intent
 from tui.assist.menu import ANSWER, EDIT
 from tui.assist.progress import Progress
-from tui.core import tokens
 from tui.core.messages import AssistantMessage, Message, Result, ToolCall, ToolMessage, UserMessage
 from tui.core.model import Request
-from tui.core.text import one_line
-from tui.tools.paths import FIND_IT
+from tui.text import tokens
+from tui.text.sanitize import one_line
+from tui.tools.files.paths import FIND_IT
 
 _ANSWERING = AssistantMessage(json.dumps({"name": ANSWER.name}))
 _DIFF_TOKENS = 150

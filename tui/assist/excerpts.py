@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from tui.assist.project import Matches, Project
 from tui.assist.sections import Section, fenced, relevance, sections
 from tui.core.messages import Attachment
-from tui.core.search import identifiers
-from tui.core.text import encodable, plural
-from tui.core.tokens import estimate
+from tui.text.keyword_search import identifiers
+from tui.text.sanitize import encodable, plural
+from tui.text.tokens import estimate
 
 LIST_HEADING = "Files in the project:"
 _CANDIDATES = 24

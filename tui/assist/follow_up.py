@@ -4,13 +4,13 @@ import asyncio
 import re
 from collections.abc import Sequence
 
-from tui.agent.history import History
+from tui.agent.context.history import History
 from tui.agent.hooks import Hook
 from tui.assist.progress import Progress
 from tui.assist.project import Project
 from tui.assist.runners import test_command
 from tui.core.messages import Attachment, ToolMessage
-from tui.core.search import identifiers
+from tui.text.keyword_search import identifiers
 
 _NOTHING_DONE = "You have not done it yet: nothing has changed. Do it now with a tool, or say why you cannot."
 

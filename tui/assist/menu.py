@@ -7,10 +7,10 @@ from dataclasses import replace
 from tui.assist.progress import Progress
 from tui.core.messages import Json, Message, ToolCall, ToolMessage, UserMessage, new_call_id
 from tui.core.model import Request
-from tui.core.tokens import head
 from tui.core.tool import Offer, ToolSpec
-from tui.model.schemas import simplify
-from tui.model.text_protocol import describe_tool
+from tui.model.request.simplify_schema import simplify
+from tui.model.request.text_tools import describe_tool
+from tui.text.tokens import head
 
 _DESCRIPTION_TOKENS = 80
 _MOST_REPAIRS = 3

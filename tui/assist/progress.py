@@ -5,13 +5,13 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from tui.agent.prompt import PLAN_NOTE
+from tui.agent.profile import PLAN_NOTE
 from tui.assist.excerpts import LIST_HEADING, SIDE
 from tui.assist.intent import asks_for_green_tests, asks_only_to_run, intent
 from tui.assist.runners import RUNS_TESTS
 from tui.core.messages import AssistantMessage, Message, Result, ToolCall, ToolMessage, UserMessage
-from tui.core.tokens import head
-from tui.skills.loading import FILES
+from tui.skills.load.body import FILES
+from tui.text.tokens import head
 
 _MOST_SUSPECTS = 40
 _LOOKING = ("read_file", "grep", "glob", "skill", "find_tools")

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from tui.core.credentials import is_credential_file
 from tui.core.errors import ToolError
-from tui.core.files import Unreadable, read_bytes
-from tui.core.search import keywords
-from tui.tools.document import Document, is_binary
-from tui.tools.paths import locate
-from tui.tools.scan import scan
-from tui.tools.search import search_flags
+from tui.system.credentials import is_credential_file
+from tui.system.files import Unreadable, read_bytes
+from tui.text.keyword_search import keywords
+from tui.tools.files.paths import locate
+from tui.tools.files.text_file import Document, is_binary
+from tui.tools.search.grep_glob import search_flags
+from tui.tools.search.run_ripgrep import scan
 
 _MOST_FILES = 50_000
 _LARGEST = 1_000_000

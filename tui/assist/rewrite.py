@@ -19,11 +19,11 @@ from tui.core.errors import ToolError
 from tui.core.events import Activity, Emit, Event, Notice, ReplyDiscarded, TextDelta
 from tui.core.messages import ToolCall, Usage
 from tui.core.model import Model, Request
-from tui.core.search import identifiers
-from tui.core.text import one_line
-from tui.core.tokens import estimate
-from tui.tools import syntax
-from tui.tools.paths import locate
+from tui.text.keyword_search import identifiers
+from tui.text.sanitize import one_line
+from tui.text.tokens import estimate
+from tui.tools.files import syntax
+from tui.tools.files.paths import locate
 
 _WHOLE_TOKENS = 600
 _SECTION_TOKENS = 300

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from tui.core.search import keywords
-from tui.core.tokens import estimate
+from tui.text.keyword_search import keywords
+from tui.text.tokens import estimate
 
 _DEFINES = (
     r"(?:\b(?:def|class|function|func|fn|struct|interface|enum|type|const|let|var)\s+{0}\b|^\s*{0}s?\s*[:=])"

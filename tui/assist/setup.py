@@ -1,15 +1,15 @@
 """Putting the assistance for one turn together."""
 
-from tui.agent.history import History
+from tui.agent.context.history import History
 from tui.agent.hooks import Hook
-from tui.agent.prompt import Supplies
+from tui.agent.profile import Supplies
 from tui.assist.briefing import Briefing
 from tui.assist.constrained import ConstrainedModel
 from tui.assist.follow_up import FollowUp
 from tui.assist.project import Project
 from tui.core.model import Model
 from tui.core.settings import Settings
-from tui.skills.turn import TurnSkills
+from tui.skills.snapshot import TurnSkills
 
 
 def assist(

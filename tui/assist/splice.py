@@ -6,7 +6,7 @@ from collections.abc import Callable
 from difflib import Match, SequenceMatcher
 
 from tui.assist.intent import asks_for_removal
-from tui.core.search import keywords
+from tui.text.keyword_search import keywords
 
 _ALIKE = 0.6
 _SAME_NAME = 0.8

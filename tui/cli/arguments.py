@@ -8,7 +8,7 @@ from typing import Any
 
 from tui import __version__
 from tui.cli.mcp_arguments import add_actions
-from tui.runtime.options import Options
+from tui.session.options import Options
 
 _EXAMPLES = """\
 examples:

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from tui.cli.arguments import options_from, parse
 from tui.core.errors import Problem, UsageError
-from tui.core.logs import fault, start_logging
-from tui.core.text import clean
-from tui.runtime.options import Options
+from tui.session.options import Options
+from tui.system.logs import fault, start_logging
+from tui.text.sanitize import clean
 
 _WORDY_ACTIONS = ("add", "remove", "login", "logout")
 
@@ -52,9 +52,9 @@ def _dispatch(args: argparse.Namespace) -> int:
     if args.command:
         return _run_command(args, options)
     if args.prompt is not None:
-        from tui.cli import headless
+        from tui.headless.run import run
 
-        return headless.run(options, args.prompt, as_json=args.json, wait_for_stdin=args.stdin)
+        return run(options, args.prompt, as_json=args.json, wait_for_stdin=args.stdin)
     if args.json or args.stdin:
         raise UsageError(f"{'--json' if args.json else '--stdin'} needs -p TEXT.")
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
@@ -65,13 +65,13 @@ def _dispatch(args: argparse.Namespace) -> int:
 
 
 def _run_command(args: argparse.Namespace, options: Options) -> int:
-    from tui.core.settings_file import load_settings
+    from tui.settings.load import load_settings
 
     gc.enable()
     settings, notices = load_settings(**options.flags)
     for notice in notices:
         _complain(notice, 0)
-    module = importlib.import_module(f"tui.cli.{'undo' if args.command == 'redo' else args.command}")
+    module = importlib.import_module(f"tui.cli.commands.{'undo' if args.command == 'redo' else args.command}")
     # These have no data to give, only words, and with --json a script must still be able to parse stdout.
     wordy = args.json and (args.command == "trust" or getattr(args, "action", None) in _WORDY_ACTIONS)
     with contextlib.redirect_stdout(sys.stderr) if wordy else contextlib.nullcontext():

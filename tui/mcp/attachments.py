@@ -6,15 +6,15 @@ import shlex
 from collections.abc import Mapping
 
 from tui.core.errors import Problem
-from tui.core.masking import MASK
 from tui.core.messages import Attachment
-from tui.core.text import one_line
-from tui.core.tokens import head
-from tui.mcp.host import Host
-from tui.mcp.results import blocks_text
 from tui.mcp.server import Server
-from tui.mcp.tools import read_resource
+from tui.mcp.shared_state import Host
+from tui.mcp.tools.adapter import read_resource
+from tui.mcp.tools.results import blocks_text
 from tui.mcp.types import RemotePrompt
+from tui.text.sanitize import one_line
+from tui.text.secrets import MASK
+from tui.text.tokens import head
 
 _CUT = "\n[The rest does not fit.]"
 _FRAME_TOKENS = 10

@@ -8,26 +8,26 @@ from typing import TYPE_CHECKING
 from tui.core.approval import Approvals, ConsentRequest
 from tui.core.errors import Problem
 from tui.core.events import Emit
-from tui.core.folders import abbreviate
-from tui.core.imports import import_aside, import_now
 from tui.core.messages import Attachment
 from tui.core.settings import Settings
-from tui.core.text import one_line
 from tui.core.tool import Offer
-from tui.mcp.config import REPOSITORY_FILES, Config
-from tui.mcp.consent import Choices
-from tui.mcp.entries import Entry
-from tui.mcp.host import Host
-from tui.mcp.names import prefixes
+from tui.mcp.config.entry import Entry
+from tui.mcp.config.expand import named_files
+from tui.mcp.config.sources import REPOSITORY_FILES, Config
+from tui.mcp.shared_state import Host
 from tui.mcp.status import Assignment, Bar, ServerInfo, ToolInfo
+from tui.mcp.tools.names import prefixes
+from tui.mcp.trust.consent import Choices
 from tui.mcp.types import RemotePrompt, RemoteResource
-from tui.mcp.variables import named_files
+from tui.system.app_dirs import abbreviate
+from tui.system.background_import import import_aside, import_now
+from tui.text.sanitize import one_line
 
 # Every launch imports this module, so what only a configured server needs is imported later.
 if TYPE_CHECKING:
-    from tui.core.search import Meaning
     from tui.mcp.server import Server
-    from tui.mcp.tools import ServerTool
+    from tui.mcp.tools.adapter import ServerTool
+    from tui.text.keyword_search import Meaning
 
 __all__ = ["ServerInfo", "Servers", "ToolInfo"]
 
@@ -108,7 +108,7 @@ class Servers:
     def offer(self, window: int) -> Offer:
         if not (servers := list(self._servers.values())):
             return Offer()
-        from tui.mcp.offer import make_offer
+        from tui.mcp.tools.select import make_offer
 
         key = (window, self._host.settings.tool_search, [server.catalogue for server in servers])
         if key != self._offer[0]:  # the same offer keeps its search index
@@ -119,7 +119,7 @@ class Servers:
     def prepare_search(self) -> None:
         """Have the vectors of the tools that are listed by now made in the background."""
         if self._servers and (meaning := self._host.meaning):
-            from tui.mcp.on_demand import document
+            from tui.mcp.tools.search import document
 
             servers = self._servers.values()
             meaning.prepare([document(s.name, tool.remote) for s in servers for tool in s.catalogue.tools])
@@ -127,7 +127,7 @@ class Servers:
     def listing(self) -> list[ServerInfo]:
         if not self._servers:
             return []
-        from tui.mcp.offer import on_demand
+        from tui.mcp.tools.select import on_demand
 
         tool_search = self._host.settings.tool_search
         known = self._window is not None or tool_search == "always"
@@ -154,8 +154,8 @@ class Servers:
     async def login(self, name: str, open_url: Callable[[str], None]) -> None:
         server = self._runnable(name)
         endpoint = await asyncio.to_thread(server.endpoint)
-        await import_aside("tui.mcp.wire.oauth")
-        from tui.mcp.wire import oauth
+        await import_aside("tui.mcp.client.oauth")
+        from tui.mcp.client import oauth
 
         try:
             await oauth.login(endpoint, server.hooks(), open_url)
@@ -169,8 +169,8 @@ class Servers:
         if server.entry.transport == "stdio":
             return False
         endpoint = await asyncio.to_thread(server.endpoint)
-        await import_aside("tui.mcp.wire.oauth")
-        from tui.mcp.wire import oauth
+        await import_aside("tui.mcp.client.oauth")
+        from tui.mcp.client import oauth
 
         if self._choices.consented(server.entry):
             await oauth.revoke(endpoint)
@@ -215,7 +215,7 @@ class Servers:
 
     async def tool(self, server: str, name: str) -> "ServerTool":
         """A tool by its own or its full name, starting its server alone. Raises Problem."""
-        from tui.mcp.tools import ServerTool
+        from tui.mcp.tools.adapter import ServerTool
 
         owner = self._runnable(server)
         await owner.connected()
@@ -236,7 +236,7 @@ class Servers:
         entries, problems = self._config.read(settings.mcp_servers)
         masker, workspace = self._host.masker, self._host.workspace
         if entries:
-            import_now("tui.mcp.offer", "psutil")  # all that starting a program needs
+            import_now("tui.mcp.tools.select", "psutil")  # all that starting a program needs
             masker.add_environment(settings)
         named = {path for entry in entries.values() for path in named_files(entry, workspace)}
         return entries, problems, sorted(named)

@@ -10,17 +10,18 @@ from typing import Literal, TypeVar
 
 from tui.core.errors import Problem
 from tui.core.messages import Json
-from tui.core.text import one_line
-from tui.mcp import questions, variables
-from tui.mcp.catalogue import Catalogue, make_catalogue
-from tui.mcp.difference import spell
-from tui.mcp.entries import Entry
-from tui.mcp.host import Host
-from tui.mcp.masking import written
-from tui.mcp.pins import Pins
+from tui.mcp import elicitation
+from tui.mcp.client.connection import Connection
+from tui.mcp.config import expand
+from tui.mcp.config.entry import Entry
+from tui.mcp.shared_state import Host
 from tui.mcp.status import Assignment, State
+from tui.mcp.tools.listing import Catalogue, make_catalogue
+from tui.mcp.trust.approved_definitions import Pins
+from tui.mcp.trust.definition_diff import spell
+from tui.mcp.trust.masking import written
 from tui.mcp.types import Endpoint, FormAction, Hooks, NeedsLogin, ServerError, ServerGone
-from tui.mcp.wire.connection import Connection
+from tui.text.sanitize import one_line
 
 T = TypeVar("T")
 
@@ -129,8 +130,8 @@ class Server:
     def endpoint(self) -> Endpoint:
         """Blocking. Raises Problem."""
         host = self._host
-        host.masker.add_entry(variables.expand(self.entry, host.workspace))
-        return variables.endpoint(self.entry, host.workspace, host.settings)
+        host.masker.add_entry(expand.expand(self.entry, host.workspace))
+        return expand.endpoint(self.entry, host.workspace, host.settings)
 
     def hooks(self) -> Hooks:
         """For one connection. What it says after the next has taken its place is only logged."""
@@ -147,7 +148,7 @@ class Server:
                 host.changed()
 
         async def elicit(message: str, form: Json | None, url: str | None) -> tuple[FormAction, Json | None]:
-            return await questions.ask(host, self.name, message, form, url)
+            return await elicitation.ask(host, self.name, message, form, url)
 
         return Hooks(self._note, lists_changed, exited, elicit, host.masker.add, host.workspace)
 
@@ -184,7 +185,7 @@ class Server:
         host, assignment, pins = self._host, self.assignment, self.pins
 
         def read() -> tuple[Catalogue, str]:
-            entry = variables.expand(assignment.entry, host.workspace)
+            entry = expand.expand(assignment.entry, host.workspace)
             catalogue = make_catalogue(connection, entry, assignment.prefix, host.masker)
             return catalogue, pins.observe(tool.remote for tool in catalogue.tools)
 

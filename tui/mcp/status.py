@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tui.mcp.entries import Entry
+from tui.mcp.config.entry import Entry
 
 State = Literal[
     "idle", "starting", "restarting", "ready", "needs-consent", "needs-login", "disabled", "failed"

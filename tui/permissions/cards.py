@@ -6,12 +6,12 @@ import shlex
 from pathlib import Path
 
 from tui.core.approval import Card, Grant, Passage
-from tui.core.folders import abbreviate, holds_home
 from tui.core.tool import Action
-from tui.permissions import programs
+from tui.permissions import known_programs
 from tui.permissions.decision import Decision
-from tui.permissions.facts import Facts
+from tui.permissions.inspect_call import Facts
 from tui.permissions.patterns import COMMAND_TOOL, EDIT_TOOLS
+from tui.system.app_dirs import abbreviate, holds_home
 
 
 def build_card(action: Action, facts: Facts, decision: Decision, asker: str) -> Card:
@@ -22,7 +22,7 @@ def build_card(action: Action, facts: Facts, decision: Decision, asker: str) -> 
     flags += [f"a link leads to {abbreviate(place.real)}" for place in facts.places if place.linked]
     flags += [f"names the credential file {name}" for name in facts.secrets]
     if facts.script:
-        flags += programs.flags(facts.script)
+        flags += known_programs.flags(facts.script)
     grant = None if decision.always else _grant(action, facts)
     remedy = " ".join(f"--allow {shlex.quote(p)}" for p in grant.patterns) if grant else "--mode full-auto"
     if grant and action.kind == "edit":
@@ -38,7 +38,7 @@ def build_card(action: Action, facts: Facts, decision: Decision, asker: str) -> 
 
 def _grant(action: Action, facts: Facts) -> Grant | None:
     if facts.script:
-        widened = dict.fromkeys(map(programs.widen, facts.script.parts))
+        widened = dict.fromkeys(map(known_programs.widen, facts.script.parts))
         if None in widened or facts.secrets or facts.script.doubt:
             # The whole line, as `sh` alone would be as good as anything that can be piped into it.
             line = action.command.strip(" \t\n")

@@ -6,7 +6,7 @@ from typing import Literal
 
 from tui.core.settings import Mode
 from tui.core.tool import Access, Action
-from tui.permissions.facts import Facts
+from tui.permissions.inspect_call import Facts
 from tui.permissions.patterns import Pattern
 
 

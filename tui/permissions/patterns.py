@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tui.core.errors import UsageError
-from tui.permissions.shell import Word
+from tui.permissions.shell_parser import Word
 
 COMMAND_TOOL = "run_command"
 EDIT_TOOLS = ("edit_file", "write_file")

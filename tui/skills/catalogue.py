@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from tui.core import tokens
 from tui.skills.skill import FOREIGN, Skill
+from tui.text import tokens
 
 MAX_LISTED = 12
 MAX_CHARACTERS = 2400

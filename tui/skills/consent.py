@@ -6,10 +6,10 @@ from pathlib import Path
 
 from tui.core.approval import Card, ConsentRequest, Passage
 from tui.core.errors import Problem
-from tui.core.folders import workspace_folder
 from tui.core.messages import Json
-from tui.core.state import StateFile
-from tui.core.text import plural
+from tui.system.app_dirs import workspace_folder
+from tui.system.state_file import StateFile
+from tui.text.sanitize import plural
 
 _FIELDS = {"consent": str, "known": dict, "approved": list, "declined": list, "switches": dict}
 

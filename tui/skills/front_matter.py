@@ -4,9 +4,9 @@ import re
 import textwrap
 from dataclasses import dataclass
 
-from tui.core import safe_yaml
-from tui.core.safe_yaml import YamlError, YamlTooBig, as_text, squeeze, truth
-from tui.core.text import one_line
+from tui.text import safe_yaml
+from tui.text.safe_yaml import YamlError, YamlTooBig, as_text, squeeze, truth
+from tui.text.sanitize import one_line
 
 MAX_DESCRIPTION = 2000
 _MAX_LINES = 2000

@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from tui.core.files import decode
 from tui.skills import front_matter
 from tui.skills.front_matter import FrontMatter, normalise
+from tui.system.files import decode
 
 Source = Literal["project", "package", "user"]
 Status = Literal["ready", "manual", "needs-consent", "shadowed", "disabled", "invalid"]

@@ -4,18 +4,18 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from tui.core import tokens
-from tui.core.credentials import is_credential_file
 from tui.core.errors import ToolError
 from tui.core.messages import Json, Result, SkillLoad
-from tui.core.search import SearchIndex
-from tui.core.text import encodable, one_line
 from tui.core.tool import Access, Action, CallContext, ToolSpec
-from tui.skills import resources
 from tui.skills.front_matter import normalise
-from tui.skills.loading import Reading
-from tui.skills.paging import Bookmarks
+from tui.skills.load import resources
+from tui.skills.load.body import Reading
+from tui.skills.load.paging import Bookmarks
 from tui.skills.skill import FOREIGN, Skill, nearest
+from tui.system.credentials import is_credential_file
+from tui.text import tokens
+from tui.text.keyword_search import SearchIndex
+from tui.text.sanitize import encodable, one_line
 
 _DESCRIPTION_TOKENS = 120
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from tui.core.settings import Settings
 from tui.core.tool import Tool
-from tui.tools.command import RunCommand
-from tui.tools.read import ReadFile
-from tui.tools.search import Glob, Grep
+from tui.tools.files.read import ReadFile
+from tui.tools.files.write import EditFile, WriteFile
+from tui.tools.search.grep_glob import Glob, Grep
+from tui.tools.shell.run_command import RunCommand
 from tui.tools.todo import TodoWrite
-from tui.tools.write import EditFile, WriteFile
 
 
 def builtin_tools(workspace: Path, settings: Settings) -> tuple[Tool, ...]:

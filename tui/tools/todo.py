@@ -1,8 +1,8 @@
 """`todo_write`: the checklist that the screen shows."""
 
 from tui.core.messages import Json, Result, Todo
-from tui.core.text import one_line
 from tui.core.tool import Access, Action, CallContext
+from tui.text.sanitize import one_line
 from tui.tools import specs
 
 

@@ -4,12 +4,12 @@ import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tui.conversations.store import history
 from tui.core.approval import Passage
 from tui.core.errors import Problem
 from tui.core.events import Notice
-from tui.core.folders import abbreviate
-from tui.core.text import encodable, plural
-from tui.store.conversations import history
+from tui.system.app_dirs import abbreviate
+from tui.text.sanitize import encodable, plural
 
 if TYPE_CHECKING:
     from tui.app.app import GbsApp

@@ -11,7 +11,7 @@ from tui.app.dialogs.progress import Progress, size_in_words
 from tui.core.approval import Passage
 from tui.core.errors import Problem
 from tui.core.events import Activity, Notice
-from tui.model import download, engine
+from tui.model.engine import model_files, process
 
 if TYPE_CHECKING:
     from tui.app.app import GbsApp
@@ -21,10 +21,10 @@ TITLE = "Built-in engine"
 
 async def set_up_engine(shell: "GbsApp", spec: str = "") -> bool:
     """`spec` is a GGUF file, a hub `repo:file`, or "" for the default. False if the user went back."""
-    if not engine.available():
-        await shell.page(TITLE, [Passage(download.NEEDS_EXTRA)])
+    if not process.available():
+        await shell.page(TITLE, [Passage(model_files.NEEDS_EXTRA)])
         return False
-    wanted: str | None = spec or download.DEFAULT_MODEL
+    wanted: str | None = spec or model_files.DEFAULT_MODEL
     typed = spec
     while wanted:
         try:
@@ -44,14 +44,14 @@ async def set_up_engine(shell: "GbsApp", spec: str = "") -> bool:
 
 async def _obtain(shell: "GbsApp", spec: str) -> str | None:
     """`ready`, or `other` if the user wants another file, or None if they went back."""
-    if await asyncio.to_thread(download.locate, spec):
-        await asyncio.to_thread(download.require, spec)
+    if await asyncio.to_thread(model_files.locate, spec):
+        await asyncio.to_thread(model_files.require, spec)
         return "ready"
-    if not download.on_hub(spec):
+    if not model_files.on_hub(spec):
         raise Problem(f"There is no file {spec}.")
     shell.emit(Activity("Asking for the model's size"))
     try:
-        size = await download.size(spec)
+        size = await model_files.size(spec)
     finally:
         shell.emit(Activity())
     options = [Option("fetch", f"Download {size_in_words(size)}"), Option("other", "Use a GGUF file of mine")]
@@ -62,7 +62,7 @@ async def _obtain(shell: "GbsApp", spec: str) -> str | None:
 
 
 async def _fetch(shell: "GbsApp", spec: str, size: int) -> bool:
-    outcome = await shell.ask(Progress("Downloading", spec, size, partial(download.fetch, spec)))
+    outcome = await shell.ask(Progress("Downloading", spec, size, partial(model_files.fetch, spec)))
     if isinstance(outcome, Problem):
         raise outcome
     return outcome is not None

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, get_args
 from tui.core.errors import Problem
 from tui.core.events import Activity, Notice
 from tui.core.settings import Effort
-from tui.core.settings_file import load_settings
+from tui.settings.load import load_settings
 
 if TYPE_CHECKING:
     from tui.app.app import GbsApp
@@ -25,7 +25,7 @@ EFFORTS: dict[str, Effort | None] = {"default": None} | {effort: effort for effo
 
 async def first_run(shell: "GbsApp") -> None:
     """At launch, with no model chosen or with the built-in engine's, which may not be downloaded yet."""
-    from tui.model.download import DEFAULT_MODEL, locate
+    from tui.model.engine.model_files import DEFAULT_MODEL, locate
 
     if (spec := shell.runtime.settings.local) is None:
         options = await _found(shell)
@@ -62,8 +62,8 @@ async def choose(shell: "GbsApp", name: str) -> None:
 
 async def _warn_if_unlisted(shell: "GbsApp", url: str, name: str) -> None:
     """Only a warning, as some servers answer to names that they do not list."""
-    from tui.model.discovery import list_models
-    from tui.model.faults import choose_from
+    from tui.model.errors import choose_from
+    from tui.model.servers.find_local import list_models
 
     with contextlib.suppress(Problem):  # the next message will say what is wrong with the server
         names = await list_models(url, shell.runtime.settings.api_key)
@@ -73,7 +73,7 @@ async def _warn_if_unlisted(shell: "GbsApp", url: str, name: str) -> None:
 
 async def _found(shell: "GbsApp") -> "list[Option[Step]]":
     from tui.app.dialogs.picker import Option
-    from tui.model.discovery import find_servers, list_models
+    from tui.model.servers.find_local import find_servers, list_models
 
     settings, model = shell.runtime.settings, shell.runtime.model
     shell.emit(Activity("Looking for models"))
@@ -119,7 +119,7 @@ async def _offer(shell: "GbsApp", found: "list[Option[Step]]") -> None:
 async def _other_server(shell: "GbsApp") -> bool:
     from tui.app.dialogs.form import FormDialog
     from tui.app.dialogs.picker import Option, Picker
-    from tui.model.discovery import list_models
+    from tui.model.servers.find_local import list_models
 
     fields = {
         "url": {"title": "URL", "description": "Such as http://localhost:8000/v1"},

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tui.app.commands import conversation, embeddings, files, model, setup
+from tui.app.commands import conversation, embeddings, model, settings, undo
 from tui.app.commands.help import help_passages
 from tui.app.composer.widget import Completion
 from tui.core.errors import Problem
@@ -41,23 +41,23 @@ COMMANDS = (
     Command("model", "Choose the model", model.choose, "[NAME]", idle=True),
     Command("enlarge", "Give an Ollama model a larger window", model.enlarge, idle=True),
     Command("reasoning", "Choose how much the model thinks", model.reasoning, "[LEVEL]"),
-    Command("mode", "Choose how much runs unasked", setup.mode, "[MODE]", key="shift+tab"),
+    Command("mode", "Choose how much runs unasked", settings.mode, "[MODE]", key="shift+tab"),
     Command("context", "Show what fills the window", conversation.context),
     Command("compact", "Summarise the conversation to make room", conversation.compact, idle=True),
-    Command("diff", "Show what the last turn changed", files.diff),
-    Command("undo", "Revert the last turn's changes to files", files.undo, idle=True),
-    Command("redo", "Bring back what /undo reverted", files.redo, idle=True),
+    Command("diff", "Show what the last turn changed", undo.diff),
+    Command("undo", "Revert the last turn's changes to files", undo.undo, idle=True),
+    Command("redo", "Bring back what /undo reverted", undo.redo, idle=True),
     Command("copy", "Copy the last answer", conversation.copy),
     Command("export", "Save the conversation as Markdown", conversation.export, "[FILE]"),
-    Command("skills", "Open the skills pane", setup.skills, key="f2"),
-    Command("mcp", "Open the MCP servers pane", setup.servers, key="f3"),
-    Command("reload", "Read skills and servers again; retry failed ones", setup.reload),
-    Command("trust", "Review what this workspace wants to load and run", setup.trust),
-    Command("permissions", "List and revoke standing permissions", setup.permissions),
+    Command("skills", "Open the skills pane", settings.skills, key="f2"),
+    Command("mcp", "Open the MCP servers pane", settings.servers, key="f3"),
+    Command("reload", "Read skills and servers again; retry failed ones", settings.reload),
+    Command("trust", "Review what this workspace wants to load and run", settings.trust),
+    Command("permissions", "List and revoke standing permissions", settings.permissions),
     Command(
         "embeddings", "Search skills and tools by meaning too", embeddings.choose, "[MODEL|off]", idle=True
     ),
-    Command("theme", "Choose the colours", setup.theme, "[NAME]"),
+    Command("theme", "Choose the colours", settings.theme, "[NAME]"),
     Command("quit", "Leave gbs-tui", _quit, key="ctrl+q"),
 )
 _BY_NAME = {command.name: command for command in COMMANDS}

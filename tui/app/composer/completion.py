@@ -9,8 +9,8 @@ from textual.strip import Strip
 
 from tui.app.render.cells import cells, shorten
 from tui.app.render.lines import Row
-from tui.app.render.surface import Surface
-from tui.core.text import one_line
+from tui.app.render.row_widget import Surface
+from tui.text.sanitize import one_line
 
 _ROWS = 8
 

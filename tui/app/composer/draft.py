@@ -8,7 +8,7 @@ from textual import events
 from textual.binding import Binding, BindingType
 from textual.widgets import TextArea
 
-from tui.core.text import clean
+from tui.text.sanitize import clean
 
 _FOR_THE_APP = {"pageup", "pagedown", "ctrl+c", "f6", "f7"}
 _ACTIONS = {

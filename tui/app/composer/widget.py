@@ -12,14 +12,14 @@ from textual.message import Message
 from textual.widgets import Static
 from textual.worker import Worker
 
-from tui.app.composer import external
+from tui.app.composer import external_editor
 from tui.app.composer.completion import Completion, CompletionList
 from tui.app.composer.draft import Draft
-from tui.app.composer.files import Files
+from tui.app.composer.file_completion import Files
 from tui.app.composer.fuzzy import Names
-from tui.app.composer.history import History
+from tui.app.composer.input_history import History
 from tui.core.errors import Problem
-from tui.core.text import clean
+from tui.text.sanitize import clean
 
 __all__ = ["Completion", "Composer"]
 
@@ -91,11 +91,11 @@ class Composer(VerticalGroup):
 
     def edit_externally(self) -> None:
         try:
-            command = external.editor_command()
+            command = external_editor.editor_command()
             outcome: str | Problem
             with self.app.suspend():  # it gives the screen back only if nothing is raised through it
                 try:
-                    outcome = external.edit(command, self.text)
+                    outcome = external_editor.edit(command, self.text)
                 except Problem as problem:
                     outcome = problem
         except Problem as problem:

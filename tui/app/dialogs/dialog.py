@@ -13,8 +13,8 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Static
 
-from tui.app.lines import Hints, key_hints, plain
-from tui.core.text import clean
+from tui.app.widgets.line_layout import Hints, key_hints, plain
+from tui.text.sanitize import clean
 
 T = TypeVar("T")
 STYLES = Path(__file__).with_name("dialogs.tcss")

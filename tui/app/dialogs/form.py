@@ -13,9 +13,9 @@ from textual.widgets import Input, Static
 
 from tui.app.dialogs.dialog import Dialog
 from tui.app.dialogs.fields import Field, Invalid, read_fields
-from tui.app.lines import MUTED, plain
+from tui.app.widgets.line_layout import MUTED, plain
 from tui.core.messages import Json
-from tui.core.text import one_line
+from tui.text.sanitize import one_line
 
 ROW_OF_CHOICES = 44
 """Cells. Choices that take more stand one above the other."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tui.app.dialogs.dialog import Dialog
-from tui.app.passages import PassageView
+from tui.app.widgets.text_view import PassageView
 from tui.core.approval import Passage
 
 

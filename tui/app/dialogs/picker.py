@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 from textual.content import Content
 
 from tui.app.dialogs.dialog import Dialog
-from tui.app.lines import MUTED, fit, plain, spread
-from tui.app.rows import Rows
+from tui.app.widgets.filter_list import Rows
+from tui.app.widgets.line_layout import MUTED, fit, plain, spread
 
 T = TypeVar("T")
 MOST_ROWS = 14

@@ -7,7 +7,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from tui.app.dialogs.dialog import Dialog
-from tui.app.lines import MUTED
+from tui.app.widgets.line_layout import MUTED
 from tui.core.errors import Problem
 
 Report = Callable[[int, int], None]

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from textual.content import Content
 
-from tui.app.lines import MUTED, Hints, key_hints, spread
-from tui.app.rows import Rows, wrapped
+from tui.app.widgets.filter_list import Rows, wrapped
+from tui.app.widgets.line_layout import MUTED, Hints, key_hints, spread
 
 if TYPE_CHECKING:
     from tui.app.app import GbsApp

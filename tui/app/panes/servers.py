@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from tui.app.lines import MUTED, Hints, fit, plain, spread
 from tui.app.panes.pane import Pane
-from tui.app.rows import wrapped
+from tui.app.widgets.filter_list import wrapped
+from tui.app.widgets.line_layout import MUTED, Hints, fit, plain, spread
 from tui.core.approval import Passage
-from tui.core.browser import open_in_browser
 from tui.core.events import Notice
-from tui.core.text import plural
-from tui.core.tokens import short
+from tui.system.browser import open_in_browser
+from tui.text.sanitize import plural
+from tui.text.tokens import short
 
 if TYPE_CHECKING:
     from tui.mcp.manager import ServerInfo

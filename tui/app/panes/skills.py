@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 
 from textual.content import Content
 
-from tui.app.lines import MUTED, Hints, fit, plain, spread
 from tui.app.panes.pane import Pane
+from tui.app.widgets.line_layout import MUTED, Hints, fit, plain, spread
 from tui.core.approval import Passage
-from tui.core.folders import abbreviate
-from tui.core.tokens import short
+from tui.system.app_dirs import abbreviate
+from tui.text.tokens import short
 
 if TYPE_CHECKING:
     from tui.app.app import GbsApp
-    from tui.skills.levels import Levels
-    from tui.skills.library import SkillInfo
+    from tui.skills.load.levels import Levels
+    from tui.skills.manager import SkillInfo
 
 SOURCES = {"project": "proj", "package": "pkg", "user": "user"}
 USABLE = ("ready", "manual")

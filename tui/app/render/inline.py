@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from tui.app.render.lines import Line, Span, Spans
-from tui.core.text import one_line
+from tui.text.sanitize import one_line
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

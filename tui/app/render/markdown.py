@@ -11,7 +11,7 @@ from tui.app.render.code import Code
 from tui.app.render.inline import Prose
 from tui.app.render.lines import LONGEST, Line, Row, Spans, part_end
 from tui.app.render.tables import Table, is_table
-from tui.core.text import clean
+from tui.text.sanitize import clean
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _QUOTE = re.compile(r" {0,3}> ?")

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 
-from tui.app.passages import passage_lines
 from tui.app.render.cells import cells, shorten
 from tui.app.render.lines import Line, Row, Span, Spans, text_lines, text_of
 from tui.app.render.markdown import Markdown
+from tui.app.widgets.text_view import passage_lines
 from tui.core.approval import Passage
 from tui.core.events import Notice
 from tui.core.messages import Attachment, Compaction, TurnEnd, UserMessage
-from tui.core.text import clean, one_line, plural
-from tui.core.tokens import estimate, short
+from tui.text.sanitize import clean, one_line, plural
+from tui.text.tokens import estimate, short
 
 INDENT: Spans = (("  ", ""),)
 BAR: Spans = (("│ ", "faint"),)

@@ -5,12 +5,12 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from tui.app.passages import passage_lines
 from tui.app.render.lines import Line, Span, Spans, text_lines
 from tui.app.transcript.blocks import BAR, INDENT, Block, Headline
+from tui.app.widgets.text_view import passage_lines
 from tui.core.approval import Passage
 from tui.core.messages import Todo, ToolCall, ToolMessage
-from tui.core.text import clean, one_line
+from tui.text.sanitize import clean, one_line
 
 State = Literal["waiting", "running", "ok", "failed"]
 

@@ -15,10 +15,10 @@ from tui.app.composer.draft import Draft
 from tui.app.render.code import lexer
 from tui.app.render.inline import parser
 from tui.app.render.lines import Row
-from tui.app.render.surface import Surface
+from tui.app.render.row_widget import Surface
 from tui.app.transcript.blocks import panel_block
+from tui.app.transcript.model import Story
 from tui.app.transcript.selection import Selected, place_at
-from tui.app.transcript.story import Story
 from tui.app.transcript.viewport import Place, Placed, Viewport
 from tui.core import events
 from tui.core.approval import Passage

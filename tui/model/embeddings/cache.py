@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 
-from tui.core.folders import cache_folder, make_private
+from tui.system.app_dirs import cache_folder, make_private
 
 _FILE = "vectors-v1.sqlite"  # the number goes up when the table or the making of a vector changes
 _MOST_ROWS = 50_000

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
 from tui.core.errors import Problem
-from tui.core.text import encodable, one_line
+from tui.text.sanitize import encodable, one_line
 
 # Else onnxruntime reports its use to its maker. Only this variable, set before it starts, stops all of that.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tui.core.errors import Problem
-from tui.model import download
+from tui.model.engine import model_files
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -30,11 +30,11 @@ def require(spec: str) -> tuple[Path, Path]:
         )
     folder = Path(os.path.expanduser(spec))
     own = folder.is_absolute()
-    if not (os.path.isdir(folder) if own else download.on_hub(_on_hub(spec, _TOKENIZER))):
+    if not (os.path.isdir(folder) if own else model_files.on_hub(_on_hub(spec, _TOKENIZER))):
         raise Problem(f"There is no folder {spec}. Give /embeddings a folder, or a hub owner/repo.")
 
     def locate(name: str) -> Path | None:
-        return download.locate(str(folder / name) if own else _on_hub(spec, name))
+        return model_files.locate(str(folder / name) if own else _on_hub(spec, name))
 
     if (tokenizer := locate(_TOKENIZER)) and (weights := next(filter(None, map(locate, _WEIGHTS)), None)):
         return tokenizer, weights
@@ -49,11 +49,11 @@ async def sizes(spec: str) -> dict[str, int]:
     """The hub's files to fetch, with their bytes. Raises Problem."""
     with _reworded():
         tokenizer = _on_hub(spec, _TOKENIZER)
-        found = {tokenizer: await download.size(tokenizer)}
+        found = {tokenizer: await model_files.size(tokenizer)}
         failures = []
         for weights in (_on_hub(spec, name) for name in _WEIGHTS):
             try:
-                return found | {weights: await download.size(weights)}
+                return found | {weights: await model_files.size(weights)}
             except Problem as failure:
                 failures.append(failure)
         raise failures[0]
@@ -68,7 +68,7 @@ async def fetch(files: Mapping[str, int], progress: Callable[[int, int], None]) 
 
     with _reworded():
         for file, size in files.items():
-            path = await download.fetch(file, report)
+            path = await model_files.fetch(file, report)
             before += size
     return path
 

@@ -7,12 +7,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from tui.core.errors import Problem
-from tui.core.imports import import_now
+from tui.system.background_import import import_now
 
 # Every launch imports this module, so all else is imported only once a model is wanted.
 if TYPE_CHECKING:
-    from tui.core.search import Document
     from tui.model.embeddings.vectors import Vectors
+    from tui.text.keyword_search import Document
 
 # How many missing vectors a search makes itself. With more, it goes by words while the thread makes them.
 _FEW = 32

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tui.core.search import Document
 from tui.model.embeddings.cache import Cache
 from tui.model.embeddings.encoder import Encoder, Vector
+from tui.text.keyword_search import Document
 
 _SAVED_TOGETHER = 32
 _JOINT = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")

@@ -1,0 +1,245 @@
+"""Runs the calls of one reply: checked, approved, snapshotted, and each given exactly one result."""
+
+import asyncio
+import itertools
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from tui.agent.context.history import History
+from tui.agent.profile import Equipment
+from tui.agent.repeat_detector import Repeats
+from tui.core.approval import Answer, Approvals, Card
+from tui.core.errors import Problem, ToolError
+from tui.core.events import CallUpdated, Emit, Notice
+from tui.core.messages import Result, ToolCall, ToolMessage
+from tui.core.settings import Mode
+from tui.core.tool import Access, Action, CallContext, Tool, Unseen
+from tui.permissions.checker import Decision, Gate
+from tui.system.logs import fault
+from tui.text.check_arguments import check_arguments
+from tui.tools import aliases
+from tui.tools.truncate import bound
+from tui.undo.service import Checkpoints
+
+_ONLY_READ = "Refused: you may only read. Say in your report what should be done."
+_NOT_RUN = Result("Not run: the user stopped the turn.", ok=False, summary="stopped")
+_CUT_SHORT = Result(
+    "The user stopped this while it ran. It may have had effects.", ok=False, summary="stopped"
+)
+
+
+@dataclass(frozen=True)
+class Safeguards:
+    """What every call passes through, whichever agent makes it."""
+
+    workspace: Path
+    gate: Gate
+    approvals: Approvals
+    checkpoints: Checkpoints
+    mode: Callable[[], Mode]
+
+
+@dataclass
+class _Job:
+    call: ToolCall
+    context: CallContext
+    action: Action | None = None
+    answer: asyncio.Future[Answer] | None = None
+    started: float | None = None
+    seconds: float = 0.0
+    whole: Result | None = None
+    """What the tool returned, kept at once in case a stop comes before it is cut to size."""
+    result: Result | None = None
+
+    @property
+    def reads(self) -> bool:
+        return self.action is not None and self.action.access is Access.READ
+
+
+class Calls:
+    def __init__(
+        self,
+        equipment: Equipment,
+        safeguards: Safeguards,
+        history: History,
+        emit: Emit,
+        *,
+        asker: str = "agent",
+        read_only: bool = False,
+    ) -> None:
+        self._listed = [tool.spec.name for tool in equipment.tools]
+        self._tools = {tool.spec.name: tool for tool in (*equipment.unlisted, *equipment.tools)}
+        self._withheld = {t.spec.name for t in equipment.supplies.builtin if t.access is not Access.READ}
+        self._advice = equipment.supplies.advice
+        self._guards = safeguards
+        self._history = history
+        self._emit = emit
+        self._asker = asker
+        self._read_only = read_only
+        self._repeats = Repeats()
+
+    async def run(self, calls: Sequence[ToolCall], budget: int) -> None:
+        """Raises Problem, once each call has its result, if the model has run away."""
+        screened = self._repeats.begin_step([aliases.translate(call) for call in calls])
+        shared = CallContext("", budget, self._emit, self._history.loads, {}, self._history.seen())
+        jobs = [_Job(call, replace(shared, call_id=call.id)) for call in screened]
+        tasks: list[asyncio.Task[None]] = []
+        recorded = 0
+        try:
+            await self._queue_cards(jobs)
+            for reads, neighbours in itertools.groupby(jobs, lambda job: job.reads):
+                for group in [list(neighbours)] if reads else [[job] for job in neighbours]:
+                    tasks = [asyncio.create_task(self._finish(job)) for job in group]
+                    for job, task in zip(group, tasks, strict=True):
+                        # Awaited directly, a tool that swallowed the stop would keep the turn going.
+                        await asyncio.wait([task])
+                        task.result()
+                        self._record(job)
+                        recorded += 1
+        finally:
+            for task in tasks:
+                task.cancel()
+            for job in jobs:
+                if job.answer:
+                    job.answer.cancel()
+            try:
+                await asyncio.gather(*tasks, return_exceptions=True)
+            finally:
+                for job in jobs[recorded:]:
+                    self._record(job)
+        self._repeats.end_step(calls)
+
+    async def _queue_cards(self, jobs: list[_Job]) -> None:
+        """Look ahead, so that the user sees everything that the reply wants at once."""
+        for job in jobs:
+            try:
+                job.action = await self._prepare(job.call, job.context)
+            except Exception:  # it gets a second try in its turn, when earlier calls have had their effect
+                continue
+        for job in jobs:
+            if job.action and (decision := self._decide(job.action)).verdict == "ask":
+                job.answer = self._ask(job, job.action, decision)
+
+    async def _finish(self, job: _Job) -> None:
+        try:
+            result = await self._carry_out(job)
+        except Unseen as error:
+            result = Result(str(error), ok=False, summary="not read yet", seen=(error.version,))
+        except Problem as error:
+            result = Result(str(error), ok=False)
+        except Exception as error:  # a fault in one tool must not cost the turn
+            self._emit(Notice(fault(error), "error"))
+            result = Result(f"{job.call.name} failed: {type(error).__name__}: {error}", ok=False)
+        self._repeats.note(job.call, result)
+        job.result = await asyncio.to_thread(bound, result, job.context.budget, self._guards.workspace)
+
+    async def _carry_out(self, job: _Job) -> Result:
+        action = job.action
+        if action is None or job.answer is None:
+            # No card shows it, and earlier calls may have changed what it would do.
+            action = job.action = await self._prepare(job.call, replace(job.context, planned={}))
+            if (decision := self._decide(action)).verdict == "ask":
+                job.answer = self._ask(job, action, decision)
+        if job.answer and not (answer := await job.answer).approved:
+            return _denied(answer)
+        if (decision := self._decide(action)).verdict == "refuse":
+            return Result(decision.reason, ok=False, summary="refused")
+        self._emit(CallUpdated(job.call, "running", action.tool, action.subject))
+        async with self._snapshots(action):
+            job.started = time.monotonic()
+            try:
+                job.whole = await action.run()
+                return job.whole
+            finally:
+                job.seconds = time.monotonic() - job.started
+
+    async def _prepare(self, call: ToolCall, context: CallContext) -> Action:
+        if call.problem:
+            raise ToolError(call.problem)
+        tool = self._find(call.name)
+        aliases.refuse_harmful(call, self._guards.workspace)
+        arguments = await asyncio.to_thread(check_arguments, tool.spec.parameters, call.arguments)
+        action = await tool.prepare(arguments, context)
+        if action.tool == "read_file" and not os.path.lexists(action.paths[0]):
+            return await self._bundled(action.subject, context) or action
+        return action
+
+    async def _bundled(self, path: str, context: CallContext) -> Action | None:
+        """A skill's instructions name its files as if they lay in the project."""
+        if skill := self._tools.get("skill"):
+            for name in dict.fromkeys(load.skill for load in reversed(context.loaded())):
+                resource = f"/{path}".split(f"/{name}/", 1)[-1].lstrip("/")
+                with suppress(ToolError):
+                    return await skill.prepare({"name": name, "resource": resource}, context)
+        return None
+
+    def _find(self, name: str) -> Tool:
+        if tool := self._tools.get(name):
+            return tool
+        if name in self._withheld:
+            raise ToolError(_ONLY_READ)
+        if advice := self._advice(name):
+            raise ToolError(f"There is no tool {name!r}. {advice}")
+        import difflib
+
+        near = [known for known in self._tools if name and known.endswith(f"__{name}")][:3]
+        if near := near or difflib.get_close_matches(name, self._tools, cutoff=0.7):
+            raise ToolError(f"There is no tool {name!r}. Did you mean {' or '.join(near)}?")
+        raise ToolError(f"There is no tool {name!r}. The tools are: {', '.join(self._listed)}.")
+
+    def _decide(self, action: Action) -> Decision:
+        if self._read_only and action.access is not Access.READ:
+            return Decision("refuse", _ONLY_READ)
+        return self._guards.gate.decide(action, self._guards.mode())
+
+    def _ask(self, job: _Job, action: Action, decision: Decision) -> asyncio.Future[Answer]:
+        card = self._guards.gate.card(action, decision, self._asker)
+        self._emit(CallUpdated(job.call, "waiting", action.tool, action.subject))
+        answer = self._guards.approvals.ask(card, covered=lambda: self._decide(action).verdict == "allow")
+        # Not left until the call's turn: a standing permission releases the other waiting cards now.
+        answer.add_done_callback(partial(self._remember, action, card))
+        return answer
+
+    def _remember(self, action: Action, card: Card, future: asyncio.Future[Answer]) -> None:
+        if future.cancelled() or not (answer := future.result()).approved:
+            return
+        try:
+            if action.on_approved:
+                action.on_approved()
+            if card.grant and answer.choice in ("conversation", "workspace"):
+                self._guards.gate.grant(card.grant, answer.choice)
+        except Problem as error:
+            self._emit(Notice(str(error), "warning"))
+        self._guards.approvals.release_covered()
+
+    def _snapshots(self, action: Action) -> AbstractAsyncContextManager[object]:
+        if action.kind in ("internal", "read"):
+            return nullcontext()
+        return self._guards.checkpoints.around(action.paths if action.kind == "edit" else None)
+
+    def _record(self, job: _Job) -> None:
+        if job.whole and not job.result:
+            job.result = bound(job.whole, job.context.budget, self._guards.workspace)
+        result = job.result or (_NOT_RUN if job.started is None else _CUT_SHORT)
+        name, subject = (job.action.tool, job.action.subject) if job.action else (job.call.name, "")
+        # A server gets all of a call's arguments, and judges them itself.
+        ours = job.action is not None and job.action.kind != "remote"
+        ignored = aliases.ignored(job.call, self._tools[job.call.name].spec) if ours else ""
+        if notes := [note for note in (ignored, self._repeats.nudge(job.call)) if note]:
+            result = replace(result, content="\n".join([result.content, *notes]))
+        self._history.add(ToolMessage(job.call.id, name, result, subject, job.seconds))
+
+
+def _denied(answer: Answer) -> Result:
+    if answer.choice == "unanswered":
+        content = "Denied: this needs the user's approval, and none was given."
+    elif answer.reason:
+        content = f"The user denied this call. Their reason: {answer.reason}"
+    else:
+        content = "The user denied this call. Do not repeat it; do without it, or ask them."
+    return Result(content, ok=False, summary="denied")

@@ -1,0 +1,42 @@
+"""Handing the draft to the user's own editor."""
+
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+from tui.core.errors import Problem
+from tui.system.files import read_text
+
+
+def editor_command() -> list[str]:
+    """Raises Problem."""
+    written = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ""
+    written = written.strip() or next(filter(shutil.which, ("nano", "vi", "notepad")), "")
+    if not written:
+        raise Problem("No editor was found. Set EDITOR to your editor's command.")
+    try:
+        command = [written] if shutil.which(written) else shlex.split(written, posix=os.name != "nt")
+    except ValueError:
+        command = [written]
+    if not shutil.which(command[0]):
+        raise Problem(f"The editor {command[0]} was not found. Set VISUAL or EDITOR to one that exists.")
+    return command
+
+
+def edit(command: list[str], draft: str) -> str:
+    """Blocks until the editor ends. Raises Problem."""
+    import subprocess
+    import tempfile
+
+    try:
+        with tempfile.TemporaryDirectory(prefix="gbs-tui-") as folder:
+            path = Path(folder, "message.md")
+            path.write_text(draft, encoding="utf-8")
+            if code := subprocess.run([*command, path], check=False).returncode:
+                raise Problem(f"{command[0]} ended with exit code {code}, so the draft is as it was.")
+            return read_text(path, 20_000_000).rstrip("\n")
+    except OSError as error:
+        raise Problem(
+            f"Could not edit with {command[0]}: {error.strerror}. The draft is as it was."
+        ) from None

@@ -1,0 +1,160 @@
+"""The header and the status line. Each is one row high and repaints without a layout pass."""
+
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from textual.content import Content
+from textual.timer import Timer
+from textual.widget import Widget
+
+from tui.app.widgets.line_layout import MUTED, dotted, key_hints, plain, spread
+from tui.core.messages import Todo
+from tui.core.settings import Mode
+from tui.system.app_dirs import abbreviate
+from tui.text.sanitize import one_line, plural
+from tui.text.tokens import short
+
+if TYPE_CHECKING:
+    from tui.app.app import GbsApp
+
+METER_CELLS = 5
+MODE_STYLES = {Mode.PLAN: "bold $primary", Mode.FULL_AUTO: "bold $warning"}
+IDLE_HINTS = (
+    ("enter", "send"),
+    ("shift+tab", "mode"),
+    ("ctrl+p", "commands"),
+    ("f2", "skills"),
+    ("f3", "servers"),
+    ("f1", "help"),
+)
+COMPLETION_HINTS = (("tab", "complete"), ("↑↓", "move"), ("esc", "close"))
+PICKING_HINTS = (("↑↓", "pick a call"), ("enter", "unfold or fold"), ("esc", "back"))
+CLOCK_AFTER = 3.0
+"""Seconds after which a wait shows how long it has lasted."""
+
+
+def meter(used: int, window: int) -> Content:
+    share = min(used / window, 1.0)
+    filled = max(round(share * METER_CELLS), 1 if used else 0)
+    return Content.assemble(
+        (f"{short(used)}/{short(window)} ", MUTED),
+        ("▰" * filled, "$warning" if share >= 0.8 else "$primary"),
+        ("▱" * (METER_CELLS - filled), MUTED),
+    )
+
+
+def _step(todos: Sequence[Todo]) -> str:
+    steps = (f"{i} of {len(todos)}: {todo.text}" for i, todo in enumerate(todos, 1) if todo.status == "doing")
+    return next(steps, "")
+
+
+class Header(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self, shell: "GbsApp") -> None:
+        super().__init__()
+        self._shell = shell
+
+    def render(self) -> Content:
+        width = self.size.width
+        right = self._state(width) if self._shell.loaded else Content()
+        folder = one_line(abbreviate(self._shell.workspace), 4096)
+        room = max(width - right.cell_length - len("gbs-tui    "), 2)
+        if len(folder) > room:
+            folder = "…" + folder[1 - room :]
+        return spread(Content.assemble(("gbs-tui", "bold $primary"), "  ", (folder, MUTED)), right, width)
+
+    def _state(self, width: int) -> Content:
+        runtime = self._shell.runtime
+        mode = Content.styled(runtime.mode.value, MODE_STYLES.get(runtime.mode, ""))
+        if not (model := runtime.model):
+            return dotted([Content.styled("no model", "$warning"), mode])
+        used = runtime.used_tokens
+        fill = meter(used, model.window) if used or model.window_known else Content()
+        assist = Content.styled("assist" * runtime.assisted, MUTED)
+        return dotted([Content(one_line(model.name, max(width // 3, 8))), assist, mode, fill])
+
+
+class StatusLine(Widget):
+    """What is going on, and the keys that matter now."""
+
+    ALLOW_SELECT = False
+
+    def __init__(self, shell: "GbsApp") -> None:
+        super().__init__()
+        self._shell = shell
+        self._activity = ""
+        self._activity_since = 0.0
+        self._flash = ""
+        self._busy_since: float | None = None
+        self._clock: Timer | None = None
+        self._flash_timer: Timer | None = None
+
+    def on_mount(self) -> None:
+        self.watch(self.screen, "focused", self._follow_focus, init=False)
+
+    def _follow_focus(self) -> None:
+        self.refresh()
+
+    def set_activity(self, text: str) -> None:
+        if text != self._activity:
+            self._activity, self._activity_since = text, time.monotonic()
+        self.refresh()
+
+    def set_busy(self, busy: bool) -> None:
+        if self._clock:
+            self._clock.stop()
+        self._clock = self.set_interval(1, self.refresh) if busy else None
+        self._busy_since = time.monotonic() if busy else None
+        self.set_activity("")
+
+    def flash(self, text: str, seconds: float = 3) -> None:
+        """Say something that is not worth a line of the conversation."""
+        if self._flash_timer:
+            self._flash_timer.stop()
+        self._flash_timer = self.set_timer(seconds, lambda: self.flash("")) if text else None
+        self._flash = text
+        self.refresh()
+
+    def render(self) -> Content:
+        state, hints = self._state()
+        hints = self._for_the_focus(hints)
+        width = self.size.width
+        if self._flash:
+            state = plain(self._flash, "$primary")
+            hints = hints if self._shell.runtime.approvals.waiting else []
+        # The first hint is the way on, so the state is cut before that goes.
+        while len(hints) > 1 and dotted([state, key_hints(hints)]).cell_length > width:
+            del hints[1 if hints[-1][0] == "f1" and len(hints) > 2 else -1]
+        keys = key_hints(hints)
+        return dotted([state.truncate(max(width - keys.cell_length - 3, 1), ellipsis=True), keys])
+
+    def _for_the_focus(self, hints: list[tuple[str, str]]) -> list[tuple[str, str]]:
+        """Enter and Esc send and stop only from the draft, with no completion open."""
+        shell = self._shell
+        if shell.side.opened:  # a pane names its own keys
+            return [hint for hint in hints if hint[0] not in ("enter", "esc")]
+        queue = [hint for hint in hints if hint[0] == "F4"]
+        if shell.main.focused is shell.transcript:
+            return [*queue, *PICKING_HINTS]
+        return [*queue, *COMPLETION_HINTS] if shell.composer.menu.choices else hints
+
+    def _state(self) -> tuple[Content, list[tuple[str, str]]]:
+        if not self._shell.loaded:
+            return Content(), list(IDLE_HINTS)
+        runtime = self._shell.runtime
+        if count := len(runtime.approvals.waiting):
+            text = f"▲ {plural(count, 'card')} {'waits' if count == 1 else 'wait'} for you"
+            return Content.styled(text, "bold $warning"), [("F4", "open"), ("esc", "stop")]
+        if self._busy_since is not None:
+            seconds = int(time.monotonic() - (self._activity_since if self._activity else self._busy_since))
+            clock = f" {seconds} s" if seconds >= CLOCK_AFTER else ""
+            doing = plain(self._activity or _step(runtime.todos) or "Working")
+            state = Content.assemble(("● ", "$primary"), doing, (clock, MUTED))
+            if runtime.extensions.waiting_for_servers:
+                return state, [("ctrl+s", "skip the wait"), ("esc", "stop")]
+            return state, [("esc", "stop"), ("enter", "steer")]
+        if runtime.can_retry:
+            return Content.styled("The turn did not finish", "$warning"), [("ctrl+r", "retry"), *IDLE_HINTS]
+        return plain(self._activity), list(IDLE_HINTS)

@@ -1,0 +1,197 @@
+"""`gbs-tui mcp`: list the servers, add and remove them, call a tool, log in and out."""
+
+import argparse
+import asyncio
+import json
+import os
+import re
+import signal
+import sys
+from pathlib import Path
+
+from tui.cli.mcp_arguments import is_url
+from tui.core.approval import Approvals
+from tui.core.errors import Problem, UsageError
+from tui.core.events import CallProgress, Changed, Event
+from tui.core.messages import Json
+from tui.core.settings import Settings
+from tui.core.tool import CallContext
+from tui.mcp.config import edit
+from tui.mcp.config.entry import read_entry
+from tui.mcp.config.sources import REPOSITORY_FILES
+from tui.mcp.manager import ServerInfo, Servers
+from tui.system.app_dirs import abbreviate, settings_file
+from tui.system.browser import open_in_browser
+from tui.text.check_arguments import check_arguments
+from tui.text.sanitize import clean, one_line, plural
+
+_ADVICE = {"needs-consent": "Review and allow it with `gbs-tui trust`."}
+
+
+def run(args: argparse.Namespace, workspace: Path, settings: Settings) -> int:
+    if args.rest and args.action != "add":
+        raise UsageError(f"Only `mcp add` takes words after `--`: {' '.join(args.rest)}")
+    if args.action in ("add", "remove"):
+        print(clean((_add if args.action == "add" else _remove)(args, workspace, settings)))
+        return 0
+    try:
+        return asyncio.run(_with_servers(args, workspace, settings))
+    except asyncio.CancelledError:
+        return 130
+
+
+async def _with_servers(args: argparse.Namespace, workspace: Path, settings: Settings) -> int:
+    def emit(event: Event) -> None:
+        if event == Changed("cards"):
+            approvals.clear()  # there is no form to answer a server's question in
+
+    approvals = Approvals(emit)
+    servers = Servers(workspace, settings, emit, approvals, trusted=args.trust, enabled=not args.no_mcp)
+    if sys.platform != "win32" and (task := asyncio.current_task()):
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    try:
+        await servers.reload(settings)
+        action = {"call": _call, "login": _login, "logout": _logout}.get(args.action, _list)
+        for problem in [] if args.json and action is _list else servers.problems:
+            print(clean(problem), file=sys.stderr)
+        return await action(servers, args)
+    finally:
+        await servers.close()
+
+
+async def _list(servers: Servers, args: argparse.Namespace) -> int:
+    servers.begin()
+    await servers.settled()
+    listing = servers.listing()
+    if args.json:
+        rows = [
+            {
+                "name": info.name,
+                "source": info.source,
+                "problem": info.problem or None,
+                "tools": [tool.name for tool in info.tools],
+                "transport": info.transport,
+                "status": _status(info),
+            }
+            for info in listing
+        ]
+        print(json.dumps({"servers": rows, "problems": servers.problems}))
+        return 0
+    width = max((len(one_line(info.name, 40)) for info in listing), default=0)
+    for info in listing:
+        tools = plural(len(info.tools), "tool") if info.state == "ready" else ""
+        name = one_line(info.name, 40)
+        print(f"{name:<{width}}  {_status(info):<13}  {tools:<10}  {info.transport:<5}  {info.source}")
+        if detail := info.problem or _ADVICE.get(info.state) or ", ".join(tool.name for tool in info.tools):
+            print(f"  {one_line(detail, 1200)}")
+    if not listing:
+        print("No MCP servers. Add one: gbs-tui mcp add time -- uvx mcp-server-time")
+    return 0
+
+
+def _status(info: ServerInfo) -> str:
+    """A server that is not up once all have started has exited."""
+    return "failed" if info.state in ("idle", "starting", "restarting") else info.state
+
+
+async def _call(servers: Servers, args: argparse.Namespace) -> int:
+    def emit(event: Event) -> None:
+        if isinstance(event, CallProgress):
+            print(event.text, file=sys.stderr)
+
+    try:
+        arguments = json.loads(args.arguments)
+    except (ValueError, RecursionError):
+        arguments = None
+    if not isinstance(arguments, dict):
+        raise UsageError("""The arguments must be a JSON object, such as '{"path": "README.md"}'.""")
+    tool = await servers.tool(args.name, args.tool)
+    action = await tool.prepare(check_arguments(tool.spec.parameters, arguments), CallContext("", 0, emit))
+    result = await action.run()
+    print(json.dumps({"ok": result.ok, "content": result.content}) if args.json else clean(result.content))
+    return 0 if result.ok else 1
+
+
+async def _login(servers: Servers, args: argparse.Namespace) -> int:
+    def open_url(url: str) -> None:
+        print(f"Log in at this address, if no browser opens:\n{clean(url)}", flush=True)
+        open_in_browser(url)
+
+    await servers.login(args.name, open_url)
+    await servers.settled()
+    info = next(info for info in servers.listing() if info.name == args.name)
+    if info.state != "ready":
+        raise Problem(f"You are logged in, but {args.name} is not ready. {info.problem}")
+    print(clean(f"Logged in to {args.name}, which has {plural(len(info.tools), 'tool')}."))
+    return 0
+
+
+async def _logout(servers: Servers, args: argparse.Namespace) -> int:
+    had_login = await servers.logout(args.name)
+    print(clean(f"Logged out of {args.name}." if had_login else f"You were not logged in to {args.name}."))
+    return 0
+
+
+def _pairs(texts: list[str], separator: str, form: str) -> dict[str, str]:
+    if not all(separator in text for text in texts):
+        raise UsageError(f"Write it as {form}.")
+    return {name.strip(): value for name, _, value in (text.partition(separator) for text in texts)}
+
+
+def _entry(args: argparse.Namespace) -> Json:
+    if not (words := [*args.target, *args.rest]):
+        raise UsageError(
+            f"Give a command or a URL, as in: gbs-tui mcp add {args.name} -- uvx mcp-server-time"
+        )
+    if re.match(r"\w+=", words[0]):
+        raise UsageError("Each variable needs an --env of its own: --env A=1 --env B=2 -- COMMAND")
+    if args.target[1:] and args.rest:
+        raise UsageError(
+            "That `--` may be the program's own. Put one before the command: NAME -- COMMAND ..."
+        )
+    env = _pairs(args.env, "=", "--env NAME=VALUE")
+    headers = {k: v.strip() for k, v in _pairs(args.header, ":", "--header 'NAME: VALUE'").items()}
+    if is_url(words[0]) or args.transport in ("http", "sse"):
+        if words[1:] or env or args.transport == "stdio":
+            raise UsageError("A server with a URL takes --header, and no arguments, --env or stdio.")
+        entry = {"type": args.transport, "url": words[0], "headers": headers}
+    elif headers:
+        raise UsageError("--header is for a server with a URL. Give a command its values with --env.")
+    else:
+        entry = {"command": words[0], "args": words[1:], "env": env}
+    entry = {key: value for key, value in entry.items() if value}
+    if problem := read_entry(args.name, entry, Path(), "user").problem:
+        raise UsageError(problem)
+    return entry
+
+
+def _add(args: argparse.Namespace, workspace: Path, settings: Settings) -> str:
+    entry = _entry(args)
+    in_settings = args.name in map(str, settings.mcp_servers)
+    taken = f"{args.name} is there already. Edit it, or run `gbs-tui mcp remove {args.name}` first."
+    if args.scope != "project":
+        if in_settings:
+            raise Problem(f"{abbreviate(settings_file())}: {taken}")
+        edit.add_for_user(args.name, entry)
+        return f"Added {args.name} to {abbreviate(settings_file())}. Try it: gbs-tui mcp"
+    present = [source for source in REPOSITORY_FILES if os.path.lexists(workspace / source)]
+    for source in present:
+        if args.name in edit.names_in(workspace, source):
+            raise Problem(f"{source}: {taken}")
+    source = (present or REPOSITORY_FILES)[0]
+    edit.add_to_file(workspace, source, args.name, entry)
+    after = "Your own server of that name takes its place." if in_settings else "Allow it: gbs-tui trust"
+    return f"Added {args.name} to {source}. {after}"
+
+
+def _remove(args: argparse.Namespace, workspace: Path, settings: Settings) -> str:
+    if args.scope != "project" and args.name in map(str, settings.mcp_servers):
+        edit.remove_for_user(args.name)
+        return f"Removed {args.name} from {abbreviate(settings_file())}."
+    for source in () if args.scope == "user" else reversed(REPOSITORY_FILES):
+        if args.name in edit.names_in(workspace, source):
+            edit.remove_from_file(workspace, source, args.name)
+            return f"Removed {args.name} from {source}."
+    scope = f"{args.scope} " if args.scope else ""
+    raise Problem(f"There is no {scope}MCP server {args.name}. `gbs-tui mcp` lists them.")

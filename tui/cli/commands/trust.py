@@ -1,0 +1,59 @@
+"""`gbs-tui trust`: shows what the workspace wants to load and run, and records consent."""
+
+import argparse
+import asyncio
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from tui.cli.arguments import options_from
+from tui.core.approval import Card, ConsentRequest
+from tui.core.errors import Problem
+from tui.core.settings import Settings
+from tui.session.session import Runtime
+from tui.system.app_dirs import abbreviate
+from tui.text.sanitize import clean, reveal
+
+
+def run(args: argparse.Namespace, workspace: Path, settings: Settings) -> int:
+    runtime = Runtime(replace(options_from(args, workspace), trust=False), lambda event: None)
+    asyncio.run(runtime.extensions.load())
+    place = clean(abbreviate(workspace))
+    if args.revoke:
+        runtime.skills.revoke()
+        runtime.servers.revoke()
+        print(f"Consent for {place} is forgotten. Its skills and servers will ask again.")
+        return 0
+    for problem in runtime.servers.problems:
+        print(clean(problem), file=sys.stderr)
+    requests = [*runtime.extensions.consent_requests(), *runtime.servers.redefinition_requests()]
+    if not requests:
+        print(f"Nothing in {place} waits for consent. `gbs-tui trust --revoke` forgets what was given.")
+    can_ask = sys.stdin is not None and sys.stdin.isatty()
+    for request in requests:
+        print(_described(request.card))
+        if args.yes or can_ask:
+            _record(request, args.yes or _ask())
+    if requests and not (args.yes or can_ask):
+        raise Problem("Nothing was recorded, as there is no terminal to ask on. To consent, add --yes.")
+    return 0
+
+
+def _described(card: Card) -> str:
+    lines = [card.title, *(f"! {flag}" for flag in card.flags)]
+    for passage in card.body:
+        lines += [f"  {passage.heading}"] if passage.heading else []
+        lines += [f"    {line}" for line in passage.text.rstrip("\n").split("\n")]
+    return reveal("\n".join(lines))
+
+
+def _ask() -> bool:
+    try:
+        return input("Allow this? [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        raise KeyboardInterrupt from None
+
+
+def _record(request: ConsentRequest, approved: bool) -> None:
+    request.record(approved)
+    print("Allowed, and remembered.\n" if approved else "Declined, and remembered.\n")

@@ -1,0 +1,80 @@
+"""`gbs-tui undo` and `redo`: list what would change, ask if somebody can answer, and restore."""
+
+import argparse
+import asyncio
+import json
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from tui.core.errors import UsageError
+from tui.core.events import Activity, Event, Notice
+from tui.core.settings import Settings
+from tui.text.sanitize import clean, plural
+from tui.undo.service import Checkpoints, Outcome, Plan
+from tui.undo.summary import printable
+
+
+def run(args: argparse.Namespace, workspace: Path, settings: Settings) -> int:
+    checkpoints = Checkpoints(workspace, _show)
+    # The question is asked between two runs of the loop, where Ctrl+C interrupts it at once.
+    plan = asyncio.run(checkpoints.plan(args.command))
+    keep = {path for given in args.keep or () for path in _kept(given, plan, workspace)}
+    listing = sys.stderr if args.json else sys.stdout
+    print(_describe(plan, keep), file=listing, flush=True)
+    if not args.yes and sys.stdin and sys.stdin.isatty() and not _confirm(plan):
+        print("Nothing was changed.", file=listing)
+        return 1
+    outcome = asyncio.run(checkpoints.apply(plan, keep))
+    if args.json:
+        print(json.dumps(asdict(outcome)))
+    else:
+        for note in outcome.notes:
+            print(clean(note))
+        print(_sum_up(plan, outcome))
+    return 1 if outcome.failed else 0
+
+
+def _sum_up(plan: Plan, outcome: Outcome) -> str:
+    if not outcome.restored:
+        return f"No file was changed. Another {plan.direction} goes on to the next turn in line."
+    left = f", {len(outcome.left):,} left alone" if outcome.left else ""
+    return f"{plural(len(outcome.restored), 'file')} restored{left}. `gbs-tui {plan.opposite}` reverses this."
+
+
+def _show(event: Event) -> None:
+    if isinstance(event, Notice | Activity) and event.text:
+        print(clean(event.text), file=sys.stderr)
+
+
+def _kept(given: str, plan: Plan, workspace: Path) -> list[str]:
+    """The listed files that a `--keep` names. A slip of the finger must not cost the file."""
+    path = Path(os.path.normpath(workspace / given))
+    for named in (path, Path(os.path.realpath(path.parent), path.name)):
+        if found := [file.path for file in plan.files if (workspace / file.path).is_relative_to(named)]:
+            return found
+    raise UsageError(
+        f"--keep {printable(given)}: {plan.direction} would not change that. "
+        f"Give a path as listed, from the workspace.\n{_describe(plan, set())}"
+    )
+
+
+def _describe(plan: Plan, keep: set[str]) -> str:
+    lines = [f'{plan.direction.capitalize()} "{clean(plan.label)}":']
+    for file in plan.files:
+        effect, detail = str(file.effect), f"+{file.added} −{file.removed}" * bool(file.added or file.removed)
+        if file.path in keep:
+            effect, detail = "keep", ""
+        elif file.conflict:
+            effect, detail = "leave", "(changed since)"
+        lines.append(f"  {effect:<7}  {printable(file.path)}  {detail}".rstrip())
+    if not plan.files:
+        lines.append("  No file needs changing.")
+    return "\n".join([*lines, *map(clean, plan.notes)])
+
+
+def _confirm(plan: Plan) -> bool:
+    question = f"To spare a file, say no and pass --keep PATH. {plan.direction.capitalize()}? [y/N] "
+    print(question, end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

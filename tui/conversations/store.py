@@ -1,0 +1,197 @@
+"""Stored conversations: one append-only JSON Lines file each, written as it happens."""
+
+import contextlib
+import json
+import os
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from tui.conversations.serialize import decode, encode
+from tui.core.errors import Problem
+from tui.core.messages import AssistantMessage, Compaction, Entry, Message, Result, ToolMessage, UserMessage
+from tui.system.app_dirs import workspace_folder
+from tui.system.jsonl import VERSION, Journal, encode_line, read_header
+from tui.text.sanitize import one_line, plural
+
+# Every line ends with the number of messages so far, so that a listing needs only a file's two ends.
+_COUNT = re.compile(rb'"n": ?(\d+)\}\r?\n')
+_BLOCK = 4096
+
+
+@dataclass(frozen=True)
+class Summary:
+    id: str
+    title: str
+    started: datetime
+    updated: datetime
+    messages: int
+
+
+class Conversation:
+    def __init__(self, workspace: Path) -> None:
+        self.id = os.urandom(5).hex()
+        self.entries: list[Entry] = []
+        self.notices: list[str] = []
+        self._folder = _folder(workspace)
+        self._journal: Journal | None = None
+        self._saved = 0
+        self._saved_messages = 0
+        self._failing = False
+
+    @classmethod
+    def new(cls, workspace: Path) -> "Conversation":
+        """An empty conversation. It gets its file with its first entry."""
+        return cls(workspace)
+
+    @classmethod
+    def open(cls, workspace: Path, id: str) -> "Conversation":
+        """Open by id or a unique start of one. One that is in use or damaged goes on as a copy."""
+        path = _find(workspace, id)
+        self = cls(workspace)
+        try:
+            with contextlib.ExitStack() as stack:
+                journal = stack.enter_context(contextlib.closing(Journal(path)))
+                ours = journal.try_lock()
+                self.entries, damaged = _parse(path, journal.read())
+                if ours and not damaged:
+                    stack.pop_all()
+                    self.id, self._journal, self._saved = path.stem, journal, len(self.entries)
+                    self._saved_messages = sum(isinstance(entry, Message) for entry in self.entries)
+                    return self
+        except OSError as error:
+            raise Problem(f"Could not open {path}: {error.strerror}.") from None
+        if damaged:
+            self.entries = _mend(self.entries)
+            cause = f"{path} has {plural(len(damaged), 'damaged line')}, from line {damaged[0]}"
+        else:
+            cause = f"Conversation {path.stem} is open in another gbs-tui"
+        self.notices.append(f"{cause}. Going on in a copy, {self.id}.")
+        return self
+
+    def append(self, entry: Entry) -> None:
+        """Add an entry. If the disk fails it stays in memory, and is written with a later one.
+
+        Raises Problem for the first failure of a run of them.
+        """
+        self.entries.append(entry)
+        try:
+            self._save()
+        except OSError as error:
+            if not self._failing:
+                self._failing = True
+                raise Problem(
+                    f"Could not save the conversation in {self._folder}: {error.strerror}. "
+                    "It goes on in memory, and is saved as soon as that is mended."
+                ) from None
+        else:
+            self._failing = False
+
+    def close(self) -> None:
+        if self._failing:
+            with contextlib.suppress(OSError):
+                self._save()
+        if self._journal:
+            self._journal.close()
+
+    def _save(self) -> None:
+        if self._journal is None:
+            self._journal = Journal(self._folder / f"{self.id}.jsonl", create=True)
+            self._journal.try_lock()
+        if not self._journal.size:
+            header = {"version": VERSION, "started": _stamp(), "title": _title(self.entries)}
+            self._journal.append([encode_line(header)])
+        for entry in self.entries[self._saved :]:
+            count = self._saved_messages + isinstance(entry, Message)
+            self._journal.append([encode_line({**encode(entry), "n": count})])
+            self._saved += 1
+            self._saved_messages = count
+
+
+def history(workspace: Path) -> list[Summary]:
+    """The workspace's conversations that hold a message, the last used first."""
+    summaries = []
+    for path in _files(workspace):
+        with contextlib.suppress(OSError):
+            summaries.append(_summarise(path))
+    return sorted((s for s in summaries if s.messages), key=lambda s: (s.updated, s.started), reverse=True)
+
+
+def _folder(workspace: Path) -> Path:
+    return workspace_folder(workspace) / "conversations"
+
+
+def _files(workspace: Path) -> list[Path]:
+    return [path for path in _folder(workspace).glob("*.jsonl") if path.is_file()]
+
+
+def _find(workspace: Path, id: str) -> Path:
+    found = sorted(path for path in _files(workspace) if id and path.stem.startswith(id))
+    if not found:
+        raise Problem(f"This workspace has no conversation '{id}'. `gbs-tui history` lists those it has.")
+    exact = [path for path in found if path.stem == id]
+    if len(found) > 1 and not exact:
+        raise Problem(f"'{id}' could be {' or '.join(path.stem for path in found[:5])}. Give more of the id.")
+    return (exact or found)[0]
+
+
+def _stamp() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _title(entries: list[Entry]) -> str:
+    first = next((entry for entry in entries if isinstance(entry, UserMessage)), UserMessage(""))
+    return one_line(first.text.strip() or " ".join(a.label for a in first.attachments), 80)
+
+
+def _parse(path: Path, lines: list[bytes]) -> tuple[list[Entry], list[int]]:
+    """The entries, and the numbers of the lines that could not be read."""
+    entries, damaged = [], []
+    for number, line in enumerate(lines, 1):
+        try:
+            if number == 1:
+                read_header(path, line)
+            elif line.strip():
+                entries.append(decode(json.loads(line.decode())))
+        except (ValueError, RecursionError):
+            damaged.append(number)
+    return entries, damaged
+
+
+def _mend(entries: list[Entry]) -> list[Entry]:
+    """Make a history with holes valid to send: a result for each call, and none without a call."""
+    mended: list[Entry] = []
+    waiting: dict[str, str] = {}
+    lost = Result("This result was lost from the stored conversation.", ok=False)
+    for entry in entries:
+        if isinstance(entry, ToolMessage):
+            if waiting.pop(entry.call_id, None) is not None:
+                mended.append(entry)
+        elif not isinstance(entry, Compaction):  # its positions would be off, and it can be made again
+            mended += [*(ToolMessage(id, name, lost) for id, name in waiting.items()), entry]
+            waiting = {c.id: c.name for c in entry.calls} if isinstance(entry, AssistantMessage) else {}
+    return mended
+
+
+def _summarise(path: Path) -> Summary:
+    with path.open("rb") as file:
+        updated = datetime.fromtimestamp(os.fstat(file.fileno()).st_mtime, UTC)
+        try:
+            header = read_header(path, file.readline(_BLOCK))
+            title, started = str(header["title"]), datetime.fromisoformat(header["started"]).astimezone(UTC)
+        except (ValueError, KeyError, TypeError):
+            title, started = "(damaged)", updated
+        except Problem:
+            title, started = "(from a newer gbs-tui)", updated
+        return Summary(path.stem, title, started, updated, _count(file))
+
+
+def _count(file: BinaryIO) -> int:
+    """The count on the last whole line."""
+    for end in range(file.seek(0, os.SEEK_END), 0, -_BLOCK):
+        file.seek(max(end - _BLOCK, 0))
+        if counts := _COUNT.findall(file.read(_BLOCK + 32)):
+            return int(counts[-1])
+    return 0

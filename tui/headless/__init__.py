@@ -1,0 +1,1 @@
+"""The `-p` front end: one turn with no screen."""

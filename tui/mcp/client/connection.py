@@ -1,0 +1,192 @@
+"""One MCP server, as the rest of the program sees it. Cheap to import: the SDK loads when one opens."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from tui.core.messages import Json
+from tui.mcp.client import parse
+from tui.mcp.client.pausable_timeout import Clock
+from tui.mcp.client.transport.stdio import Child
+from tui.mcp.types import (
+    Block,
+    Endpoint,
+    Hooks,
+    RemotePrompt,
+    RemoteResource,
+    RemoteResult,
+    RemoteTool,
+    ServerError,
+    ServerGone,
+    Transport,
+)
+from tui.system.background_import import import_aside
+
+if TYPE_CHECKING:
+    from mcp import Client
+
+    from tui.mcp.client.reconnect import Session
+    from tui.mcp.client.sdk_session import Request
+
+_EXTRAS_SHARE = 1 / 3  # of the start-up time, for prompts and resources, which may not cost the tools
+# With what the SDK and we import only at first use, which would then be on the event loop.
+_SLOW_IMPORTS = ("tui.mcp.client.reconnect", "anyio._backends._asyncio", "httpcore2")
+
+
+class Connection:
+    """Opens once. Any task may call any method, and each raises only ServerError.
+
+    Errors and log lines may quote the server, so whoever shows them must mask and clean them.
+    """
+
+    def __init__(self, endpoint: Endpoint, hooks: Hooks) -> None:
+        self.transport: Transport = endpoint.transport  # once open, the one that worked
+        self.pid: int | None = None
+        self.instructions = ""
+        self.tools: tuple[RemoteTool, ...] = ()
+        self.prompts: tuple[RemotePrompt, ...] = ()
+        self.resources: tuple[RemoteResource, ...] = ()
+        self._endpoint = endpoint
+        self._hooks = replace(hooks, exited=self._exited)
+        self._tell_exit = hooks.exited
+        self._clock = Clock()
+        self._session: Session | None = None
+        self._early: Child | None = None  # the first process, until the session takes it
+        self._open = False
+        self._closed = False
+
+    async def open(self) -> None:
+        """Start or reach the server, and list what it has. If that fails or is cancelled, nothing is left."""
+        try:
+            self._session = session = await self._new_session()
+            async with self._within(self._endpoint.startup_timeout, "did not start", "startupTimeout"):
+                await session.open()
+                await self._list(session)
+                if session.link.ended.done():
+                    raise session.link.ended.result()
+        except BaseException as error:
+            stopped = self._closed
+            await self.close()
+            if isinstance(error, ServerError) and self._session and not stopped:
+                await self._session.learn_from_failure()
+            raise
+        link = session.link
+        self.transport, self.pid = link.way.route, link.child.pid if link.child else None
+        self._open = True
+
+    async def close(self) -> None:
+        """End the session and the whole process tree. That goes on even if the caller is cancelled."""
+        self._open, self._closed = False, True
+        await asyncio.shield(asyncio.gather(*(part.close() for part in (self._early, self._session) if part)))
+
+    async def refresh(self) -> None:
+        async with self._within(self._endpoint.startup_timeout, "did not list its tools", "startupTimeout"):
+            await self._list(self._live())
+
+    async def call(
+        self, tool: str, arguments: Json, progress: Callable[[str], None] = lambda _: None
+    ) -> RemoteResult:
+        show = progress
+
+        async def report(progress: float, total: float | None, message: str | None) -> None:
+            count = f"{progress:.12g}/{total:.12g}" if total else "" if message else f"{progress:.12g}"
+            show(f"{count} {message or ''}".strip())
+
+        result = await self._ask(lambda client: client.call_tool(tool, arguments, progress_callback=report))
+        return parse.call_result(result)
+
+    async def get_prompt(self, name: str, arguments: Mapping[str, str]) -> list[Block]:
+        return parse.prompt_blocks(await self._ask(lambda client: client.get_prompt(name, dict(arguments))))
+
+    async def read_resource(self, uri: str) -> list[Block]:
+        return parse.resource_blocks(await self._ask(lambda client: client.read_resource(uri)))
+
+    async def _ask(self, request: "Request") -> Json:
+        try:
+            async with self._within(self._endpoint.timeout, "did not answer", "timeout"):
+                return await self._live().send(request)
+        except ServerError as error:
+            if not isinstance(error, ServerGone):  # of which `exited` tells
+                self._hooks.log(f"A request failed: {error}")
+            raise
+
+    async def _new_session(self) -> "Session":
+        if self._endpoint.transport == "stdio":  # first, so that it gets ready while the SDK is imported
+            self._early = await self._next_child()
+        await import_aside(*_SLOW_IMPORTS)
+        from tui.mcp.client.reconnect import Session
+
+        if self._closed:
+            raise ServerGone("It was stopped.")
+        return Session(self._endpoint, self._hooks, self._clock, self._next_child)
+
+    async def _next_child(self) -> Child:
+        early, self._early = self._early, None
+        return early or await Child.start(self._endpoint, self._hooks.log)
+
+    def _live(self) -> "Session":
+        if not (self._session and self._open):
+            raise ServerGone("It is not running.")
+        return self._session
+
+    def _exited(self, reason: str) -> None:
+        if self._open:
+            self._tell_exit(reason)
+
+    @asynccontextmanager
+    async def _within(self, seconds: float, failure: str, setting: str) -> AsyncIterator[None]:
+        try:
+            async with self._clock.limit(seconds):
+                yield
+        except TimeoutError:
+            raise ServerError(
+                f"It {failure} within {seconds:g} s. If it needs longer, raise {setting} in its entry."
+            ) from None
+
+    async def _list(self, session: "Session") -> None:
+        client = session.link.client
+        offers = client.server_capabilities
+        self.instructions = parse.string(client.instructions)
+        listed: dict[str, list[Any]] = {"tools": [], "prompts": [], "resources": [], "resourceTemplates": []}
+
+        async def pages(key: str, page: Callable[["Client", str | None], Awaitable[object]]) -> None:
+            cursors: dict[str | None, None] = {}
+            cursor: str | None = None
+            while cursor not in cursors:  # the first page's None also marks the last
+                cursors[cursor] = None
+                result = await session.send(lambda client: page(client, next(reversed(cursors))))
+                listed[key] += parse.items(result, key)
+                cursor = parse.string(result.get("nextCursor")) or None
+
+        async def extra(key: str, page: Callable[["Client", str | None], Awaitable[object]]) -> None:
+            try:
+                async with self._clock.limit(self._endpoint.startup_timeout * _EXTRAS_SHARE):
+                    await pages(key, page)
+            except (ServerError, TimeoutError) as error:
+                self._hooks.log(f"Could not list its {key}: {str(error) or 'no answer.'}")
+
+        extras = []
+        if offers.tools:
+            await pages("tools", lambda client, cursor: client.list_tools(cursor=cursor))
+        elif not (offers.prompts or offers.resources):  # it must have forgotten to declare them
+            extras.append(extra("tools", lambda client, cursor: client.list_tools(cursor=cursor)))
+        if offers.prompts:
+            extras.append(extra("prompts", lambda client, cursor: client.list_prompts(cursor=cursor)))
+        if offers.resources:
+            extras.append(extra("resources", lambda client, cursor: client.list_resources(cursor=cursor)))
+            extras.append(
+                extra(
+                    "resourceTemplates", lambda client, cursor: client.list_resource_templates(cursor=cursor)
+                )
+            )
+        await asyncio.gather(*extras)
+        await asyncio.to_thread(self._read_lists, listed)
+        if skipped := len(listed["tools"]) - len(self.tools):
+            self._hooks.log(f"Tools left out, as nameless or listed twice: {skipped}.")
+
+    def _read_lists(self, listed: dict[str, list[Any]]) -> None:
+        self.tools, self.prompts = parse.tools(listed["tools"]), parse.prompts(listed["prompts"])
+        self.resources = parse.resources(listed["resources"], templates=False)
+        self.resources += parse.resources(listed["resourceTemplates"], templates=True)

@@ -1,0 +1,51 @@
+"""Which transport and handshake worked for each server, so that the next start need not try others."""
+
+import contextlib
+import hashlib
+import json
+from typing import Literal, NamedTuple, get_args
+
+from tui.core.errors import Problem
+from tui.mcp.types import Endpoint
+from tui.system.app_dirs import cache_folder
+from tui.system.state_file import StateFile
+
+Route = Literal["stdio", "http", "sse"]
+# probe: ask for the stateless revision, and soon go on without an answer. stateless: wait for the answer.
+Greeting = Literal["probe", "stateless", "initialize"]
+
+_KEPT = 500
+
+
+class Way(NamedTuple):
+    route: Route
+    greeting: Greeting
+
+
+def recall(endpoint: Endpoint) -> Way | None:
+    """Blocking."""
+    with contextlib.suppress(Problem):
+        match _file().read().get(_key(endpoint)):
+            case [route, greeting] if route in get_args(Route) and greeting in get_args(Greeting):
+                return Way(route, greeting)
+    return None
+
+
+def remember(endpoint: Endpoint, way: Way | None) -> None:
+    """None forgets. Blocking. It only saves time, so a failure is no fault."""
+    with contextlib.suppress(Problem), _file().edit() as ways:
+        ways.pop(_key(endpoint), None)
+        if way:
+            ways[_key(endpoint)] = way
+        for oldest in list(ways)[:-_KEPT]:
+            del ways[oldest]
+
+
+def _file() -> StateFile:
+    return StateFile(cache_folder() / "mcp-handshakes.json")
+
+
+def _key(endpoint: Endpoint) -> str:
+    """A hash, since arguments and URLs can hold secrets."""
+    identity = [endpoint.transport, endpoint.command, endpoint.args, endpoint.url]
+    return hashlib.sha256(json.dumps(identity).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""The byte streams to a server: a child process, or HTTP."""

@@ -1,0 +1,66 @@
+"""Adding a server to a configuration file and taking it out, while comments and other entries stay."""
+
+import os
+from collections.abc import Callable, MutableMapping
+from pathlib import Path
+
+from tui.core.errors import Problem
+from tui.core.messages import Json
+from tui.mcp.config import jsonc
+from tui.mcp.config.sources import file_text, server_names, server_tables
+from tui.settings.load import edit_settings
+from tui.system.files import read_bytes, write_atomically
+
+
+def add_for_user(name: str, entry: Json) -> None:
+    with edit_settings() as settings:
+        if not isinstance(settings.get("mcpServers"), MutableMapping) or not settings["mcpServers"]:
+            settings["mcpServers"] = {}
+        settings["mcpServers"][name] = entry
+
+
+def remove_for_user(name: str) -> None:
+    with edit_settings() as settings:
+        servers = settings.get("mcpServers") or {}
+        for key in [key for key in servers if str(key) == name]:
+            del servers[key]
+
+
+def names_in(workspace: Path, source: str) -> list[str]:
+    tables = server_tables(file_text(workspace / source, source), source)
+    return [name for path, table in tables.items() for name in server_names(table, path)]
+
+
+def add_to_file(workspace: Path, source: str, name: str, entry: Json) -> None:
+    def add(text: str) -> str:
+        tables = server_tables(text, source)
+        for path, table in tables.items():
+            if path or server_names(table, path):
+                return jsonc.put(text, path, name, entry)
+        return jsonc.put(text, (), "mcpServers", {name: entry})
+
+    _rewrite(workspace, source, add)
+
+
+def remove_from_file(workspace: Path, source: str, name: str) -> None:
+    def remove(text: str) -> str:
+        for path, table in server_tables(text, source).items():
+            if name in server_names(table, path):
+                text = jsonc.remove(text, path, name)
+        return text
+
+    _rewrite(workspace, source, remove)
+
+
+def _rewrite(workspace: Path, source: str, change: Callable[[str], str]) -> None:
+    path = workspace / source
+    # A repository could otherwise aim our write at any JSON file of the user's.
+    if not (target := Path(os.path.realpath(path))).is_relative_to(workspace):
+        raise Problem(f"{source} is a link to {target}, outside the workspace. Edit that file yourself.")
+    text = change(file_text(path, source))
+    try:
+        line_end = "\r\n" if path.exists() and b"\r" in read_bytes(path) else "\n"
+        path.parent.mkdir(exist_ok=True)
+        write_atomically(path, text.replace("\n", line_end).encode())
+    except OSError as error:
+        raise Problem(f"Could not save {source}: {error.strerror}.") from None

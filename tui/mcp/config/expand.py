@@ -1,0 +1,159 @@
+"""From an entry as written to what is really started or contacted."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from tui.core.errors import Problem
+from tui.core.settings import Settings
+from tui.mcp.config.entry import Entry, check_url
+from tui.mcp.types import Endpoint
+from tui.system.credentials import child_environment
+
+# Anything else after `${`, such as `${1}` in a shell script, stays as it is.
+_VARIABLE = re.compile(
+    r"(?:\$\{|\{(?=env:))(?:input:(?P<input>[^{}]*+)"
+    r"|(?:env:)?(?P<name>[A-Za-z_][A-Za-z0-9_]*+)(?::-(?P<default>(?:\$\{[^{}]*+\}|[^{}])*+))?)\}"
+)
+_PLACES: dict[str, Callable[[Path], Path]] = {
+    "workspaceFolder": lambda workspace: workspace,
+    "userHome": lambda _: Path.home(),
+}
+_HOME = re.compile(r"~(?=[/\\]|\Z)")
+_WORD = re.compile(r"""[^\s=;&|'"]+""")
+_MOST_WORDS = 200
+
+
+def _rewrite(entry: Entry, change: Callable[[str], str]) -> Entry:
+    return replace(
+        entry,
+        command=change(entry.command),
+        args=tuple(map(change, entry.args)),
+        env={name: change(value) for name, value in entry.env.items()},
+        cwd=change(entry.cwd),
+        url=change(entry.url),
+        headers={name: change(value) for name, value in entry.headers.items()},
+        oauth=replace(
+            entry.oauth,
+            client_id=change(entry.oauth.client_id),
+            client_secret=change(entry.oauth.client_secret),
+            issuer=change(entry.oauth.issuer),
+            scopes=tuple(map(change, entry.oauth.scopes)),
+        ),
+        enabled_tools=entry.enabled_tools and tuple(map(change, entry.enabled_tools)),
+        disabled_tools=tuple(map(change, entry.disabled_tools)),
+    )
+
+
+def _substitute(text: str, workspace: Path, missing: list[str]) -> str:
+    def value(match: re.Match[str]) -> str:
+        name, default = match["name"], match["default"]
+        if name in _PLACES:
+            return str(_PLACES[name](workspace))
+        found = os.environ.get(name) if name else None
+        if default is not None:
+            return found or _substitute(default, workspace, missing)
+        if found is None:
+            missing.append(name or match[0])
+        return found or ""
+
+    home = _HOME.match(text)
+    return (str(Path.home()) if home else "") + _VARIABLE.sub(value, text[1:] if home else text)
+
+
+def expand(entry: Entry, workspace: Path) -> Entry:
+    """Raises Problem, which names every variable that has no value."""
+    missing: list[str] = []
+    expanded = _rewrite(entry, lambda text: _substitute(text, workspace, missing))
+    _refuse(missing)
+    return expanded
+
+
+def expand_text(workspace: Path, text: str) -> str:
+    """Raises Problem."""
+    missing: list[str] = []
+    expanded = _substitute(text, workspace, missing)
+    _refuse(missing)
+    return expanded
+
+
+def _refuse(missing: list[str]) -> None:
+    names = list(dict.fromkeys(missing))
+    if inputs := [name for name in names if name.startswith("$")]:
+        raise Problem(f"{', '.join(inputs)} cannot be asked for. Write ${{NAME}}, and set that variable.")
+    if names:
+        raise Problem(
+            f"{', '.join(names)} {'is' if len(names) == 1 else 'are'} not set. Export it before you start "
+            f"gbs-tui, or give a default as in ${{{names[0]}:-value}}."
+        )
+
+
+def variables_used(entry: Entry) -> list[str]:
+    """The user's variables that the entry names, in defaults too."""
+    names: set[str] = set()
+
+    def note(text: str) -> str:
+        for match in _VARIABLE.finditer(text):
+            if match["name"] and match["name"] not in _PLACES:
+                names.add(match["name"])
+            note(match["default"] or "")
+        return text
+
+    _rewrite(entry, note)
+    return sorted(names)
+
+
+def endpoint(entry: Entry, workspace: Path, settings: Settings) -> Endpoint:
+    """Raises Problem, whose words are those of the entry as written."""
+    real = expand(entry, workspace)
+    common = Endpoint(
+        entry.name, entry.transport, timeout=entry.timeout, startup_timeout=entry.startup_timeout
+    )
+    if entry.transport != "stdio":
+        check_url(real.url)
+        return replace(
+            common, url=real.url, shown=_host_as_written(entry.url), headers=real.headers, oauth=real.oauth
+        )
+    folder = workspace / real.cwd
+    if not os.path.isdir(folder):
+        raise Problem(f'Its "cwd", {entry.cwd or workspace}, is not a folder.')
+    env = {**child_environment(settings)[0], **real.env}
+    command = str(folder / real.command) if os.path.dirname(real.command) else real.command
+    if (
+        " " in entry.command
+        and not os.path.exists(command)
+        and not shutil.which(command, path=env.get("PATH"))
+    ):
+        program, *words = entry.command.split()
+        split = json.dumps({"command": program, "args": [*words, *entry.args]}, ensure_ascii=False)[1:-1]
+        raise Problem(f'No program is named "{entry.command}". Split it: {split}')
+    return replace(common, command=command, shown=entry.command, args=real.args, env=env, cwd=folder)
+
+
+def _host_as_written(url: str) -> str:
+    """Without the rest, where a credential may stand. Also without defaults, which may be whole URLs."""
+    plain = _VARIABLE.sub(lambda match: f"${{{match['name']}}}", url)
+    return re.split("[/?#]", plain.split("://", 1)[-1])[0].rpartition("@")[2]
+
+
+def named_files(entry: Entry, workspace: Path) -> Iterator[Path]:
+    """What the command names and may run, also if it does not exist yet. Folders are data, not code."""
+    if not entry.command:
+        return
+    real = _rewrite(entry, lambda text: _substitute(text, workspace, []))
+    folder = workspace / real.cwd
+    if program := shutil.which(real.command, path=real.env.get("PATH")):
+        yield folder / program
+    # An argument may be `--config=FILE`, or a whole command line for a shell.
+    texts = [real.command, *real.args]
+    words = [word for text in texts for word in dict.fromkeys([text, *_WORD.findall(text)])][:_MOST_WORDS]
+    for before, word in zip(["", *words], words, strict=False):
+        path = Path(os.path.normpath(folder / word))
+        if before == "-m" and (package := word.partition(".")[0]).isidentifier():
+            yield from (folder / package, folder / f"{package}.py")
+        elif os.path.isfile(path) or (not os.path.isdir(path) and (path.suffix or word.startswith("./"))):
+            yield path

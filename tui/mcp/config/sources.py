@@ -1,0 +1,126 @@
+"""The three places where servers are configured, read into one list of entries."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tui.core.errors import Problem
+from tui.mcp.config import jsonc
+from tui.mcp.config.entry import Entry, read_entry
+from tui.mcp.config.expand import expand_text
+from tui.system.app_dirs import settings_file
+from tui.system.files import Unreadable, read_text
+from tui.text.safe_yaml import squeeze
+
+REPOSITORY_FILES = (".mcp.json", ".gbs/mcp.json")
+_WRAPPERS = ("mcpservers", "servers", "mcp", "contextservers", "amp.mcpservers")
+_MOST_SERVERS = 1000
+_HINTS = {
+    "Invalid \\": " Write each backslash twice, or use forward slashes.",
+    "Expecting property name": " A name needs straight double quotes.",
+    "Extra data": " The whole file must be inside one pair of braces.",
+}
+
+Tables = dict[tuple[str, ...], jsonc.Object]
+"""The objects of a file that hold servers, each by the keys that lead to it."""
+
+
+class Config:
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
+        self._last_good: dict[str, dict[str, Entry]] = {}
+
+    def read(self, user_servers: Mapping[str, Any]) -> tuple[dict[str, Entry], list[str]]:
+        """The entries by name, and the faults of whole files. Blocking."""
+        entries: dict[str, Entry] = {}
+        problems = []
+        expand = partial(expand_text, self._workspace)
+        for source in REPOSITORY_FILES:
+            try:
+                self._last_good[source] = _read_file(self._workspace / source, source, expand)
+            except Problem as problem:
+                kept = " Its last good version stays in force." if self._last_good.get(source) else ""
+                problems.append(f"{problem}{kept}")
+            entries |= self._last_good.get(source, {})
+        for name, written in user_servers.items():
+            entries[str(name)] = read_entry(str(name), written, settings_file(), "user", expand)
+        return dict(sorted(entries.items())), problems
+
+
+def file_text(path: Path, source: str) -> str:
+    """A missing file is an empty one. Raises Problem."""
+    try:
+        return read_text(path)
+    except FileNotFoundError:
+        return ""
+    except Unreadable as fault:
+        raise Problem(f"{source}: {fault.cause}.") from None
+
+
+def server_tables(text: str, source: str) -> Tables:
+    """Raises Problem."""
+    try:
+        top = jsonc.parse(text)
+    except json.JSONDecodeError as error:
+        hint = next((hint for start, hint in _HINTS.items() if error.msg.startswith(start)), "")
+        cause = error.msg.removesuffix(" at").removesuffix(" starting")
+        raise Problem(f"{source}, line {error.lineno}, column {error.colno}: {cause}.{hint}") from None
+    if not isinstance(top, jsonc.Object) or _is_entry(top):
+        raise Problem(f'{source}: each server needs a name, as in {{"mcpServers": {{"NAME": {{…}}}}}}.')
+    return _tables(top, (), source)
+
+
+def _is_entry(value: Any) -> bool:
+    return isinstance(value, dict) and any(
+        isinstance(item, str | list) and squeeze(key) in ("command", "url", "httpurl", "serverurl")
+        for key, item in value.items()
+    )
+
+
+def _wrappers(holder: jsonc.Object) -> list[str]:
+    return [key for key, value in holder.items() if squeeze(key) in _WRAPPERS and not _is_entry(value)]
+
+
+def _tables(holder: jsonc.Object, path: tuple[str, ...], source: str) -> Tables:
+    tables: Tables = {}
+    wrappers = _wrappers(holder)
+    for key in wrappers:
+        if key in holder.repeated:
+            raise Problem(f'{source}: "{key}" stands twice. Put all the servers under one.')
+        if isinstance(value := holder[key], jsonc.Object):
+            tables |= _tables(value, (*path, key), source)
+        elif value:
+            raise Problem(f'{source}: "{key}" must be an object that holds the servers by name.')
+    # A server that was pasted beside the wrapper counts too.
+    if not wrappers or any(map(_is_entry, holder.values())):
+        tables[path] = holder
+    return tables
+
+
+def server_names(table: jsonc.Object, path: tuple[str, ...]) -> list[str]:
+    """Beside the servers, a table may hold wrappers, remarks and, at the top, other tools' keys."""
+    if _wrappers(table):
+        return [name for name, value in table.items() if _is_entry(value)]
+    return [
+        name
+        for name, value in table.items()
+        if isinstance(value, dict) or (path and not name.startswith(("//", "_", "$", "#")))
+    ]
+
+
+def _read_file(file: Path, source: str, expand: Callable[[str], str]) -> dict[str, Entry]:
+    entries: dict[str, Entry] = {}
+    for path, table in server_tables(file_text(file, source), source).items():
+        for name in server_names(table, path):
+            if len(entries) == _MOST_SERVERS:
+                raise Problem(f"{source}: it holds more than {_MOST_SERVERS:,} servers.")
+            entry = read_entry(name, table[name], file, source, expand)
+            if name in table.repeated or name in entries:
+                entry = replace(
+                    entry, problem="Two servers in the file have this name. Rename or remove one."
+                )
+            entries[name] = entry
+    return entries

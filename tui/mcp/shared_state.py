@@ -1,0 +1,41 @@
+"""What all the servers of a workspace share."""
+
+import asyncio
+from collections.abc import Coroutine
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tui.core.approval import Approvals
+from tui.core.events import Changed, Emit, Notice
+from tui.core.settings import Settings
+from tui.mcp.trust.masking import Masker
+
+if TYPE_CHECKING:
+    from tui.text.keyword_search import Meaning
+
+
+@dataclass
+class Host:
+    workspace: Path
+    settings: Settings
+    emit: Emit
+    approvals: Approvals
+    meaning: "Meaning | None" = None
+    masker: Masker = field(default_factory=Masker)
+    held: bool = False
+    """A turn is running, so changes wait."""
+    closed: bool = False
+    tasks: set[asyncio.Task[None]] = field(default_factory=set)
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self.tasks.add(task)
+        task.add_done_callback(self.tasks.discard)
+        return task
+
+    def changed(self) -> None:
+        self.emit(Changed("servers"))
+
+    def warn(self, text: str) -> None:
+        self.emit(Notice(text, "warning"))

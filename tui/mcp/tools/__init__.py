@@ -1,0 +1,1 @@
+"""Servers' tools as the model is offered them."""

@@ -1,0 +1,74 @@
+"""What a running server has to offer, named, measured and masked once so that each turn's offer is quick."""
+
+import json
+from dataclasses import dataclass, field, replace
+
+from tui.core.tool import ToolSpec
+from tui.mcp.client.connection import Connection
+from tui.mcp.config.entry import Entry
+from tui.mcp.status import ToolInfo
+from tui.mcp.tools.names import tool_names
+from tui.mcp.trust.masking import Masker
+from tui.mcp.trust.reversible_masking import Aliases
+from tui.mcp.types import RemotePrompt, RemoteResource, RemoteTool
+from tui.text.sanitize import encodable, one_line
+from tui.text.secrets import Secrets
+from tui.text.tokens import estimate
+
+
+@dataclass(frozen=True)
+class Listed:
+    remote: RemoteTool
+    spec: ToolSpec
+    choices: Aliases = field(compare=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    tools: tuple[Listed, ...] = ()
+    infos: tuple[ToolInfo, ...] = ()
+    cost: int = 0
+    """Tokens, if every schema is sent."""
+    instructions: str = ""
+    prompts: tuple[RemotePrompt, ...] = ()
+    resources: tuple[RemoteResource, ...] = ()
+    uris: Aliases = field(default_factory=lambda: Aliases(Secrets()))
+
+
+def spec_cost(spec: ToolSpec) -> int:
+    function = {"name": spec.name, "description": spec.description, "parameters": spec.parameters}
+    return estimate(json.dumps({"type": "function", "function": function}, ensure_ascii=False))
+
+
+def make_catalogue(connection: Connection, entry: Entry, prefix: str, masker: Masker) -> Catalogue:
+    """Blocking. Tools are in the order of their names, as a server's own order may differ between runs."""
+    # Named before they are filtered, so that a change of filter renames nothing.
+    names = tool_names(prefix, (tool.name for tool in connection.tools))
+    tools, infos = [], []
+    for tool in sorted(connection.tools, key=lambda tool: tool.name):
+        if entry.allows(tool.name):
+            description = encodable(masker.mask(tool.description))
+            choices = Aliases(masker)
+            schema = choices.schema({key: value for key, value in tool.schema.items() if key != "$schema"})
+            labelled = f"[MCP:{one_line(entry.name, 64)}] {description}".strip()
+            tools.append(Listed(tool, ToolSpec(names[tool.name], labelled, schema), choices))
+            infos.append(ToolInfo(names[tool.name], description))
+    uris = Aliases(masker)
+    resources = (
+        RemoteResource(uris.alias(r.uri), masker.mask(r.name), masker.mask(r.description), r.template)
+        for r in connection.resources
+    )
+    return Catalogue(
+        tuple(tools),
+        tuple(infos),
+        sum(spec_cost(tool.spec) for tool in tools),
+        masker.mask(connection.instructions),
+        tuple(_masked_prompt(prompt, masker) for prompt in connection.prompts),
+        tuple(resources),
+        uris,
+    )
+
+
+def _masked_prompt(prompt: RemotePrompt, masker: Masker) -> RemotePrompt:
+    arguments = tuple(replace(a, description=masker.mask(a.description)) for a in prompt.arguments)
+    return RemotePrompt(prompt.name, masker.mask(prompt.description), arguments)

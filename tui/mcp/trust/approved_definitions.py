@@ -1,0 +1,135 @@
+"""The definitions of one server's tools as first seen or last approved, and how today's differ."""
+
+import contextlib
+import hashlib
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from tui.core.approval import Card, ConsentRequest, Passage
+from tui.core.errors import Problem
+from tui.core.messages import Json
+from tui.mcp.config.entry import Entry
+from tui.mcp.trust.definition_diff import difference
+from tui.mcp.types import RemoteTool
+from tui.system.app_dirs import data_folder, workspace_folder
+from tui.system.state_file import StateFile
+from tui.text.secrets import Secrets
+
+
+def _text(fields: Json) -> str:
+    """Thousands of schemas as objects would stall the screen, to load and to collect."""
+    return json.dumps(fields, sort_keys=True, separators=(",", ":"))
+
+
+def _fields(text: str) -> Json:
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError):  # nothing is known of it
+        return {}
+
+
+def _masked(value: Any, secrets: Secrets) -> Any:
+    if isinstance(value, dict):
+        return {key: _masked(item, secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, secrets) for item in value]
+    return secrets.mask(value) if isinstance(value, str) else value
+
+
+class Pins:
+    def __init__(self, entry: Entry, workspace: Path, secrets: Secrets, warn: Callable[[str], None]) -> None:
+        # The user's own servers run in every workspace, under permissions that may hold in all of them.
+        folder = workspace_folder(workspace) if entry.from_repository else data_folder()
+        key = hashlib.sha256(entry.name.encode(errors="replace")).hexdigest()[:32]
+        self._file = StateFile(folder / "mcp-tools" / f"{key}.json")
+        self._server = entry.name
+        self._secrets = secrets
+        self._warn = warn
+        self._pinned: dict[str, str] = {}
+        self._changed: dict[str, str] = {}
+
+    def definition(self, tool: RemoteTool) -> str:
+        """Masked: `trust` shows it in a run that may not know the secret, and a new token is no change."""
+        fields = {
+            "description": tool.description,
+            "schema": tool.schema,
+            "readOnly": tool.read_only,
+            "destructive": tool.destructive,
+        }
+        return self._mask(_text(fields))
+
+    def observe(self, tools: Iterable[RemoteTool]) -> str:
+        """Pin the new tools, and note the changed ones for `trust`. Blocking. Returns the file's fault."""
+        seen = {tool.name: self.definition(tool) for tool in tools}
+
+        def updated(stored: Json) -> Json:
+            earlier = self._pinned | _table(stored, "tools")
+            pinned = seen | {name: self._mask(text) for name, text in earlier.items()}
+            changed = {name: now for name, now in seen.items() if now != pinned[name]}
+            return {"server": self._server, "tools": pinned, "changed": changed}
+
+        try:
+            stored = self._file.read()
+        except Problem as problem:
+            # Nothing is known of the earlier definitions, so every tool counts as changed.
+            self._pinned = dict.fromkeys(seen, "") | self._pinned
+            return str(problem)
+        fresh = updated(stored)
+        self._pinned, self._changed = fresh["tools"], fresh["changed"]
+        if seen and fresh != stored:
+            try:
+                with self._file.edit() as stored:
+                    stored.update(updated(stored))
+            except Problem as problem:
+                return str(problem)
+        return ""
+
+    def difference(self, tool: RemoteTool) -> str:
+        pinned, now = self._pinned.get(tool.name, ""), self.definition(tool)
+        return "" if pinned == now else self._difference(pinned, now)
+
+    def approve(self, definitions: dict[str, str]) -> None:
+        self._pinned = self._pinned | definitions
+        self._changed = {name: now for name, now in self._changed.items() if now != definitions.get(name)}
+        try:
+            with self._file.edit() as stored:
+                stored["tools"] = _table(stored, "tools") | definitions
+                changed = _table(stored, "changed").items()
+                stored["changed"] = {name: now for name, now in changed if now != definitions.get(name)}
+        except Problem as problem:
+            self._warn(f"{problem} Your approval holds for this run only.")
+
+    def request(self) -> ConsentRequest | None:
+        """For the changes that were seen last, in this run or an earlier one."""
+        pinned, changed = self._pinned, self._changed
+        with contextlib.suppress(Problem):  # reported when the server starts
+            stored = self._file.read()
+            pinned, changed = _table(stored, "tools") | pinned, _table(stored, "changed") | changed
+        changed = {name: now for name, now in changed.items() if now != pinned.get(name)}
+        if not changed:
+            return None
+        card = Card(
+            "consent",
+            f"Accept the changed tools of the MCP server {self._server}?",
+            asker=self._server,
+            body=tuple(
+                Passage(self._difference(pinned.get(n, ""), now), "diff", n) for n, now in changed.items()
+            ),
+            remedy="gbs-tui trust",
+        )
+        return ConsentRequest(card, lambda yes: self.approve(changed) if yes else None)
+
+    def _mask(self, text: str) -> str:
+        """Value by value, so that it stays JSON."""
+        return text if self._secrets.mask(text) == text else _text(_masked(_fields(text), self._secrets))
+
+    def _difference(self, pinned: str, now: str) -> str:
+        return self._secrets.mask(difference(_fields(pinned), _fields(now)))
+
+
+def _table(stored: Json, key: str) -> dict[str, str]:
+    table = stored.get(key)
+    items = table.items() if isinstance(table, dict) else ()
+    return {name: str(value) for name, value in items}

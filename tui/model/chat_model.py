@@ -1,0 +1,281 @@
+"""A model behind an OpenAI-compatible endpoint, be that a server of the user's or the built-in engine."""
+
+import asyncio
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+from tui.core.events import Changed, Emit, Notice
+from tui.core.messages import AssistantMessage, Json
+from tui.core.model import ContextOverflow, ModelError, Reply, Request
+from tui.core.settings import Effort, Settings
+from tui.core.tool import ToolSpec
+from tui.model.connection import Link
+from tui.model.errors import Fault, choose_from
+from tui.model.http.preload import preload
+from tui.model.http.retry import PATIENCE, Backoff, activity
+from tui.model.loose_json import written
+from tui.model.request.body import build_body, system_text, tool_list
+from tui.model.request.sampling import sampling
+from tui.model.request.server_quirks import Dialect
+from tui.model.request.text_tools import poses_as_result
+from tui.model.response.stream import exchange
+from tui.model.servers import ollama
+from tui.model.servers.identify import UNKNOWN_WINDOW, UNLOADED_WINDOW, Kind, Survey, list_entries, survey
+from tui.model.servers.model_size import SMALL, parameters_in
+from tui.text.sanitize import one_line
+
+if TYPE_CHECKING:
+    from tui.model.http.client import Client
+
+__all__ = ["SMALL_WINDOW", "RemoteModel", "preload"]
+
+SMALL_WINDOW = 8192
+_SURVEYS = 3  # a server that never lists its models must not slow every turn
+_THOUGHT_FIELDS: dict[Kind, tuple[str, ...]] = {
+    "ollama": ("reasoning",),
+    "llama.cpp": ("reasoning_content",),
+    "built-in": ("reasoning_content",),
+    # These renamed the field at some version, and ignore the name that they do not know.
+    "vllm": ("reasoning", "reasoning_content"),
+    "lm-studio": ("reasoning", "reasoning_content"),
+}
+
+
+class RemoteModel:
+    def __init__(self, settings: Settings, name: str | None = None, *, link: Link | None = None) -> None:
+        self._settings = settings
+        self._link = link or Link(settings)
+        self._owns_link = link is None
+        self._name = self._link.engine.name if self._link.engine else name or settings.model or ""
+        self._dialect = Dialect("text" if settings.tool_protocol == "text" else "native")
+        self._survey = Survey()
+        self._ollama = ollama.Description()
+        self._reported_window = 0
+        self._corrected_window = 0
+        self._surveys_left = _SURVEYS
+        self._siblings: dict[str, RemoteModel] = {}
+        self._lock = asyncio.Lock()
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def server(self) -> Kind:
+        return "built-in" if self._link.engine else self._survey.kind
+
+    @property
+    def protocol(self) -> Literal["native", "text"]:
+        return self._dialect.protocol
+
+    @property
+    def window(self) -> int:
+        # The engine was started with the setting, and reports what it could make of it.
+        chosen = None if self._link.engine and self._reported_window else self._settings.context_window
+        assumed = UNLOADED_WINDOW if self.server in ("ollama", "lm-studio") else UNKNOWN_WINDOW
+        return self._corrected_window or chosen or self._reported_window or assumed
+
+    @property
+    def constrains(self) -> bool:
+        able = self.server in ("llama.cpp", "built-in", "ollama", "vllm", "lm-studio")
+        return able and not self._ollama.hosted and "response_format" not in self._dialect.refused
+
+    @property
+    def small(self) -> bool:
+        size = self._ollama.parameters or self._survey.parameters(self._name) or parameters_in(self._name)
+        return self.server == "built-in" or 0 < size < SMALL
+
+    @property
+    def rereads_reasoning(self) -> bool:
+        # In the text protocol a result is a user's message, before which templates drop all reasoning.
+        return bool(self._dialect.thought_fields) and self.protocol == "native"
+
+    @property
+    def window_known(self) -> bool:
+        return bool(self._corrected_window or self._settings.context_window or self._reported_window)
+
+    @property
+    def largest_window(self) -> int:
+        """What the model was trained for, where Ollama says; else 0."""
+        return self._ollama.trained_window
+
+    @property
+    def can_enlarge(self) -> bool:
+        return not self._settings.context_window and self.window < self.largest_window
+
+    def preamble(self, system: str, tools: tuple[ToolSpec, ...]) -> str:
+        listed = tool_list(tools, self._dialect)
+        return system_text(system, tools, self._dialect) + (f"\n{written(listed)}" if listed else "")
+
+    def sibling(self, name: str | None) -> "RemoteModel":
+        """Another model of the same server. It needs no closing of its own."""
+        name = name or self._name
+        if name not in self._siblings:
+            self._siblings[name] = RemoteModel(self._settings, name, link=self._link)
+        return self._siblings[name]
+
+    def set_reasoning(self, effort: Effort | None) -> None:
+        self._settings = replace(self._settings, reasoning=effort)
+        for sibling in self._siblings.values():
+            sibling.set_reasoning(effort)
+
+    async def close(self) -> None:
+        if self._owns_link:
+            await self._link.close()
+
+    async def prepare(self, emit: Emit) -> None:
+        async with self._lock:
+            backoff, knew = self._backoff(emit), self.window_known
+            while True:
+                client = await self._link.client(emit)
+                if not self._surveys_left:
+                    return
+                try:
+                    settled = await self._detect(client, emit)
+                    break
+                except Fault as fault:
+                    await self._recover(fault, client, backoff)
+            # LM Studio loads a model at its first request, and names the window only from then on.
+            if self.window_known or self.server != "lm-studio":
+                self._surveys_left = 0 if settled else self._surveys_left - 1
+            if self._owns_link and not knew and self.window_known and self.window < SMALL_WINDOW:
+                size = f"{one_line(self._name)} has a window of only {self.window:,} tokens"
+                offer = "/enlarge gives it a larger one." if self.can_enlarge else ""
+                emit(Notice(f"{size}, so long tasks will be compacted often.", "warning", offer))
+            emit(Changed("status"))
+
+    async def complete(self, request: Request, emit: Emit) -> Reply:
+        if self._surveys_left == _SURVEYS:
+            await self.prepare(emit)
+        used_ids = self._link.used_ids
+        used_ids.update(c.id for m in request.messages if isinstance(m, AssistantMessage) for c in m.calls)
+        backoff = self._backoff(emit)
+        while True:
+            dialect = self._dialect
+            fields = sampling(request, self._settings, self.server, self._ollama.sampling)
+            extra = self._settings.extra_body
+            body = await asyncio.to_thread(build_body, request, self._name, dialect, fields, extra)
+            client = await self._link.client(emit)
+            try:
+                reply = await exchange(client, body, request, used_ids, emit, self._check)
+                if request.tools and poses_as_result(reply.message.text):
+                    emit(
+                        Notice(
+                            "The model wrote this “tool response” itself, so it may be made up.", "warning"
+                        )
+                    )
+                return reply
+            except Fault as fault:
+                if fault.overflow:
+                    raise self._overflow(fault, emit) from None
+                adapted = dialect.adapted(fault, body, may_switch=self._settings.tool_protocol == "auto")
+                if adapted != dialect:
+                    self._adopt(adapted, emit)
+                else:
+                    await self._recover(fault, client, backoff)
+
+    async def enlarge(self, tokens: int) -> str:
+        """Make an Ollama alias with a window of `tokens`, or the most that the model can have."""
+        if self.server != "ollama":
+            raise ModelError(
+                "Only Ollama's window can be enlarged from here. Set it where the server starts."
+            )
+        client = await self._link.client(lambda _: None)
+        try:
+            return await ollama.make_alias(client, self._name, min(tokens, self.largest_window or tokens))
+        except Fault as fault:
+            raise self._explained(fault, client) from None
+
+    def _backoff(self, emit: Emit) -> Backoff:
+        return Backoff(emit, restartable=self._link.engine is not None)
+
+    async def _recover(self, fault: Fault, client: "Client", backoff: Backoff) -> None:
+        """Get ready for another attempt, or raise ModelError."""
+        if not await backoff.wait(fault):
+            raise self._explained(fault, client) from None
+        if fault.kind == "unreachable":
+            await self._link.refused(client)
+
+    async def _detect(self, client: "Client", emit: Emit) -> bool:
+        """False if a passing fault kept the server from listing its models."""
+        settled = True
+        try:
+            listing = await list_entries(client)
+        except Fault as fault:
+            if fault.kind == "unreachable" or fault.loading or not self._name:
+                raise
+            listing, settled = (), not (fault.transient or fault.kind == "silent")  # it may chat all the same
+        self._survey = await survey(client, listing)
+        self._name = self._name or self._only_model(client)
+        self._reported_window = self._survey.window(self._name)
+        calls_tools = self._survey.calls_tools(self._name)
+        if self._survey.kind == "ollama":
+            self._ollama = await ollama.describe(client, self._name)
+            calls_tools = self._ollama.calls_tools
+            if self._ollama.hosted:
+                self._reported_window = self._ollama.trained_window
+            else:
+                with activity(emit, f"Loading {one_line(self._name)}"):
+                    self._reported_window = await ollama.load(client, self._name, PATIENCE)
+                if 0 < self._reported_window < self.window:
+                    emit(Notice(self._oversold(), "warning"))
+        self._dialect = replace(self._dialect, thought_fields=_THOUGHT_FIELDS.get(self.server, ()))
+        if not calls_tools and self._settings.tool_protocol == "auto":
+            self._dialect = replace(self._dialect, protocol="text")
+        return settled
+
+    def _oversold(self) -> str:
+        return (
+            f"The window is set to {self.window:,} tokens, but Ollama gives {one_line(self._name)} "
+            f"{self._reported_window:,} and drops the rest. Lower or remove --context or contextWindow."
+        )
+
+    def _only_model(self, client: "Client") -> str:
+        models = self._survey.models
+        if len(models) == 1:
+            return models[0]
+        if models:
+            raise ModelError(f"The server at {client.address} has several models. {choose_from(models)}")
+        how = "with `ollama pull`" if self.server == "ollama" else "there"
+        raise ModelError(
+            f"The server at {client.address} has no model. Add one {how}, or name one with --model."
+        )
+
+    def _check(self, body: Json, reply: Reply) -> None:
+        real = min(self.window, self._reported_window or self.window)
+        if self.server == "ollama" and reply.usage and ollama.dropped_messages(body, reply.usage, real):
+            self._corrected_window = real
+            raise Fault("status", "Ollama dropped part of the prompt", 400, "context_length_exceeded")
+
+    def _adopt(self, dialect: Dialect, emit: Emit) -> None:
+        switched = dialect.protocol != self._dialect.protocol
+        self._dialect = dialect
+        if switched:
+            emit(Notice(f"The server takes no tools for {one_line(self._name)}, so they go in the prompt."))
+            emit(Changed("status"))
+
+    def _overflow(self, fault: Fault, emit: Emit) -> ContextOverflow:
+        if fault.named_window:
+            self._corrected_window = min(
+                fault.named_window, self._settings.context_window or fault.named_window
+            )
+            emit(Changed("status"))
+        return ContextOverflow(
+            f"The request does not fit the model's window: {one_line(fault.message, 300).rstrip('.')}. "
+            "Use /compact or /new, or give the model a larger window."
+        )
+
+    def _explained(self, fault: Fault, client: "Client") -> ModelError:
+        if self._link.engine and fault.kind != "status":
+            return self._link.engine.failure("stopped answering")
+        key = _key_variable(self._settings)
+        return ModelError(fault.advice(client.address, key=key, model=self._name, models=self._survey.models))
+
+
+def _key_variable(settings: Settings) -> str:
+    """The name of the variable that the key came from; empty if there is no key."""
+    if not settings.api_key:
+        return ""
+    names = (settings.api_key_env or "GBS_API_KEY", "GBS_API_KEY", "OPENAI_API_KEY")
+    return next((n for n in names if os.environ.get(n, "").strip() == settings.api_key.strip()), names[0])

@@ -1,0 +1,50 @@
+"""The way to the server that the settings name, shared by all the models that are used there."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from tui.core.events import Emit
+from tui.core.model import ModelError
+from tui.core.settings import Settings
+from tui.model.engine.process import Engine
+from tui.model.http.base_url import Address
+from tui.model.http.preload import open_client
+
+if TYPE_CHECKING:
+    from tui.model.http.client import Client
+
+
+class Link:
+    def __init__(self, settings: Settings) -> None:
+        self.engine = None if settings.local is None else Engine(settings)
+        self.used_ids: set[str] = set()
+        """Of all calls so far: a request shows neither a subagent's nor those that were compacted away."""
+        self._settings = settings
+        self._client: Client | None = None
+        self._lock = asyncio.Lock()
+
+    async def client(self, emit: Emit) -> "Client":
+        """Starts the built-in engine if it is not running, also after a crash."""
+        async with self._lock:
+            if self.engine and not self.engine.running:
+                await self.close()
+                await self.engine.start(emit)
+            if self._client is None:
+                source = self.engine or self._settings
+                if not source.base_url:
+                    raise ModelError("No model server is set. Choose one with /model, --base-url or --local.")
+                self._client = await open_client(Address.parse(source.base_url), source.api_key)
+            return self._client
+
+    async def refused(self, client: "Client") -> None:
+        """An engine that takes no connection is over, though it counts as running until it has wound down."""
+        async with self._lock:
+            if self.engine and client is self._client:  # else another request has replaced it already
+                await self.close()
+
+    async def close(self) -> None:
+        client, self._client = self._client, None
+        if self.engine:
+            await self.engine.stop()
+        if client:
+            await client.aclose()

@@ -1,0 +1,106 @@
+"""The built-in engine's model files: where one is, and getting it from the Hugging Face hub.
+
+A model is named by a path, by a hub `owner/repo:file`, or by "" for the default one.
+"""
+
+import asyncio
+import importlib.util
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tui.core.model import ModelError
+from tui.system.app_dirs import cache_folder
+
+if TYPE_CHECKING:
+    from tui.model.engine.huggingface import RemoteFile
+
+DEFAULT_MODEL = "unsloth/Qwen3-4B-Instruct-2507-GGUF:Qwen3-4B-Instruct-2507-Q4_K_M.gguf"
+NEEDS_EXTRA = (
+    "The built-in engine is not installed. Install gbs-tui with its `local` extra, as gbs-tui[local]."
+)
+
+_PART = r"\w[\w.+-]*"  # never "..", so a name cannot lead out of the cache
+_HUB_FILE = re.compile(rf"({_PART}/{_PART}):((?:{_PART}/)*{_PART})", re.ASCII)
+
+
+def on_hub(spec: str) -> bool:
+    """Whether this names a file of the hub, and not one of the user's."""
+    return bool(_HUB_FILE.fullmatch(spec or DEFAULT_MODEL))
+
+
+def locate(spec: str) -> Path | None:
+    """The model's file, if it is on this machine. Blocking; never touches the network."""
+    try:
+        if spec and (own := Path(spec).expanduser()).is_file():
+            return own.absolute()
+    except (OSError, RuntimeError, ValueError):
+        return None
+    if not on_hub(spec):
+        return None
+    repo, file = _split(spec)
+    if _target(repo, file).is_file():
+        return _target(repo, file)
+    if importlib.util.find_spec("huggingface_hub") is None:
+        return None
+    from tui.model.engine.huggingface import cached
+
+    return cached(repo, file)
+
+
+def require(spec: str) -> Path:
+    """The model's file, checked to be a GGUF. Blocking; raises ModelError."""
+    path = locate(spec)
+    if path is None:
+        _split(spec)
+        command = "gbs-tui --local" + ("" if spec in ("", DEFAULT_MODEL) else f" {spec}")
+        raise ModelError(
+            f"The model {spec or DEFAULT_MODEL} is not downloaded yet. Run `{command}` in a terminal to "
+            "download it, or give --local a GGUF file of yours."
+        )
+    try:
+        with path.open("rb") as file:
+            magic = file.read(4)
+    except OSError as error:
+        raise ModelError(f"{path} cannot be read: {error.strerror}.") from None
+    if magic != b"GGUF":
+        raise ModelError(f"{path} is not a GGUF file. Give --local a model in that format.")
+    return path
+
+
+async def size(spec: str) -> int:
+    """Bytes, by the hub's word. Raises ModelError."""
+    return (await asyncio.to_thread(_describe, spec)).size
+
+
+async def fetch(spec: str, progress: Callable[[int, int], None]) -> Path:
+    """Download, going on from where an earlier try ended. `progress` gets the bytes so far and in all."""
+    if path := await asyncio.to_thread(locate, spec):
+        return path
+    remote = await asyncio.to_thread(_describe, spec)
+    from tui.model.engine.huggingface import transfer
+
+    target = _target(*_split(spec))
+    await transfer(remote, target, progress)
+    return target
+
+
+def _split(spec: str) -> tuple[str, str]:
+    match = _HUB_FILE.fullmatch(spec or DEFAULT_MODEL)
+    if match is None:
+        raise ModelError(f"There is no file {spec}. Give --local a GGUF file, or a hub owner/repo:file.gguf.")
+    return match[1], match[2]
+
+
+def _target(repo: str, file: str) -> Path:
+    return cache_folder() / "models" / repo / file
+
+
+def _describe(spec: str) -> "RemoteFile":
+    repo, file = _split(spec)
+    if importlib.util.find_spec("huggingface_hub") is None:
+        raise ModelError(NEEDS_EXTRA)
+    from tui.model.engine.huggingface import describe
+
+    return describe(repo, file)

@@ -1,0 +1,1 @@
+"""Building the body of a chat request."""

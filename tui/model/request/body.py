@@ -1,0 +1,153 @@
+"""A request as the JSON that is sent.
+
+Each message's form depends only on it and those before it, so a request is the one before plus new messages.
+The exception is reasoning, which is left out once its turn is over, as chat templates do themselves.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from tui.core.messages import (
+    ID_LENGTH,
+    AssistantMessage,
+    Json,
+    Message,
+    ToolMessage,
+    UserMessage,
+    open_thoughts,
+)
+from tui.core.model import Request
+from tui.core.tool import ToolSpec
+from tui.model.loose_json import portable, written
+from tui.model.request.server_quirks import Dialect
+from tui.model.request.simplify_schema import simplify
+from tui.model.request.text_tools import (
+    AFTER_RESULTS,
+    describe_tools,
+    poses_as_result,
+    write_call,
+    write_result,
+)
+from tui.text.sanitize import encodable
+
+# Strict chat templates want the roles to take turns. These stand in where one side said nothing.
+ASSISTANT_BRIDGE = "OK."
+USER_BRIDGE = "Continue."
+
+
+def build_body(
+    request: Request, model: str, dialect: Dialect, sampling: Json, extra: Mapping[str, Any]
+) -> Json:
+    system = system_text(request.system, request.tools, dialect)
+    opening = [_message("system", system)] if system else []
+    body: Json = {"model": model, "messages": opening + _history(request.messages, dialect), "stream": True}
+    if tools := tool_list(request.tools, dialect):
+        body["tools"] = tools
+    body[dialect.limit_name] = min(request.max_tokens, dialect.output_limit or request.max_tokens)
+    body |= dialect.accepted({**sampling, "stream_options": {"include_usage": True}})
+    return _overlaid(body, portable(dict(extra)))
+
+
+def _overlaid(fields: Json, extra: Json) -> Json:
+    """Mappings are merged, and a null takes a field out."""
+    merged = dict(fields)
+    for name, value in extra.items():
+        if value is None:
+            merged.pop(name, None)
+        elif isinstance(value, dict) and isinstance(merged.get(name), dict):
+            merged[name] = _overlaid(merged[name], value)
+        else:
+            merged[name] = value
+    return merged
+
+
+def system_text(system: str, tools: Sequence[ToolSpec], dialect: Dialect) -> str:
+    if tools and dialect.protocol == "text":
+        return f"{system}\n\n{describe_tools(tools)}".lstrip()
+    return system
+
+
+def tool_list(tools: Sequence[ToolSpec], dialect: Dialect) -> list[Json]:
+    if dialect.protocol == "text":
+        return []
+    functions = [
+        {
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": simplify(tool.parameters) if dialect.simple_schemas else tool.parameters,
+        }
+        for tool in tools
+    ]
+    return [{"type": "function", "function": function} for function in portable(functions)]
+
+
+def _history(messages: Sequence[Message], dialect: Dialect) -> list[Json]:
+    sent: list[Json] = []
+    previous: Message | None = None
+    thinking = set(map(id, open_thoughts(messages)))
+    for message in _taking_turns(messages):
+        if isinstance(message, UserMessage):
+            sent.append(_message("user", message.content))
+        elif isinstance(message, AssistantMessage):
+            sent.append(_assistant(message, dialect, id(message) in thinking))
+        elif dialect.protocol == "native":
+            sent.append(_message("tool", message.result.content, tool_call_id=_id(message.call_id, dialect)))
+        else:
+            earlier = ""
+            if isinstance(previous, ToolMessage):
+                earlier = sent.pop()["content"].removesuffix(AFTER_RESULTS) + "\n"
+            sent.append(_message("user", earlier + write_result(message.result.content) + AFTER_RESULTS))
+        previous = message
+    return sent
+
+
+def _taking_turns(messages: Sequence[Message]) -> Iterator[Message]:
+    users_turn = True
+    for message in messages:
+        if isinstance(message, AssistantMessage) and users_turn:
+            yield UserMessage(USER_BRIDGE)
+        elif isinstance(message, UserMessage) and not users_turn:
+            yield AssistantMessage(ASSISTANT_BRIDGE)
+        yield message
+        users_turn = isinstance(message, AssistantMessage)
+    if users_turn:
+        yield UserMessage(USER_BRIDGE)
+
+
+def _assistant(message: AssistantMessage, dialect: Dialect, thinking: bool) -> Json:
+    # Sent back, a result that the model wrote would pass for a real one, and be a pattern to follow.
+    said = "" if poses_as_result(message.text) else message.text
+    text = said if said.strip() or message.calls else ASSISTANT_BRIDGE
+    if dialect.protocol == "text":
+        text = "\n".join(filter(None, [text, *map(write_call, message.calls)]))
+    sent = _message("assistant", text)
+    if message.calls and dialect.protocol == "native":
+        sent["tool_calls"] = [
+            {
+                "id": _id(call.id, dialect),
+                "type": "function",
+                # A name that the model made up may hold anything, and OpenAI checks past names too.
+                "function": {
+                    "name": re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unknown",
+                    "arguments": written(call.arguments),
+                },
+            }
+            for call in message.calls
+        ]
+        if thinking:
+            sent |= dict.fromkeys(dialect.thought_fields, encodable(message.reasoning))
+    if message.reasoning_details:
+        sent["reasoning_details"] = list(message.reasoning_details)
+    if dialect.reasoning_content:
+        sent["reasoning_content"] = encodable(message.reasoning)
+    return sent
+
+
+def _message(role: str, content: str, **more: str) -> Json:
+    return {"role": role, "content": encodable(content), **more}
+
+
+def _id(call_id: str, dialect: Dialect) -> str:
+    return hashlib.sha256(call_id.encode()).hexdigest()[:ID_LENGTH] if dialect.short_ids else call_id

@@ -1,0 +1,27 @@
+"""The fields of a request that steer generation: the user's, the request's and the model's own."""
+
+from tui.core.messages import Json
+from tui.core.model import Request
+from tui.core.settings import Effort, Settings
+from tui.model.servers.identify import Kind
+
+
+def sampling(request: Request, settings: Settings, server: Kind, own: Json) -> Json:
+    """`own` holds the model's values, for a server that would not apply them unasked."""
+    temperature = request.temperature if settings.temperature is None else settings.temperature
+    chosen = {"temperature": temperature, "top_p": settings.top_p}
+    fields = own | {name: value for name, value in chosen.items() if value is not None}
+    if effort := request.reasoning or settings.reasoning:
+        fields |= _reasoning(effort, server)
+    if request.schema is not None:
+        schema = {"name": "reply", "schema": request.schema}
+        fields["response_format"] = {"type": "json_schema", "json_schema": schema}
+    return fields
+
+
+def _reasoning(effort: Effort, server: Kind) -> Json:
+    if server not in ("llama.cpp", "built-in", "vllm"):
+        return {"reasoning_effort": "none" if effort == "off" else effort}
+    # Here the chat template decides. Most templates know only a switch, and a few a level.
+    level = {} if effort == "off" else {"reasoning_effort": effort}
+    return {"chat_template_kwargs": {"enable_thinking": effort != "off", **level}, **level}

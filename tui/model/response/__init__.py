@@ -1,0 +1,1 @@
+"""Reading a streamed reply, and the tool calls in it."""

@@ -1,0 +1,92 @@
+"""JSON as models write it. Slips of punctuation are mended; nothing that is missing is made up."""
+
+import re
+from typing import Any
+
+from tui.core.messages import ToolCall
+from tui.model.loose_json import parse, portable
+
+CUT_OFF = (
+    "This call was cut off by the length limit, so it was not run. "
+    "Make a shorter one; write a long file in several parts."
+)
+NOT_JSON = "This call was not run: its arguments are not a valid JSON object. Write it again."
+UNPARSED = (
+    "This call was not run: the server could not parse it ({cause}). "
+    "Write it again, in exactly the form that you were given for tool calls. If it was long, make it shorter."
+)
+NO_NAME = "This call was not run: it names no tool. Write it again."
+
+# A quote that never closes takes the rest, which then fails to parse.
+_TOKEN = re.compile(r"""(["'])(?:(?!\1)[^\\]|\\.)*+\1|["'].*|[\w.+-]+|\S""", re.DOTALL)
+_ESCAPE = re.compile(r"""\\u[0-9a-fA-F]{4}|\\.|["]""", re.DOTALL)
+_PYTHON = {"True": "true", "False": "false", "None": "null"}
+_CLOSERS = {"{": "}", "[": "]"}
+
+
+def read_json(text: str, *, finished: bool = False) -> Any:
+    """None if the text cannot be read for certain. Only a `finished` one may lack its last brackets."""
+    value = parse(text)
+    return parse(_mended(text, finished)) if value is None else value
+
+
+def _mended(text: str, finished: bool) -> str:
+    """Token by token, so that no value changes. Repair libraries trim and cut strings."""
+    tokens: list[str] = []
+    unclosed: list[str] = []
+    for match in _TOKEN.finditer(text):
+        token = match[0]
+        if token in _CLOSERS:
+            unclosed.append(_CLOSERS[token])
+        elif unclosed and token == unclosed[-1]:
+            unclosed.pop()
+            if tokens[-1] == ",":
+                tokens.pop()
+        elif token == ":" and tokens and tokens[-1].isidentifier():
+            tokens[-1] = f'"{tokens[-1]}"'
+        elif match[1]:
+            token = f'"{_ESCAPE.sub(_as_json, token[1:-1])}"'
+        tokens.append(_PYTHON.get(token, token))
+    return " ".join(tokens + unclosed[::-1] if finished else tokens)
+
+
+def _as_json(escape: re.Match[str]) -> str:
+    written = escape[0]
+    if written == "\\'":
+        return "'"
+    # A backslash that JSON has no use for was meant as it stands, as in a regular expression.
+    return (
+        written if len(written) == 6 or (len(written) == 2 and written[1] in '"\\/bfnrt') else f"\\{written}"
+    )
+
+
+def make_call(name: str, arguments: Any, call_id: str = "") -> ToolCall:
+    """`arguments` may be an object, its JSON (even encoded twice), or nothing."""
+    for _ in range(2):
+        if isinstance(arguments, str):
+            text = arguments.strip()
+            arguments = None if text in ("", "null") else read_json(text)
+            if arguments is None and text not in ("", "null"):
+                return ToolCall(call_id, name or "unknown", problem=NOT_JSON)
+    if not name:
+        return ToolCall(call_id, "unknown", problem=NO_NAME)
+    if arguments is None or arguments == []:
+        return ToolCall(call_id, name)
+    if not isinstance(arguments, dict) or _depth_exceeds(arguments, 100):
+        return ToolCall(call_id, name, problem=NOT_JSON)
+    return ToolCall(call_id, name, portable(arguments))
+
+
+def _depth_exceeds(value: Any, limit: int) -> bool:
+    """What only just parses here would overflow the stack wherever it is walked next."""
+    level = [value]
+    for _ in range(limit):
+        level = [
+            child
+            for item in level
+            for child in (item.values() if isinstance(item, dict) else item)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return False
+    return True

@@ -1,0 +1,126 @@
+"""One attempt at a chat request: send it, stream the reply, and show the wait while nothing else shows."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager, suppress
+from typing import TYPE_CHECKING
+
+from tui.core.events import Activity, Emit, Notice, ReplyDiscarded
+from tui.core.messages import AssistantMessage, Json, UserMessage
+from tui.core.model import Reply, Request
+from tui.model.errors import Fault
+from tui.model.http.sse import EventReader
+from tui.model.response.builder import ReplyBuilder
+
+if TYPE_CHECKING:
+    from tui.model.http.client import Client
+
+QUIET = 3.0
+"""Seconds with nothing to show before the wait itself is shown."""
+
+
+async def exchange(
+    client: "Client",
+    body: Json,
+    request: Request,
+    used_ids: set[str],
+    emit: Emit,
+    check: Callable[[Json, Reply], None],
+) -> Reply:
+    """Raises `Fault`, as `check` may. Whatever was shown of a failed attempt has then been discarded."""
+    limit = body.get("max_tokens") or body["max_completion_tokens"]
+    told = [m for m in request.messages if not isinstance(m, AssistantMessage)]
+    texts = [m.content if isinstance(m, UserMessage) else m.result.content for m in told]
+    builder = ReplyBuilder({tool.name for tool in request.tools}, limit, texts)
+    try:
+        async with _showing_waits(builder, emit) as heard:
+            ended = await _receive(client, body, builder, emit, heard)
+        cut = builder.truncated or not ended
+        if builder.hidden_size:
+            await asyncio.to_thread(builder.settle, cut)
+        else:
+            builder.settle(cut)
+        reply = builder.reply(used_ids)
+        if not ended and (reply.message.calls or not reply.message.text):
+            raise Fault("dropped", "the stream ended before the reply did")
+        check(body, reply)
+    except Fault as fault:
+        if not (request.tools and fault.unparsed_call):
+            if builder.shown:
+                emit(ReplyDiscarded())
+            raise
+        builder.settle_unparsed(fault)
+        reply = builder.reply(used_ids)
+    builder.show(emit)
+    if builder.runaway:
+        emit(Notice(f"The model's reply {builder.runaway}, so it was stopped.", "warning"))
+    return reply
+
+
+async def _receive(
+    client: "Client", body: Json, builder: ReplyBuilder, emit: Emit, heard: Callable[[], None]
+) -> bool:
+    """Says whether the reply announced its end. Without that, HTTP at least vouches for the body."""
+    reader = EventReader()
+    try:
+        async with client.stream(body) as response, aclosing(response.aiter_bytes()) as pieces:
+            async for data in pieces:
+                for chunk in reader.feed(data):
+                    builder.add(chunk)
+                    if builder.runaway:
+                        return True  # closing the connection stops the server too
+                if builder.show(emit):
+                    heard()
+                if reader.done:
+                    # Reading to the end keeps the connection for the next request, if the end is near.
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(0.05):
+                            await anext(pieces, b"")
+                    return True
+            for chunk in reader.finish():
+                builder.add(chunk)
+            if reader.done or builder.finish_reason:
+                return True
+            if reader.torn or not {"content-length", "transfer-encoding"} & set(response.headers):
+                raise Fault("dropped", "the stream ended before the reply did")
+    except Fault as fault:
+        if fault.kind != "dropped" or not (reader.done or builder.finish_reason):
+            raise
+        return True  # only the usage is lost
+    return False
+
+
+@asynccontextmanager
+async def _showing_waits(builder: ReplyBuilder, emit: Emit) -> AsyncIterator[Callable[[], None]]:
+    """Yields a function to call whenever a delta was shown."""
+    since, showing = time.monotonic(), ""
+
+    def show(text: str) -> None:
+        nonlocal showing
+        if text != showing:
+            showing = text
+            emit(Activity(text))
+
+    def heard() -> None:
+        nonlocal since
+        since = time.monotonic()
+        show("")
+
+    async def watch() -> None:
+        while True:
+            await asyncio.sleep(QUIET / 3)
+            if time.monotonic() - since >= QUIET:
+                if builder.hidden_size:
+                    show("The model is writing a tool call")
+                elif builder.shown:
+                    show("Waiting for the model")
+                else:
+                    show("Waiting for the model, which may be loading or reading the prompt")
+
+    watcher = asyncio.create_task(watch())
+    try:
+        yield heard
+    finally:
+        watcher.cancel()
+        show("")

@@ -1,0 +1,1 @@
+"""Finding model servers, and learning what they support."""

@@ -1,0 +1,61 @@
+"""Finding the model servers that run on this machine, and listing any server's models."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from contextlib import aclosing
+from dataclasses import dataclass
+
+from tui.core.errors import UsageError
+from tui.core.model import ModelError
+from tui.model.errors import Fault
+from tui.model.http.base_url import Address
+from tui.model.http.preload import open_client
+from tui.model.servers.identify import Kind, Survey, list_entries, survey
+
+PORTS = (11434, 1234, 8080, 8000)
+"""Those of Ollama, LM Studio, llama.cpp and vLLM."""
+_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class FoundServer:
+    kind: Kind
+    base_url: str
+    models: list[str]
+
+
+def default_addresses() -> list[str]:
+    chosen = os.environ.get("GBS_DISCOVERY_PORTS")
+    ports = [str(port) for port in PORTS] if chosen is None else chosen.replace(",", " ").split()
+    if not all(port.isdecimal() and 0 < int(port) < 65536 for port in ports):
+        raise UsageError("GBS_DISCOVERY_PORTS must be port numbers with commas between, such as 11434,8080.")
+    return [f"http://127.0.0.1:{port}/v1" for port in dict.fromkeys(ports)]
+
+
+async def find_servers(addresses: Sequence[str] | None = None) -> list[FoundServer]:
+    """The base URLs that answer as a model server does, in order. No key is sent to any."""
+
+    async def look(url: str) -> FoundServer | None:
+        try:
+            address, found = await _visit(url, None, _SECONDS)
+        except ModelError:
+            return None
+        return FoundServer(found.kind, address.url(), found.models)
+
+    results = await asyncio.gather(*map(look, default_addresses() if addresses is None else addresses))
+    return [server for server in results if server]
+
+
+async def list_models(base_url: str, api_key: str | None) -> list[str]:
+    """Raises ModelError."""
+    return (await _visit(base_url, api_key, 10.0))[1].models
+
+
+async def _visit(url: str, key: str | None, seconds: float) -> tuple[Address, Survey]:
+    async with aclosing(await open_client(Address.parse(url), key)) as client:
+        try:
+            found = await survey(client, await list_entries(client, seconds), seconds)
+        except Fault as fault:
+            raise ModelError(fault.advice(client.address, key="its variable" if key else "")) from None
+        return client.address, found

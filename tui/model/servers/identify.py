@@ -1,0 +1,132 @@
+"""Asking a server what it is, and what window and tool support a model has there. Nothing is generated."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from tui.core.messages import Json
+from tui.model.errors import Fault
+from tui.model.loose_json import count, dig, objects, string
+from tui.model.servers.model_size import parameters_in
+
+if TYPE_CHECKING:
+    from tui.model.http.client import Client
+
+Kind = Literal["ollama", "llama.cpp", "lm-studio", "vllm", "openai", "built-in", "unknown"]
+
+UNKNOWN_WINDOW = 32_768
+UNLOADED_WINDOW = 4_096
+"""What Ollama and LM Studio give a model unless told otherwise."""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a server says of itself, whichever model is meant."""
+
+    kind: Kind = "unknown"
+    listing: tuple[Json, ...] = ()
+    details: Any = None
+    """llama.cpp's `/props`, or LM Studio's own list of models."""
+
+    @property
+    def models(self) -> list[str]:
+        """Those that can chat, as far as can be told."""
+        embedders = {m.get("key") for m in self._own_models if m.get("type") == "embedding"}
+        names = dict.fromkeys(entry["id"] for entry in self.listing)
+        return [name for name in names if name not in embedders and "embed" not in name.lower()]
+
+    @property
+    def _own_models(self) -> list[Json]:
+        return [m for m in objects(dig(self.details, "models")) if string(m.get("key"))]
+
+    def window(self, model: str) -> int:
+        """0 if the server did not say."""
+        if self.kind == "lm-studio":
+            sizes = [
+                count(dig(instance, "config", "context_length"))
+                for entry in self._own_models
+                for instance in objects(entry.get("loaded_instances"))
+                if model in (entry["key"], instance.get("id"))
+            ]
+            return min(sizes, default=0)
+        return _listed_window(self._entry(model)) or count(
+            dig(self.details, "default_generation_settings", "n_ctx")
+        )
+
+    def calls_tools(self, model: str) -> bool:
+        """True unless the server says otherwise."""
+        parameters = self._entry(model).get("supported_parameters")
+        if isinstance(parameters, list) and parameters:
+            return "tools" in parameters
+        # A template may list the tools and yet have no form for a call, which the server then cannot parse.
+        abilities = ("supports_tools", "supports_tool_calls")
+        return all(dig(self.details, "chat_template_caps", name) is not False for name in abilities)
+
+    def parameters(self, model: str) -> int:
+        """0 if the server did not say."""
+        entry = self._entry(model)
+        labels = [own.get("params_string") for own in self._own_models if own["key"] == model]
+        labels.append(entry.get("root"))  # vLLM: what a served name stands for
+        return count(dig(entry, "meta", "n_params")) or max(parameters_in(string(text)) for text in labels)
+
+    def _entry(self, model: str) -> Json:
+        if self.kind == "llama.cpp" and len(self.listing) == 1:  # it answers to any name
+            return self.listing[0]
+        return next((entry for entry in self.listing if entry["id"] == model), {})
+
+
+async def list_entries(client: "Client", seconds: float = 5.0) -> tuple[Json, ...]:
+    """`/models`. An address that names only the host is corrected, if the API turns out to be at `/v1`."""
+    try:
+        return await _entries(client, client.address.url("/models"), seconds)
+    except Fault as fault:
+        if client.address.parts.path or not (fault.status == 404 or fault.kind == "garbled"):
+            raise
+    entries = await _entries(client, client.address.url("/v1/models"), seconds)
+    client.address = client.address.below("/v1")
+    return entries
+
+
+async def survey(client: "Client", listing: tuple[Json, ...], seconds: float = 5.0) -> Survey:
+    """Each kind is known by the shape of an answer, since some servers answer 200 to any path."""
+
+    async def look(path: str) -> Any:
+        try:
+            return await client.ask(client.address.root.url(path), seconds=seconds)
+        except Fault:
+            return None
+
+    owners = {string(entry.get("owned_by")) for entry in listing}
+    if client.address.openai:
+        return Survey("openai", listing)
+    if "llamacpp" in owners:
+        return Survey("llama.cpp", listing, await look("/props"))
+    if "vllm" in owners:
+        return Survey("vllm", listing)
+    if not client.address.versioned or any(map(_listed_window, listing)):
+        return Survey("unknown", listing)
+    running, studio, props = await asyncio.gather(look("/api/ps"), look("/api/v1/models"), look("/props"))
+    if any("loaded_instances" in model for model in objects(dig(studio, "models"))):
+        return Survey("lm-studio", listing, studio)
+    if dig(props, "default_generation_settings"):
+        return Survey("llama.cpp", listing, props)
+    return Survey(
+        "ollama" if isinstance(running, dict) and set(running) == {"models"} else "unknown", listing
+    )
+
+
+async def _entries(client: "Client", url: str, seconds: float) -> tuple[Json, ...]:
+    answer = await client.ask(url, seconds=seconds)
+    if isinstance(answer, dict) and "data" in answer:
+        answer = answer["data"] or []  # Ollama with no model says null
+    if not isinstance(answer, list):
+        raise Fault("garbled", "it has no list of models")
+    return tuple(entry for entry in objects(answer) if string(entry.get("id")))
+
+
+def _listed_window(entry: Json) -> int:
+    sizes = (
+        dig(entry, "meta", "n_ctx"),
+        *map(entry.get, ("max_model_len", "context_length", "context_window")),
+    )
+    return next(filter(None, map(count, sizes)), 0)

@@ -1,0 +1,97 @@
+"""The gate that every call passes, and the standing permissions that it keeps."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from tui.core.approval import Card, Grant
+from tui.core.errors import Problem, UsageError
+from tui.core.messages import Json
+from tui.core.settings import Mode, Settings
+from tui.core.tool import Action
+from tui.permissions.cards import build_card
+from tui.permissions.decision import Decision, decide
+from tui.permissions.inspect_call import gather
+from tui.permissions.patterns import Pattern, parse_pattern
+from tui.system.app_dirs import holds_home, workspace_folder
+from tui.system.state_file import StateFile
+
+__all__ = ["Decision", "Gate", "Standing", "starting_mode"]
+
+Scope = Literal["settings", "conversation", "workspace"]
+
+
+@dataclass(frozen=True)
+class Standing:
+    pattern: str
+    scope: Scope
+
+
+def starting_mode(workspace: Path, settings: Settings) -> Mode:
+    return settings.mode or (Mode.ASK if holds_home(workspace) else Mode.AUTO_EDIT)
+
+
+class Gate:
+    def __init__(
+        self, workspace: Path, allow: Sequence[str], protected: Callable[[], Iterable[Path]]
+    ) -> None:
+        self._workspace = workspace
+        self._protected = protected
+        self._file = StateFile(workspace_folder(workspace) / "permissions.json")
+        self._held: dict[Standing, Pattern] = {}
+        self._hold(allow, "settings")
+
+    def decide(self, action: Action, mode: Mode) -> Decision:
+        patterns = list(self._held.values())
+        with contextlib.suppress(Problem):  # a damaged file allows nothing, and the card says so
+            patterns += self._stored(self._file.read())
+        return decide(action, gather(action, self._workspace, self._protected), mode, patterns)
+
+    def card(self, action: Action, decision: Decision, asker: str) -> Card:
+        card = build_card(action, gather(action, self._workspace, self._protected), decision, asker)
+        try:
+            self._stored(self._file.read())
+        except Problem as problem:
+            return replace(card, flags=(*card.flags, str(problem)))
+        return card
+
+    def grant(self, grant: Grant, scope: Literal["conversation", "workspace"]) -> None:
+        """Raises Problem if it cannot be saved. It then holds for the conversation."""
+        if scope == "conversation":
+            self._hold(grant.patterns, scope)
+            return
+        try:
+            with self._file.edit() as data:
+                known = [pattern.text for pattern in self._stored(data)]
+                data["allow"] = list(dict.fromkeys([*known, *grant.patterns]))
+        except Problem:
+            self._hold(grant.patterns, "conversation")
+            raise
+
+    def standing(self) -> list[Standing]:
+        """Raises Problem if the workspace's file is damaged."""
+        return [*self._held, *(Standing(p.text, "workspace") for p in self._stored(self._file.read()))]
+
+    def revoke(self, standing: Standing) -> None:
+        """One from the settings or `--allow` is revoked for this run only."""
+        if standing.scope != "workspace":
+            self._held.pop(standing, None)
+            return
+        with self._file.edit() as data:
+            data["allow"] = [p.text for p in self._stored(data) if p.text != standing.pattern]
+
+    def forget_conversation(self) -> None:
+        self._held = {held: pattern for held, pattern in self._held.items() if held.scope != "conversation"}
+
+    def _hold(self, patterns: Iterable[str], scope: Scope) -> None:
+        self._held |= {Standing(text, scope): parse_pattern(text) for text in patterns}
+
+    def _stored(self, data: Json) -> list[Pattern]:
+        """Read anew each time, so that what another instance grants or revokes counts at once."""
+        texts = data.get("allow", [])
+        if isinstance(texts, list) and all(isinstance(text, str) for text in texts):
+            with contextlib.suppress(UsageError):
+                return [parse_pattern(text) for text in texts]
+        raise Problem(f"{self._file.path} holds a permission that is not valid. Mend it, or delete it.")

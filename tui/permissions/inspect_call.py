@@ -1,0 +1,63 @@
+"""What the disk and the shell parser say about a call, gathered so that the decision needs neither."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tui.core.tool import Action
+from tui.permissions.protected_files import protection
+from tui.permissions.shell_parser import Script, parse
+from tui.system.app_dirs import results_folder
+from tui.system.credentials import is_credential_file
+
+_WORDS_CHECKED = 200
+
+
+@dataclass(frozen=True)
+class Place:
+    real: Path
+    inside: bool
+    saved_result: bool = False
+    credential: bool = False
+    protected: str = ""
+    linked: bool = False
+    """It was named by a path that looks as if it led elsewhere."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    workspace: Path
+    places: tuple[Place, ...] = ()
+    script: Script | None = None
+    secrets: tuple[str, ...] = ()
+    """The credential files that a command names."""
+
+
+def gather(action: Action, workspace: Path, in_use: Callable[[], Iterable[Path]]) -> Facts:
+    if action.kind == "command":
+        script = parse(action.command)
+        return Facts(workspace, script=script, secrets=_secrets(script, workspace))
+    results = os.path.realpath(results_folder(workspace))
+    places = []
+    for named in action.paths:
+        real = Path(os.path.realpath(named))
+        inside = real.is_relative_to(workspace)
+        protected = protection(named, real, workspace, in_use()) if action.kind == "edit" and inside else ""
+        linked = Path(os.path.normpath(named)) != real
+        places.append(
+            Place(real, inside, real.is_relative_to(results), is_credential_file(named), protected, linked)
+        )
+    return Facts(workspace, tuple(places))
+
+
+def _secrets(script: Script, workspace: Path) -> tuple[str, ...]:
+    words = dict.fromkeys([*script.reads, *(word.text for part in script.parts for word in part[1:])])
+    found = []
+    for word in list(words)[:_WORDS_CHECKED]:
+        written = word.rpartition("=")[2].strip('"')
+        if written.isprintable():
+            path = workspace / os.path.expanduser(os.path.expandvars(written))
+            if os.path.isfile(path) and is_credential_file(path):
+                found.append(written)
+    return tuple(found)

@@ -1,0 +1,189 @@
+"""Files that steer an agent or run by themselves, so that editing one is as good as running a command."""
+
+import contextlib
+import functools
+import os
+import re
+import sys
+import sysconfig
+import unicodedata
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+
+import tui
+from tui.core.errors import Problem
+from tui.system import app_dirs
+from tui.system.files import read_text
+
+_STEERS = "steers an agent"
+_RUNS = "can run code by itself"
+_OURS = "belongs to gbs-tui"
+
+_SHELL_FILES = (
+    *(".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".envrc"),
+    *(".zshrc", ".zshenv", ".zprofile", ".zlogin", ".zlogout", ".kshrc", ".cshrc", ".tcshrc", ".login"),
+    *(".xprofile", ".xinitrc", ".xsession", "config.fish"),
+)
+_HOOK_FOLDERS = (".husky", ".githooks")
+_AGENT_NAMES = (
+    *(".gbs", ".agents", ".claude", ".mcp.json", "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"),
+    *(".codex", ".cursor", ".gemini"),
+)
+_RUNNING_NAMES = (
+    *_SHELL_FILES,
+    *_HOOK_FOLDERS,
+    *(".git", ".gitconfig", ".hg", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml"),
+    *(".direnv", "mise.toml", ".mise.toml", ".vscode", ".idea", ".devcontainer"),
+    *(".vimrc", ".exrc", ".nvim.lua", ".dir-locals.el"),
+    *("node_modules", "site-packages", "pyvenv.cfg", "sitecustomize.py", "usercustomize.py"),
+)
+_NAMES = dict.fromkeys(_AGENT_NAMES, _STEERS) | dict.fromkeys(_RUNNING_NAMES, _RUNS)
+
+# Whatever is put in one of these is run, and it is often a link to a file elsewhere.
+_HOME_DROP_FOLDERS = (
+    *(".config/autostart", ".config/systemd/user", ".config/environment.d", ".config/fish/conf.d"),
+    *(".local/share/systemd/user", ".bashrc.d", ".ssh", "Library/LaunchAgents"),
+)
+_HOME_PLACES = (".config", ".local/bin", "bin", ".oh-my-zsh", ".vim", ".emacs.d", ".claude/skills", ".agents")
+_SYSTEM_PLACES = ("/etc", "/lib", "/usr/lib", "/var/spool", "/Library")
+_START_UP_VARIABLES = ("BASH_ENV", "ENV", "PYTHONSTARTUP", "GIT_CONFIG_GLOBAL", "XDG_CONFIG_HOME")
+
+_GIT_POINTER = re.compile(
+    r"""(?:^|\])[ \t]*(hookspath|fsmonitor|path)[ \t]*=[ \t]*("[^"\n]*"|[^#;\n]*)""", re.I | re.M
+)
+_SOURCED = re.compile(r"""(?:^|[\s;&])(?:source|source_env|\.)[ \t]+("[^"\n]+"|'[^'\n]+'|[^\s;&|]+)""")
+
+_Place = tuple[str | Path, str]
+
+
+def protection(named: Path, real: Path, workspace: Path, in_use: Iterable[Path]) -> str:
+    """Why an edit of this workspace file always asks, such as "steers an agent". Empty if it does not."""
+    for path in (named, real):
+        if reason := _by_name(path, workspace):
+            return reason
+    if _found_by_search(real):
+        return _RUNS
+    # The file may also be what a protected name elsewhere links to, or points to.
+    target = _fold(os.path.join(real, ""))
+    resolve = functools.cache(os.path.realpath)
+    for place, reason in _places(real, workspace, in_use):
+        parent, name = os.path.split(place)
+        plain = name not in ("", ".", "..") and not os.path.islink(place)
+        resolved = os.path.join(resolve(parent), name) if plain else resolve(place)
+        if target.startswith(_fold(os.path.join(resolved, ""))):
+            return reason
+    return ""
+
+
+def _fold(text: str) -> str:
+    """As the most forgiving file system compares names."""
+    if not text.isascii():
+        text = "".join(c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Cf")
+    return text.casefold()
+
+
+_FOLDED_NAMES = {_fold(name): reason for name, reason in _NAMES.items()}
+
+
+def _by_name(path: Path, workspace: Path) -> str:
+    below = path.relative_to(workspace) if path.is_relative_to(workspace) else path
+    parts = [_fold(part).rstrip(". ") for part in below.parts]
+    if ".git" in map(_fold, workspace.parts) or (".github", "workflows") in pairwise(parts):
+        return _RUNS
+    home = app_dirs.real_home()
+    if home.is_relative_to(workspace):
+        # Any program may keep its start-up file in a dot entry of the home folder.
+        folded = _fold(str(path))
+        if folded.startswith(
+            tuple(_fold(os.path.join(home, name)) for name in (".", "Library/", "AppData/"))
+        ):
+            return next(filter(None, map(_FOLDED_NAMES.get, parts)), _RUNS)
+    return next(filter(None, map(_FOLDED_NAMES.get, parts)), "")
+
+
+def _found_by_search(real: Path) -> bool:
+    """A program on PATH, or a module that our own next import could pick up."""
+    if os.access(real, os.X_OK) and str(real.parent) in map(os.path.realpath, os.get_exec_path()):
+        return True
+    module = real.parent if _fold(real.name) == "__init__.py" else real
+    return _fold(real.suffix) == ".py" and str(module.parent) in map(os.path.realpath, sys.path)
+
+
+def _places(real: Path, workspace: Path, in_use: Iterable[Path]) -> Iterator[_Place]:
+    home = Path.home()
+    ours = (app_dirs.config_folder(), app_dirs.data_folder(), app_dirs.cache_folder(), app_dirs.log_folder())
+    libraries = map(sysconfig.get_path, ("stdlib", "purelib", "platlib", "scripts"))
+    yield from ((place, _OURS) for place in (*ours, app_dirs.settings_file()))
+    yield from ((place, _OURS) for place in (*tui.__path__, *libraries))
+    yield from ((place, "is part of a skill or of a server's command") for place in in_use)
+    for folder in dict.fromkeys((*real.parents, home)):
+        if folder == home or folder.is_relative_to(workspace):
+            yield from (
+                (folder / name, reason) for name, reason in _NAMES.items() if os.path.islink(folder / name)
+            )
+            yield from ((place, _RUNS) for place in _started_from(folder))
+        yield from ((place, _RUNS) for place in _git_places(folder))
+    running: list[str | Path] = [
+        *_SYSTEM_PLACES,
+        *(home / name for name in _HOME_PLACES),
+        *(place for name in _HOME_DROP_FOLDERS for place in _with_links(home / name)),
+        *_links(home / ".config"),
+        *(link for link in _links(home) if link.name.startswith(".")),
+        *(workspace / os.environ[name] for name in _START_UP_VARIABLES if os.environ.get(name)),
+    ]
+    yield from ((place, _RUNS) for place in running)
+
+
+def _started_from(folder: Path) -> Iterator[Path]:
+    """A virtual environment, a git directory by any name, hooks, and what shell start-up files read in."""
+    if os.path.exists(folder / "pyvenv.cfg"):
+        yield from (folder / name for name in ("bin", "lib", "Scripts"))
+    if os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects"):
+        yield folder
+    for name in _HOOK_FOLDERS:
+        yield from _links(folder / name)
+    for name in _SHELL_FILES:
+        for written in _SOURCED.findall(_text(folder / name)):
+            sourced = folder / os.path.expanduser(os.path.expandvars(written.strip("\"'")))
+            if not os.path.isdir(sourced):
+                yield sourced
+
+
+def _git_places(folder: Path) -> Iterator[Path]:
+    """The hooks and settings of a repository at `folder`, wherever its settings say that they are."""
+    git = folder / ".git"
+    if not os.path.lexists(git):
+        return
+    if pointer := _text(git).partition("gitdir:")[2].strip():
+        git = folder / pointer
+    common = git / _text(git / "commondir").strip()
+    yield from (git, common, *_with_links(common / "hooks"))
+    settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git/config"
+    configs = [common / "config", git / "config.worktree", Path.home() / ".gitconfig", settings]
+    for config in configs:  # the list grows by what each includes
+        yield config
+        for key, written in _GIT_POINTER.findall(_text(config)):
+            if not (value := os.path.expanduser(written.strip().strip('"'))):
+                continue
+            if key.lower() != "path":
+                yield from _with_links(folder / value)
+            elif len(configs) < 30:
+                configs.append(config.parent / value)
+
+
+def _with_links(folder: Path) -> list[Path]:
+    return [folder, *_links(folder)]
+
+
+def _links(folder: Path) -> list[Path]:
+    with contextlib.suppress(OSError), os.scandir(folder) as entries:
+        return [Path(entry) for entry in entries if entry.is_symlink()]
+    return []
+
+
+def _text(path: Path) -> str:
+    try:
+        return read_text(path).replace("\0", "")
+    except (OSError, Problem):
+        return ""

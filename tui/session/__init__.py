@@ -1,0 +1,1 @@
+"""The one door for front ends: `Workspace` and `Session`."""

@@ -1,0 +1,74 @@
+"""The open conversation: its stored log, and what is derived from that."""
+
+import asyncio
+from pathlib import Path
+
+from tui.agent.context.history import History
+from tui.agent.context.token_counter import Meter
+from tui.agent.context.window import Window
+from tui.agent.profile import PLAN_NOTE
+from tui.conversations.store import Conversation
+from tui.core.errors import Problem
+from tui.core.events import Changed, Emit, Notice, Recorded
+from tui.core.messages import Compaction, Entry, ToolMessage, UserMessage
+from tui.core.settings import Mode
+
+
+class Chat:
+    def __init__(self, conversation: Conversation, emit: Emit, open_file: str | None) -> None:
+        self.conversation = conversation
+        self.history = History(conversation.entries, self._added)
+        self.meter = Meter()
+        self.open_file = open_file
+        """What the user or the agent last worked on. Skills can ask to be offered for it."""
+        self.prefix_is_new = True
+        """The model server has no work to reuse, so rebuilding the system prompt costs nothing."""
+        self.untold: list[str] = []
+        """News of an undo for the next message. Held here, so that a stop does not lose it."""
+        self.window: Window | None = None
+        """As the latest turn filled it."""
+        self._emit = emit
+
+    @classmethod
+    async def stored(cls, workspace: Path, name: str, emit: Emit, open_file: str | None) -> "Chat":
+        def load() -> Chat:
+            chat = cls(Conversation.open(workspace, name), emit, open_file)
+            chat.meter.count(chat.history.visible)  # the first count is the slow one
+            files = (m.result.file for m in reversed(chat.history.messages) if isinstance(m, ToolMessage))
+            chat.open_file = open_file or next(filter(None, files), None)
+            return chat
+
+        return await asyncio.to_thread(load)
+
+    @property
+    def used_tokens(self) -> int:
+        return self.window.used if self.window else self.meter.count(self.history.visible)
+
+    @property
+    def unanswered(self) -> UserMessage | None:
+        """The user's last message, if no reply has followed it."""
+        last = self.history.messages[-1] if self.history.messages else None
+        return last if isinstance(last, UserMessage) else None
+
+    def is_retry(self, text: str, mode: Mode) -> bool:
+        """Whether sending `text` would only repeat the last message, which got no reply."""
+        last = self.unanswered
+        return last is not None and last.text == text and (PLAN_NOTE in last.notes) == (mode is Mode.PLAN)
+
+    def forget_counts(self) -> None:
+        """Another model counts in other tokens."""
+        self.meter, self.window, self.prefix_is_new = Meter(), None, True
+
+    def _added(self, entry: Entry) -> None:
+        if isinstance(entry, ToolMessage) and entry.result.file:
+            self.open_file = entry.result.file
+        elif isinstance(entry, Compaction):
+            self.prefix_is_new = True
+        try:
+            self.conversation.append(entry)
+        except Problem as error:
+            self._emit(Notice(str(error), "error"))
+        self._emit(Recorded(entry))
+        self._emit(Changed("status"))
+        if not isinstance(entry, ToolMessage) or entry.result.loads:
+            self._emit(Changed("skills"))

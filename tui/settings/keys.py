@@ -1,0 +1,192 @@
+"""The keys of `config.yaml`, and a reader for the value of each, which raises ValueError("must be …")."""
+
+import math
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import get_args
+from urllib.parse import urlsplit
+
+from tui.core.settings import Effort, Mode
+from tui.system.app_dirs import config_folder
+from tui.text.safe_yaml import as_text, squeeze, truth
+
+Reader = Callable[[object], object]
+
+_OWN_FIELDS = ("model", "messages", "tools", "stream", "max_tokens", "max_completion_tokens")
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list | tuple | dict):
+        raise ValueError("must be one piece of text")
+    # Curly quotes come with text that has been through a word processor or a chat.
+    return re.sub(r"^[“‘](.*)[”’]$", r"\1", as_text(value).strip())
+
+
+def _address(value: object) -> str:
+    url = _text(value)
+    if re.match(r"(localhost|127\.0\.0\.1|\[::1\])([:/]|$)", url):
+        url = f"http://{url}"
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or re.search(r"[\x00-\x20\x7f]", url):
+        raise ValueError("must be an address such as http://localhost:11434/v1")
+    return url
+
+
+def _variable(value: object) -> str:
+    match = re.fullmatch(r"\$?\{?([A-Za-z_]\w*)\}?", _text(value))
+    if not match:
+        raise ValueError("must be the name of an environment variable, such as MY_API_KEY, not its value")
+    return match[1]
+
+
+def _count(value: object) -> int:
+    text = _text(value)
+    if re.fullmatch(r"[1-9]\d{0,2}([,_' \xa0\u202f]\d{3})+", text):
+        text = re.sub(r"\D", "", text)
+    # `8.000` is eight thousand in much of the world, so only `.0` counts as a whole number's ending.
+    match = re.fullmatch(r"\+?(\d{1,12})(?:\.00?)?", text)
+    if not match or int(match[1]) == 0:
+        raise ValueError("must be a whole number above 0, in plain digits")
+    return int(match[1])
+
+
+def _number(most: int) -> Reader:
+    def read(value: object) -> float:
+        try:
+            number = float(_text(value))
+        except ValueError:
+            number = math.nan
+        if not 0 <= number <= most:
+            raise ValueError(f"must be a number from 0 to {most}, such as 0.7")
+        return number
+
+    return read
+
+
+def _choice(*choices: str) -> Reader:
+    def read(value: object) -> str:
+        word = {True: "on", False: "off", None: squeeze(_text(value))}[truth(value)]
+        for choice in choices:
+            if squeeze(choice) == word:
+                return choice
+        raise ValueError(f"must be one of {', '.join(choices)}")
+
+    return read
+
+
+def _texts(value: object) -> tuple[str, ...]:
+    items = value if isinstance(value, list | tuple) else [value]
+    if any(isinstance(item, list | dict) for item in items):
+        raise ValueError("must be a list of texts (put an entry that holds ': ' in quotes)")
+    return tuple(text for item in items if (text := _text(item)))
+
+
+def _names(value: object) -> tuple[str, ...]:
+    return tuple(name.strip() for text in _texts(value) for name in text.split(",") if name.strip())
+
+
+def _variables(value: object) -> tuple[str, ...]:
+    return tuple(word.strip("${}") for name in _names(value) for word in name.split())
+
+
+def _folders(value: object) -> tuple[Path, ...]:
+    # Relative to the settings, never to the workspace: a repository's folder must not pass for the user's.
+    texts = _texts(value)
+    if any("\0" in text for text in texts):
+        raise ValueError("must be a folder or a list of folders")
+    folders = (config_folder() / os.path.expanduser(os.path.expandvars(text)) for text in texts)
+    return tuple(dict.fromkeys(folders))
+
+
+def _model_or_default(value: object) -> str | None:
+    """`true` stands for the default model."""
+    wanted = truth(value)
+    if wanted is None:
+        return os.path.expanduser(_text(value))
+    return "" if wanted else None
+
+
+def _servers(value: object) -> object:
+    if value == []:
+        return {}
+    if not isinstance(value, dict):
+        raise ValueError("must map each server's name to its entry")
+    return value
+
+
+def _checks(value: object) -> tuple[tuple[str, str], ...]:
+    if value == []:
+        return ()
+    if not isinstance(value, dict) or not all(glob.strip() for glob in value):
+        raise ValueError('must map each glob to a command or a list of commands, such as "*.py": ruff check')
+    return tuple((glob.strip(), command) for glob, commands in value.items() for command in _texts(commands))
+
+
+def _extra_body(value: object) -> object:
+    if not isinstance(value, dict):
+        raise ValueError("must map the request's fields to their values, such as top_k: 20")
+    if own := [name for name in _OWN_FIELDS if name in value]:
+        raise ValueError(f"must not hold {own[0]}, which gbs-tui sets itself")
+    return _with_numbers(value)
+
+
+def _with_numbers(value: object) -> object:
+    """The YAML reader leaves `1.10` and `1e-5` as text, which a server would refuse or ignore."""
+    if isinstance(value, dict):
+        return {name: _with_numbers(item) for name, item in value.items()}
+    if isinstance(value, str) and re.fullmatch(r"-?(\d{0,9}\.\d+|\d(\.\d+)?[eE]-?\d\d?)", value):
+        return value if str(float(value)) == value else float(value)  # a plain spelling was in quotes
+    return value
+
+
+KEYS: dict[str, tuple[str, Reader]] = {
+    "baseUrl": ("base_url", _address),
+    "model": ("model", _text),
+    "apiKeyEnv": ("api_key_env", _variable),
+    "local": ("local", _model_or_default),
+    "subagentModel": ("subagent_model", _text),
+    "contextWindow": ("context_window", _count),
+    "maxOutputTokens": ("max_output_tokens", _count),
+    "temperature": ("temperature", _number(2)),
+    "topP": ("top_p", _number(1)),
+    "reasoning": ("reasoning", _choice(*get_args(Effort))),
+    "extraBody": ("extra_body", _extra_body),
+    "assist": ("assist", _choice("auto", "on", "off")),
+    "checks": ("checks", _checks),
+    "embeddings": ("embeddings", _model_or_default),
+    "maxSteps": ("max_steps", _count),
+    "toolProtocol": ("tool_protocol", _choice("auto", "native", "text")),
+    "mode": ("mode", _choice(*Mode)),
+    "allow": ("allow", _texts),
+    "passEnv": ("pass_env", _variables),
+    "skillsPath": ("skills_path", _folders),
+    "disabledSkills": ("disabled_skills", _names),
+    "mcpServers": ("mcp_servers", _servers),
+    "toolSearch": ("tool_search", _choice("auto", "always", "never")),
+    "theme": ("theme", _text),
+    "version": ("version", _count),
+}
+"""Each key's field of `Settings`, and its reader."""
+
+_SPELLINGS = {squeeze(key): key for key in KEYS}
+
+
+def known_key(written: object) -> str | None:
+    return _SPELLINGS.get(squeeze(str(written)))
+
+
+def nearest_key(written: str) -> str:
+    from difflib import SequenceMatcher
+
+    def likeness(spelling: str) -> float:
+        # The second measure ignores order, which puts `modle` nearer to `model` than to `mode`.
+        matcher = SequenceMatcher(None, squeeze(written[:60]), spelling)
+        return matcher.ratio() + matcher.quick_ratio()
+
+    return _SPELLINGS[max(_SPELLINGS, key=likeness)]

@@ -1,0 +1,176 @@
+"""Merging flags, the environment and `config.yaml` into Settings, and changing that file."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, MutableMapping
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+from tui.core.errors import Problem, UsageError
+from tui.core.messages import Json
+from tui.core.settings import Settings
+from tui.settings.keys import KEYS, known_key, nearest_key
+from tui.system.app_dirs import data_folder, make_private, settings_file
+from tui.system.files import Unreadable, decode, read_bytes, write_atomically
+from tui.text import safe_yaml
+from tui.text.sanitize import one_line
+
+VERSION = 1
+_OPENAI = "https://api.openai.com/v1"
+_VARIABLES = {"GBS_BASE_URL": "base_url", "GBS_MODEL": "model"}
+_FLAGS = {"context_window": "--context"}
+_READERS = dict(KEYS.values())
+
+
+def load_settings(**flags: Any) -> tuple[Settings, list[str]]:
+    """The settings in force, and notices. Flags are named as fields; None is not given. Raises UsageError."""
+    notices: list[str] = []
+    stored = _stored(notices)
+    environment = {
+        name: _checked(name, os.environ[variable], variable)
+        for variable, name in _VARIABLES.items()
+        if os.environ.get(variable, "").strip()
+    }
+    given = {
+        name: _checked(name, value, _FLAGS.get(name, "--" + name.replace("_", "-")))
+        for name, value in flags.items()
+        if value is not None
+    }
+    values = stored | environment | given
+    values["allow"] = tuple(dict.fromkeys((*stored.get("allow", ()), *given.get("allow", ()))))
+
+    if "local" in given and "base_url" in given:
+        raise UsageError("--local and --base-url each choose a model server. Give one of them.")
+    if "local" in given or ("local" in values and "base_url" not in values):
+        # A model name from further down belongs to some other server.
+        values |= {"base_url": None, "model": given.get("model")}
+    elif "base_url" in values:
+        values["local"] = None
+        values.setdefault("api_key", _key(values["base_url"], stored, environment, given, notices))
+    return Settings(**values), notices
+
+
+@contextmanager
+def edit_settings() -> Iterator[MutableMapping[str, Any]]:
+    """Change the file's mapping in place, under a lock. Comments and other entries stay. Raises Problem."""
+    from filelock import FileLock
+
+    from tui.settings.edit import JsonDraft, YamlDraft
+
+    path = settings_file()
+    try:
+        with FileLock(make_private(data_folder()) / "settings.lock", timeout=10, mode=0o600):
+            data = _bytes()
+            text = decode(data)
+            document = _parse(text)  # first, since it refuses what would exhaust the round-trip reader
+            try:
+                draft = JsonDraft(fields) if (fields := _json(text)) else YamlDraft(text, document)
+            except ValueError as error:
+                raise Problem(f"{path} cannot be changed safely: {one_line(str(error))}. Mend it.") from None
+            yield draft.mapping
+            make_private(path.parent)
+            line_end = "\r\n" if b"\r" in data else "\n"
+            write_atomically(path, draft.text().replace("\n", line_end).encode(), new_mode=0o600)
+    except OSError as error:
+        raise Problem(f"Could not save {path}: {error.strerror or error}.") from None
+
+
+def _checked(name: str, value: object, origin: str) -> Any:
+    try:
+        return _READERS[name](value) if name in _READERS else value
+    except ValueError as error:
+        # What stands in place of a variable's name may be the secret itself, and a URL can hold a password.
+        secret = name in ("api_key_env", "mcp_servers", "extra_body") or "@" in str(value)
+        shown = "" if secret else f" It is {one_line(repr(value), 60)}."
+        raise UsageError(f"{origin} {error}.{shown}") from None
+
+
+def _bytes() -> bytes:
+    try:
+        return read_bytes(settings_file())
+    except FileNotFoundError:
+        return b""
+    except Unreadable as error:
+        raise UsageError(f"{error}. Mend it, or move it away to use the defaults.") from None
+
+
+def _json(text: str) -> Json | None:
+    """JSON is nearly YAML, but for escaped surrogate pairs and long keys."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _parse(text: str) -> safe_yaml.Document:
+    path = settings_file()
+    try:
+        document = safe_yaml.load(text) if text.strip() else safe_yaml.Document()
+    except safe_yaml.YamlError as error:
+        if isinstance(error, safe_yaml.YamlTooBig) or (value := _json(text)) is None:
+            raise UsageError(f"{path}, {one_line(str(error))}. Mend the YAML there.") from None
+        document = safe_yaml.Document(value)
+    if document.value is None:
+        document.value = {}
+    if not isinstance(document.value, dict):
+        raise UsageError(f"{path} must hold lines of the form `key: value`, with a space after the colon.")
+    version = safe_yaml.as_text(document.value.get("version"))
+    if version.isdecimal() and float(version) > VERSION:
+        raise UsageError(f"{path} was written for a newer gbs-tui (version: {version}). Upgrade to use it.")
+    return document
+
+
+def _stored(notices: list[str]) -> Json:
+    path = settings_file()
+    document = _parse(decode(_bytes()))
+    for line, name in document.repeated:
+        notices.append(f"{path}, line {line}: {one_line(name, 60)} is set again; only the last one counts.")
+    values: Json = {}
+    for written, value in document.value.items():
+        place = f"{path}, line {document.lines[written]}" if written in document.lines else str(path)
+        key = known_key(written)
+        if key is None:
+            nearest = nearest_key(written)
+            notices.append(f"{place}: unknown key {one_line(written, 60)}. The nearest known is {nearest}.")
+        elif value is not None and (value != "" or key == "local"):
+            name = KEYS[key][0]
+            if name in values:
+                notices.append(f"{place}: {key} is set again; only the last one counts.")
+            values[name] = _checked(name, value, f"{place}: {key}")
+    return {name: value for name, value in values.items() if value is not None and name != "version"}
+
+
+def _endpoint(url: str) -> object:
+    """What two spellings of one endpoint have in common."""
+    try:
+        parts = urlsplit(url.strip())
+        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+    except ValueError:
+        return url
+    host = "localhost" if parts.hostname in ("127.0.0.1", "::1") else parts.hostname
+    return parts.scheme, host, port, parts.path.rstrip("/").removesuffix("/v1")
+
+
+def _key(url: str, stored: Json, environment: Json, given: Json, notices: list[str]) -> str | None:
+    """The key for `url`. One that was set beside another endpoint stays with that endpoint."""
+    candidates = (
+        (given.get("api_key_env"), url, True),
+        ("GBS_API_KEY", environment.get("base_url", url), False),
+        (stored.get("api_key_env"), stored.get("base_url", url), True),
+        ("OPENAI_API_KEY", os.environ.get("OPENAI_BASE_URL") or _OPENAI, False),
+    )
+    for variable, set_for, named_by_user in candidates:
+        key = os.environ.get(variable or "", "").strip()
+        if _endpoint(set_for) != _endpoint(url):
+            if key and variable == "GBS_API_KEY":
+                notices.append("GBS_API_KEY is not sent: it goes with GBS_BASE_URL, not with --base-url.")
+        elif key:
+            if not re.fullmatch(r"[ -~]+", key):
+                raise UsageError(f"{variable} holds characters that a key cannot have. Set it again.")
+            return key
+        elif variable and named_by_user:
+            notices.append(f"The variable {variable}, which should hold the model's key, is not set.")
+    return None

@@ -1,0 +1,161 @@
+"""A workspace's skills and AGENTS.md: the one object through which the rest of the program knows them."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tui.core.approval import ConsentRequest
+from tui.core.errors import Problem
+from tui.core.settings import Settings
+from tui.skills.agents_md import FILES, Guidance, find_guidance
+from tui.skills.consent import Consent
+from tui.skills.front_matter import normalise
+from tui.skills.scan.scanner import Scan, Scanner
+from tui.skills.scan.sources import project_folders, user_folders
+from tui.skills.skill import SkillInfo
+from tui.skills.snapshot import TurnSkills
+from tui.skills.status import Resolution, resolve
+from tui.system.files import decode
+from tui.text.sanitize import clean
+
+if TYPE_CHECKING:
+    from tui.skills.catalogue_cache import Offering
+    from tui.text.keyword_search import Meaning
+
+__all__ = ["SkillInfo", "Skills", "TurnSkills"]
+
+_MAX_NOTICES = 3
+
+
+class Skills:
+    """Any thread may call it. What it hands out never changes."""
+
+    def __init__(
+        self,
+        workspace: Path,
+        settings: Settings,
+        *,
+        trusted: bool,
+        enabled: bool,
+        meaning: "Meaning | None" = None,
+    ) -> None:
+        self.settings = settings
+        """May be replaced; the next refresh goes by it."""
+        self._workspace = workspace
+        self._enabled = enabled
+        self._meaning = meaning
+        self._scanner = Scanner(workspace)
+        self._consent = Consent(workspace, trusted=trusted)
+        # Two locks, so that answering a card on the event loop never waits for the disk to be walked.
+        self._scanning = threading.Lock()
+        self._deciding = threading.RLock()
+        self._scan = Scan()
+        self._guidance: Guidance | None = None
+        self._resolution = Resolution()
+        self._resolved_from: object = None
+        self._standing: set[str] = set()
+
+    def refresh(self, *, listing: bool = False) -> list[str]:
+        """Look at the disk again. Blocks. Returns the notices that the last refresh did not have.
+
+        A caller that shows the `listing` is not told of invalid skills a second time.
+        """
+        with self._scanning:
+            scan = self._scanner.scan(self.settings) if self._enabled else Scan()
+            guidance, notices = find_guidance(self._workspace)
+            with self._deciding:
+                self._scan, self._guidance = scan, guidance
+                notices += self._consent.load() + scan.notices
+                self._resolve()
+                broken = [f"Invalid skill: {skill.problem}." for skill in scan.skills if skill.problem]
+                groups = (notices, [] if listing else broken, self._resolution.notices)
+                told, self._standing = self._standing, {notice for group in groups for notice in group}
+                new = [line for group in groups for line in _few([n for n in group if n not in told])]
+                return [clean(notice) for notice in new + self._consent.news(self._resolution.items)]
+
+    def listing(self) -> Sequence[SkillInfo]:
+        return self._resolution.listing
+
+    def read(self, info: SkillInfo) -> str:
+        """The whole file as the last scan read it, or why it was not read. For the user's eyes."""
+        for skill in self._resolution.skills:
+            if skill.name == info.name and Path(skill.path) == info.path:
+                return decode(skill.data) or skill.problem
+        raise Problem(f"{info.path} is gone.")
+
+    def set_enabled(self, name: str, on: bool) -> None:
+        """For this workspace. Raises Problem."""
+        name = normalise(name)
+        as_in_settings = on and name not in map(normalise, self.settings.disabled_skills)
+        with self._deciding:
+            self._consent.switch(name, None if as_in_settings else on)
+            self._resolve()
+
+    def watched(self) -> list[Path]:
+        """Folders to watch with all below them, and files. They may not exist yet."""
+        paths = [self._workspace / name for name in FILES] + self._places() + self._scan.awaited
+        return [path for path in dict.fromkeys(paths) if not self._holds_workspace(path)]
+
+    def protected(self) -> list[Path]:
+        """Files and folders in which an edit would steer the agent."""
+        return list(
+            dict.fromkeys(project_folders(self._workspace) + user_folders(self.settings) + self._places())
+        )
+
+    def consent_requests(self) -> list[ConsentRequest]:
+        with self._deciding:
+            request = self._consent.request(self._resolution.items, with_skills=self._enabled)
+        if request is None:
+            return []
+
+        def record(yes: bool) -> None:
+            with self._deciding:
+                request.record(yes)
+                self._resolve()
+
+        return [replace(request, record=record)]
+
+    def revoke(self) -> None:
+        with self._deciding:
+            self._consent.revoke()
+            self._resolve()
+
+    def guidance(self, window: int) -> tuple[str, list[str]]:
+        """The AGENTS.md section of the system prompt, and notices."""
+        guidance = self._resolution.guidance
+        return guidance.section(window) if guidance else ("", [])
+
+    def snapshot(self, window: int, open_file: str | None, *, rebuild: bool) -> TurnSkills:
+        """Freeze the skills for a turn. Blocks. The catalogue is made anew only if it must be."""
+        return self._offering.freeze(self._resolution, window, open_file, rebuild)
+
+    @cached_property
+    def _offering(self) -> "Offering":
+        from tui.skills.catalogue_cache import Offering  # not needed before the first paint
+
+        return Offering(self._workspace, self._meaning)
+
+    def _places(self) -> list[Path]:
+        return self._scan.places + ([self._guidance.real] if self._guidance else [])
+
+    def _holds_workspace(self, path: Path) -> bool:
+        return self._workspace.is_relative_to(os.path.realpath(path))
+
+    def _resolve(self) -> None:
+        switches = dict.fromkeys(map(normalise, self.settings.disabled_skills), False)
+        off = {name for name, on in (switches | self._consent.choices.switches).items() if not on}
+        inputs = (self._scan.skills, self._guidance, self._consent.standing, off)
+        if inputs != self._resolved_from:
+            self._resolution = resolve(self._workspace, self._scan.skills, self._guidance, self._consent, off)
+            self._resolved_from = inputs
+
+
+def _few(notices: list[str]) -> list[str]:
+    if len(notices) <= _MAX_NOTICES + 1:
+        return notices
+    more = len(notices) - _MAX_NOTICES
+    return [*notices[:_MAX_NOTICES], f"And {more:,} more of the kind; `gbs-tui skills` lists them."]

@@ -1,0 +1,1 @@
+"""Finding skills on disk."""

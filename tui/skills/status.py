@@ -1,0 +1,98 @@
+"""Deciding each skill's status from consent, the order of the sources and the off switches."""
+
+import os
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tui.skills.agents_md import Guidance
+from tui.skills.consent import Consent, Item, Risk
+from tui.skills.scan.scanner import inside
+from tui.skills.skill import SOURCES, Skill, SkillInfo, Status
+
+
+@dataclass(frozen=True)
+class Resolution:
+    listing: tuple[SkillInfo, ...] = ()
+    """By source and name."""
+    skills: tuple[Skill, ...] = ()
+    """In the same order."""
+    items: tuple[Item, ...] = ()
+    """All of the repository's that is used, or would be with consent."""
+    guidance: Guidance | None = None
+    """Only if it is allowed."""
+    notices: list[str] = field(default_factory=list)
+
+
+def resolve(
+    workspace: Path, skills: Sequence[Skill], guidance: Guidance | None, consent: Consent, off: Container[str]
+) -> Resolution:
+    valid = [skill for skill in skills if not skill.problem]
+    users = {skill.name: skill for skill in reversed(valid) if not skill.foreign}
+    winners: dict[str, Skill] = {}
+    waiting: dict[str, Skill] = {}
+    verdicts: dict[Skill, tuple[Status, str]] = {}
+    items = []
+    for skill in valid:
+        item = _item(str(workspace), skill, users.get(skill.name)) if skill.foreign else None
+        # One that waits for consent takes the name from nothing that is allowed.
+        waits = item is not None and not consent.allows(item)
+        if rival := winners.get(skill.name) or (waiting.get(skill.name) if waits else None):
+            verdicts[skill] = ("shadowed", f"shadowed by {rival.path}")
+            continue
+        (waiting if waits else winners)[skill.name] = skill
+        if item:
+            items.append(item)
+        if item and waits:
+            risks = "".join(f"it {risk.words}; " for risk in consent.open_risks(item))
+            verdicts[skill] = ("needs-consent", f"{risks}allow it with /trust or `gbs-tui trust`")
+        elif skill.name in off:
+            verdicts[skill] = ("disabled", "")
+        else:
+            verdicts[skill] = ("manual" if skill.front.manual else "ready", "")
+
+    if guidance:
+        risk = (_link(guidance.path.name, str(guidance.real)),) if guidance.reaches_out else ()
+        items.append(Item(guidance.path.name, guidance.digest, risk, text=guidance.text))
+        if not consent.allows(items[-1]):
+            guidance = None
+
+    notices = [
+        f"{item.label} is not used yet: it {risks_open[0].words}. To allow it, run `gbs-tui trust`."
+        for item in items
+        if consent.covers(item)
+        and (risks_open := [r for r in consent.open_risks(item) if r.key not in consent.choices.declined])
+    ]
+    ordered = sorted(skills, key=lambda skill: (SOURCES.index(skill.source), skill.name))
+    listing = (_info(skill, *verdicts.get(skill, ("invalid", skill.problem))) for skill in ordered)
+    return Resolution(tuple(listing), tuple(ordered), tuple(items), guidance, notices)
+
+
+def _link(path: str, target: str) -> Risk:
+    return Risk(f"{path} -> {target}", f"links to {target}")
+
+
+def _item(workspace: str, skill: Skill, users: Skill | None) -> Item:
+    path = skill.path.removeprefix(workspace.rstrip(os.sep) + os.sep)
+    risks = []
+    if skill.folder and not inside(skill.folder, workspace):
+        risks.append(_link(path, skill.folder))
+    if not inside(skill.real, workspace) and not (skill.folder and inside(skill.real, skill.folder)):
+        risks.append(_link(path, skill.real))
+    if users:
+        risks.append(Risk(f"{path} shadows {skill.name}", f"would replace your own skill {users.path}"))
+    return Item(path, skill.digest, tuple(risks), skill.name, skill.front.description)
+
+
+def _info(skill: Skill, status: Status, problem: str) -> SkillInfo:
+    front = skill.front
+    return SkillInfo(
+        skill.name,
+        front.description,
+        Path(skill.path),
+        skill.source,
+        status,
+        problem,
+        front.argument_hint,
+        front.user_invocable,
+    )

@@ -1,0 +1,1 @@
+"""The operating system: files, folders, processes, threads, logs."""

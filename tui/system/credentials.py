@@ -1,0 +1,84 @@
+"""Which files and environment variables hold credentials, and the environment that a child gets."""
+
+import os
+import re
+import stat
+from collections.abc import Iterable
+from pathlib import Path
+
+from tui.core.settings import Settings
+from tui.system.app_dirs import data_folder, settings_file
+from tui.system.files import read_start
+from tui.text.secrets import SHORTEST_SECRET
+
+_FILE = re.compile(
+    r"""(?:^|/)(?:
+        \.env(?:[._~-][^/]*)? | [^/]*\.env | \.envrc | \.dev\.vars
+      | id_(?:rsa|dsa|ecdsa|ed25519)[^/]* | ssh_host_[^/]*_key
+      | [^/]*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate)
+      | [._]netrc | \.(?:npmrc|pypirc|pgpass|my\.cnf|git-credentials|htpasswd|vault-token)
+      | \.?credentials\.(?:json|toml|ya?ml) | secrets?\.(?:json|toml|ya?ml)
+      | application_default_credentials\.json
+      | \.(?:ssh|gnupg|aws|azure|password-store)/.+ | \.config/(?:gcloud/.+|gh/hosts\.yml)
+      | \.docker/config\.json | \.kube/config | \.(?:cargo|gem)/credentials | huggingface/token
+    )\Z | ^/proc/.+/environ\Z""",
+    re.VERBOSE | re.IGNORECASE | re.DOTALL,
+)
+_PUBLIC_FILE = re.compile(r"(?:[._-](?:example|sample|template|dist)|\.pub|/known_hosts)\Z", re.IGNORECASE)
+_PRIVATE_KEY = re.compile(rb"\s*(?:-----BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File)")
+
+_VARIABLE = re.compile(
+    r"(?:TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|(?:API|ACCESS|SECRET|PRIVATE)KEY)(?![A-Z])"
+    r"|(?<![A-Z])(?:KEYS?|PASS|PAT|AUTH|AUTHORIZATION|BEARER|JWT|COOKIE|CREDS|DSN)(?![A-Z])|_PWD$"
+)
+# Git refuses to start if one of the keys that GIT_CONFIG_COUNT announces is missing.
+_PUBLIC_VARIABLE = re.compile(r"SSH_AUTH_SOCK|GIT_CONFIG_KEY_\d+")
+
+
+def is_credential_path(path: str) -> bool:
+    """By the name alone, without touching the disk."""
+    path = path.replace(os.sep, "/")
+    return bool(_FILE.search(path)) and not _PUBLIC_FILE.search(path)
+
+
+def is_credential_file(path: Path) -> bool:
+    """By its name, by the name of what it links to, or because it opens like a private key."""
+    real = Path(os.path.realpath(path))
+    return (
+        is_credential_path(str(path)) or is_credential_path(str(real)) or _is_ours(real) or _holds_key(real)
+    )
+
+
+def _is_ours(real: Path) -> bool:
+    """The settings may hold servers' keys, and the data folder holds tokens and conversations."""
+    data = Path(os.path.realpath(data_folder()))
+    if real.is_relative_to(data):
+        parts = real.relative_to(data).parts
+        # On macOS the user's skills lie in this folder too.
+        return parts[:1] != ("skills",) and parts[2:3] != ("results",)
+    return real == Path(os.path.realpath(settings_file()))
+
+
+def _holds_key(real: Path) -> bool:
+    try:
+        if not stat.S_ISREG(real.stat().st_mode):
+            return False
+        return bool(_PRIVATE_KEY.match(read_start(real, 80)))
+    except OSError:
+        return False
+
+
+def is_credential_name(variable: str) -> bool:
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", variable).upper()
+    return bool(_VARIABLE.search(name)) and not _PUBLIC_VARIABLE.fullmatch(name)
+
+
+def child_environment(settings: Settings, allow: Iterable[str] = ()) -> tuple[dict[str, str], list[str]]:
+    """The user's environment without credentials, except those in `allow`, and the names withheld."""
+    key = settings.api_key if len(settings.api_key or "") >= SHORTEST_SECRET else None
+    withheld = {
+        name
+        for name, value in os.environ.items()
+        if is_credential_name(name) or name == settings.api_key_env or value == key
+    }.difference(allow)
+    return {name: value for name, value in os.environ.items() if name not in withheld}, sorted(withheld)

@@ -1,0 +1,1 @@
+"""Text that needs no I/O: cleaning, masking, counting, searching, parsing."""

@@ -1,0 +1,200 @@
+"""The names and forms that models learnt from other agents' tools, and what they mean here."""
+
+import contextlib
+import json
+import re
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tui.core.errors import ToolError
+from tui.core.messages import Json, ToolCall
+from tui.core.tool import ToolSpec
+from tui.text.sanitize import one_line
+
+_PATH = "file_path absolute_path relative_path target_file file filename"
+_FOLDER = "dir dir_path directory directory_path target_directory folder relative_workspace_path"
+_LISTERS = "ls list list_dir list_directory list_files"
+
+# Our tool: its other names, and those of its arguments. Case, `_` and `-` do not count.
+_HABITS: dict[str, tuple[str, dict[str, str]]] = {
+    "read_file": (
+        f"read view view_file open_file cat read_text_file {_LISTERS}",
+        {
+            "path": f"{_PATH} {_FOLDER}",
+            "offset": "start_line line_start line_offset start_line_one_indexed",
+            "limit": "max_lines num_lines n_lines line_count",
+            "column": "",
+        },
+    ),
+    "write_file": (
+        "write write_to_file create_file save_file",
+        {"path": _PATH, "content": "contents text file_text file_content code_content code data"},
+    ),
+    "edit_file": (
+        "edit multi_edit replace str_replace search_replace replace_in_file replace_string_in_file",
+        {
+            "path": _PATH,
+            "old": "old_string old_str old_text old_content search find",
+            "new": "new_string new_str new_text new_content replace replacement",
+            "all": "replace_all allow_multiple",
+        },
+    ),
+    "grep": (
+        "rg ripgrep grep_search grep_files search_file_content search_code",
+        {
+            "pattern": "regex query",
+            "path": f"{_PATH} {_FOLDER}",
+            "glob": "include include_pattern file_pattern",
+        },
+    ),
+    "glob": ("find_files file_search glob_file_search", {"pattern": "glob glob_pattern file_pattern query"}),
+    "run_command": (
+        "bash sh shell terminal exec exec_command execute_command execute_bash shell_command local_shell "
+        "run_shell_command run_terminal_cmd run_in_terminal",
+        {"command": "cmd script", "timeout": "timeout_seconds"},
+    ),
+    "todo_write": ("write_todos update_plan update_todo_list", {"items": "todos plan tasks"}),
+    "task": ("agent subagent", {"prompt": "task instructions", "kind": "subagent_type agent_type"}),
+    "skill": (
+        "use_skill load_skill activate_skill",
+        {"name": "skill skill_name command", "resource": _PATH + " path", "page": "", "query": ""},
+    ),
+}
+# These names stand for several tools, and an argument tells which.
+_EDITOR = {"old_str": "edit_file", "file_text": "write_file", "path": "read_file"}
+_BY_ARGUMENT = {
+    "strreplaceeditor": _EDITOR,
+    "strreplacebasededittool": _EDITOR,
+    "searchfiles": {"regex": "grep"},
+}
+_VALUES = {"inprogress": "doing", "completed": "done", "generalpurpose": "general"}
+_JSON_FILE = re.compile(
+    r"(\.(\w*json[c5]?|ipynb|webmanifest)|(^|/)\.(babel|eslint|prettier|swc)rc)\s*$", re.I
+)
+
+# Arguments that we lack. Without the first kind a call would do harm, so it is refused.
+_REFUSED = (
+    ("write_file", "append|mode", "It replaces the whole file. To add to one, use edit_file."),
+    ("write_file", "(start|end)line", "It replaces the whole file. To change a part, use edit_file."),
+    ("write_file edit_file run_command", "dryrun|preview", "It has no trial run."),
+    (
+        "run_command",
+        r"cwd|folder|dirpath|\w*dir(ectory)?",
+        "Commands start in the project folder. To run one elsewhere: cd FOLDER && COMMAND",
+    ),
+)
+_ADVISED = (
+    ("grep", r"i|\w*case\w*", "To ignore case, start the pattern with (?i)."),
+    ("run_command", r"\w*background", "To leave a command running, end it with &."),
+)
+_SAYS_NOTHING = ("", "none", "false", "0", ".", "./", "w", "write", "overwrite", "create")
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[-_ ]", "", name.lower())
+
+
+def _index(names: dict[str, str]) -> dict[str, str]:
+    return {_key(name): ours for ours, theirs in names.items() for name in (ours, *theirs.split())}
+
+
+_TOOLS = _index({tool: names for tool, (names, _) in _HABITS.items()})
+_ARGUMENTS = {tool: _index(names) for tool, (_, names) in _HABITS.items()}
+
+
+def translate(call: ToolCall) -> ToolCall:
+    """The call in our names and forms. An argument with no counterpart stays, to be named in the result."""
+    called = _key(call.name.removeprefix("functions.").removeprefix("default_api."))
+    told = (tool for sign, tool in _BY_ARGUMENT.get(called, {}).items() if sign in call.arguments)
+    if not (tool := _TOOLS.get(called) or next(told, None)):
+        return call
+    given = call.arguments
+    if tool == "edit_file" and isinstance(edits := given.get("edits"), list) and len(edits) == 1:
+        given = _without(given, "edits") | edits[0] if isinstance(edits[0], dict) else given
+    arguments: Json = {}
+    for name, value in given.items():
+        ours = _ARGUMENTS[tool].get(_key(name), name)
+        arguments[name if ours in given or ours in arguments else ours] = value
+    if called in map(_key, _LISTERS.split()):
+        arguments.setdefault("path", ".")
+    # A value of the wrong type stays as it is, for the schema to refuse.
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        arguments = _reshaped(tool, arguments)
+    return replace(call, name=tool, arguments=arguments)
+
+
+def _without(arguments: Json, name: str) -> Json:
+    return {key: value for key, value in arguments.items() if key != name}
+
+
+def _reshaped(tool: str, arguments: Json) -> Json:
+    for name, value in arguments.items():
+        rest = _without(arguments, name)
+        match tool, _key(name), value:
+            case "read_file", "viewrange", [first, last] if "offset" not in rest:
+                arguments = rest | {"offset": first, "limit": max(last - first + 1, 0)}
+            case "read_file", "endline" | "lineend", _ if "limit" not in rest:
+                arguments = rest | {"limit": max(int(value) - int(rest.get("offset") or 1) + 1, 0)}
+            case "write_file", "content", dict() | list() if _JSON_FILE.search(rest.get("path", "")):
+                arguments = rest | {"content": json.dumps(value, indent=2, ensure_ascii=False) + "\n"}
+            case "glob", "path" | "dirpath" | "directory", str() if isinstance(rest.get("pattern"), str):
+                arguments = rest | {"pattern": _below(value, rest["pattern"])}
+            case "run_command", "command", ["bash" | "sh" | "zsh", "-c" | "-lc", line]:
+                arguments = rest | {"command": line}
+            case "run_command", "command", [line]:
+                arguments = rest | {"command": line}
+            case "run_command", "command", [str(program), *_] if " " not in program:
+                arguments = rest | {"command": shlex.join(value)}
+            case "run_command", "timeoutms", _ if "timeout" not in rest:
+                arguments = rest | {"timeout": int(value) / 1000}
+            case "todo_write", "items", list():
+                arguments = rest | {"items": [_todo(item) for item in value]}
+            case "task", "kind", str():
+                arguments = rest | {"kind": _VALUES.get(_key(value), value.lower())}
+    return arguments
+
+
+def _below(folder: str, pattern: str) -> str:
+    if folder in ("", ".", "./") or pattern.startswith(("/", folder.rstrip("/") + "/")):
+        return pattern
+    return f"{folder.rstrip('/')}/{'' if '/' in pattern else '**/'}{pattern}"
+
+
+def _todo(item: Any) -> Any:
+    if not isinstance(item, dict):
+        return {"text": item}
+    names = (name for name in ("text", "content", "step", "description", "title") if name in item)
+    text = next(names, "")
+    todo = {"text" if name == text else name: value for name, value in item.items()}
+    if status := _VALUES.get(_key(str(item.get("status")))):
+        todo["status"] = status
+    return todo
+
+
+def refuse_harmful(call: ToolCall, workspace: Path) -> None:
+    """Raises ToolError if the call would do something other than was meant, for an argument that we lack."""
+    for name, value in call.arguments.items():
+        if str(value).lower() in _SAYS_NOTHING or str(value).rstrip("/") == str(workspace):
+            continue
+        if instead := _advice(_REFUSED, call.name, name):
+            raise ToolError(f"{call.name} has no {one_line(name, 40)}, so nothing was done. {instead}")
+
+
+def ignored(call: ToolCall, spec: ToolSpec) -> str:
+    """A note for the result, on the arguments that the tool lacks. Empty if there are none."""
+    known = spec.parameters.get("properties", {})
+    names = [name for name, value in call.arguments.items() if name not in known and value is not None]
+    if not names:
+        return ""
+    advice = dict.fromkeys(filter(None, (_advice(_ADVISED, call.name, name) for name in names)))
+    said = f"Ignored, as {call.name} has no such argument: {one_line(', '.join(names), 120)}."
+    return f"[{' '.join([said, *advice])}]"
+
+
+def _advice(table: tuple[tuple[str, str, str], ...], tool: str, argument: str) -> str:
+    found = (
+        text for tools, names, text in table if tool in tools.split() and re.fullmatch(names, _key(argument))
+    )
+    return next(found, "")

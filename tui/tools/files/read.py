@@ -1,0 +1,124 @@
+"""`read_file`: a page of a file's lines, or of a folder's names."""
+
+import asyncio
+import os
+import stat
+from pathlib import Path
+
+from tui.core.errors import ToolError
+from tui.core.messages import Json, Result
+from tui.core.tool import Access, Action, CallContext
+from tui.system.files import Unreadable, read_bytes, read_start
+from tui.text import tokens
+from tui.text.sanitize import encodable, plural
+from tui.tools import specs
+from tui.tools.files.paths import Target, locate
+from tui.tools.files.text_file import SNIFF_BYTES, Document, is_binary
+from tui.tools.truncate import MOST_CHARACTERS
+
+_LARGEST = 64_000_000
+_FOOTER_TOKENS = 45
+_FOOTER_CHARACTERS = 200
+
+
+class ReadFile:
+    spec = specs.READ_FILE
+    access = Access.READ
+
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
+
+    async def prepare(self, arguments: Json, context: CallContext) -> Action:
+        target = locate(arguments["path"], self._workspace)
+        offset, limit, column = (int(arguments.get(key) or 0) for key in ("offset", "limit", "column"))
+        return Action(
+            self.spec.name,
+            "read",
+            self.access,
+            lambda: asyncio.to_thread(
+                read, target, context.budget, offset or 1, max(limit, 0), max(column, 1)
+            ),
+            subject=target.label,
+            paths=(target.named,),
+        )
+
+
+def read(target: Target, budget: int, offset: int = 1, limit: int = 0, column: int = 1) -> Result:
+    """Blocking. Lines and columns count from 1, a negative `offset` from the end. A `limit` of 0 is none."""
+    target.confirm()
+    file = ""
+    try:
+        info = target.real.stat()
+        if stat.S_ISDIR(info.st_mode):
+            text = _listing(target.real)
+        elif not stat.S_ISREG(info.st_mode):
+            raise ToolError(f"{target.label} is a pipe, socket or device, not a file.")
+        elif _opens_binary(target.real):
+            return _describe(target, info.st_size)
+        else:
+            text, file = Document(read_bytes(target.real, _LARGEST)).text, target.workspace_file
+    except (FileNotFoundError, NotADirectoryError):
+        raise target.missing() from None
+    except Unreadable as error:
+        raise ToolError(f"{target.label}: {error.cause}. Try grep or run_command.") from None
+    except OSError as error:
+        raise ToolError(f"{target.label} cannot be read: {error.strerror}.") from None
+    if not text:
+        return Result(f"[{target.label} is empty.]", summary="empty", file=file)
+    content, summary, start, end = _page(text, budget, offset, limit, column)
+    part = () if end - start == len(text) else (start, end, len(text))
+    seen = (target.version(text, part),) if file else ()
+    return Result(encodable(content), summary=summary, file=file, seen=seen)
+
+
+def _listing(folder: Path) -> str:
+    with os.scandir(folder) as entries:
+        return "".join(sorted(f"{entry.name}{'/' * os.path.isdir(entry)}\n" for entry in entries))
+
+
+def _opens_binary(path: Path) -> bool:
+    return is_binary(read_start(path, SNIFF_BYTES))
+
+
+def _describe(target: Target, size: int) -> Result:
+    import mimetypes
+
+    kind = mimetypes.guess_type(target.real.name)[0] or "unknown type"
+    return Result(f"[{target.label} is a binary file: {kind}, {plural(size, 'byte')}.]", summary="binary")
+
+
+def _page(text: str, budget: int, offset: int, limit: int, column: int) -> tuple[str, str, int, int]:
+    """The page with its footer, a summary, and where in `text` the page starts and ends."""
+    total = text.count("\n") + (not text.endswith("\n"))
+    if offset < 0:
+        offset = max(total + offset + 1, 1)
+    if offset > total:
+        raise ToolError(f"offset {offset} is past the end: it has {plural(total, 'line')}.")
+    start = _after_lines(text, 0, offset - 1)
+    start = min(start + column - 1, _after_lines(text, start, 1) - 1)
+    rest = text[start : start + MOST_CHARACTERS - _FOOTER_CHARACTERS]
+    page = rest[: _after_lines(rest, 0, limit)] if limit else rest
+    room = max(budget - _FOOTER_TOKENS, 10)
+    if tokens.estimate(page) > room:
+        page = tokens.head(page, room)
+    finished = start + len(page) == len(text)
+    if not finished:
+        if "\n" not in page:
+            footer = f"[Line {offset} goes on. Continue with offset={offset}, column={column + len(page)}.]"
+            return f"{page}\n{footer}", f"part of line {offset:,}", start, start + len(page)
+        page = page[: page.rindex("\n") + 1]
+    last = offset + page.count("\n") - page.endswith("\n")
+    if finished and start == 0:
+        return page, plural(total, "line"), 0, len(text)
+    onward = "" if finished else f" Continue with offset={last + 1}."
+    footer = f"[Lines {offset}-{last} of {total}.{onward}]"
+    summary = f"lines {offset:,}–{last:,} of {total:,}"
+    return page.removesuffix("\n") + "\n" + footer, summary, start, start + len(page)
+
+
+def _after_lines(text: str, position: int, count: int) -> int:
+    for _ in range(count):
+        position = text.find("\n", position) + 1
+        if not position:
+            return len(text)
+    return position

@@ -1,0 +1,230 @@
+"""`write_file` and `edit_file`: each works out the new bytes first, and then writes exactly those."""
+
+import asyncio
+import os
+from codecs import BOM_UTF8
+from collections.abc import Callable
+from pathlib import Path
+
+from tui.core.approval import Passage
+from tui.core.errors import ToolError
+from tui.core.messages import FileVersion, Json, Result
+from tui.core.tool import Access, Action, CallContext, Unseen
+from tui.system.credentials import is_credential_file
+from tui.system.files import Unreadable, read_bytes, write_atomically
+from tui.system.threads import run_to_end
+from tui.text import tokens
+from tui.text.sanitize import encodable, plural
+from tui.tools import specs
+from tui.tools.files import match, placeholders, syntax
+from tui.tools.files.diff import unified
+from tui.tools.files.paths import Target, locate
+from tui.tools.files.text_file import Document, is_binary
+from tui.tools.truncate import MOST_CHARACTERS
+
+_LARGEST = 20_000_000
+_SHRINK_FLOOR = 200  # bytes; halving a smaller file is no news
+
+_Change = Callable[[bytes | None, str], bytes]
+"""From the file's bytes and the text that the model sent, the new bytes."""
+
+
+class WriteFile:
+    spec = specs.WRITE_FILE
+    access = Access.WRITE
+
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
+
+    async def prepare(self, arguments: Json, context: CallContext) -> Action:
+        target = _writable(arguments["path"], self._workspace)
+
+        def change(before: bytes | None, content: str) -> bytes:
+            if not before:
+                return content.encode()
+            if is_binary(before):
+                raise ToolError(f"{target.label} is a binary file. To replace it, delete it first.")
+            document = Document(before)
+            if document.text.strip() and document.text != content:
+                _require_seen(target, document.text, context)
+            return document.rewrite(content)
+
+        return await _prepare(self.spec.name, target, context, change, encodable(arguments["content"]))
+
+
+class EditFile:
+    spec = specs.EDIT_FILE
+    access = Access.WRITE
+
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
+
+    async def prepare(self, arguments: Json, context: CallContext) -> Action:
+        target = _writable(arguments["path"], self._workspace)
+        old, new = (encodable(arguments[key]).replace("\r\n", "\n") for key in ("old", "new"))
+        if old == new:
+            raise ToolError("old and new are the same, so nothing would change.")
+
+        def change(before: bytes | None, new: str) -> bytes:
+            if not old:
+                if before:
+                    raise ToolError("old is empty. To add text, put the line next to it in both old and new.")
+                return new.encode()
+            if before is None:
+                raise target.missing()
+            if is_binary(before):
+                raise ToolError(f"{target.label} is a binary file, which edit_file cannot change.")
+            document = Document(before)
+            every = bool(arguments.get("all"))
+            return document.replace(*match.find(document.text, old, new, target.label, every=every))
+
+        return await _prepare(self.spec.name, target, context, change, new)
+
+
+def _writable(written: str, workspace: Path) -> Target:
+    target = locate(written, workspace)
+    if not target.inside:
+        raise ToolError(
+            f"{target.label} is outside the project folder, where file tools never write. "
+            "Use a path relative to the project folder."
+        )
+    if written.endswith("/") or os.path.isdir(target.real):
+        raise ToolError(f"{target.label} is a folder. Name a file; missing folders are created with it.")
+    return target
+
+
+def _require_seen(target: Target, text: str, context: CallContext) -> None:
+    """A refusal shows the file where it may, so that the next try needs no read."""
+    if (version := target.version(text)) in context.seen:
+        return
+    stale = any(known.path == version.path for known in context.seen)
+    cause = "has changed since you read it" if stale else "exists, and you have not read all of it"
+    refusal = f"Not written: {target.label} {cause}."
+    shown = f"{refusal} Write it again, and keep what should stay. It now holds:\n{encodable(text)}"
+    fits = len(shown) <= MOST_CHARACTERS and tokens.estimate(shown) <= context.budget
+    if fits and not is_credential_file(target.named):
+        raise Unseen(shown, version)
+    raise ToolError(f"{refusal} Change a part with edit_file, or first read it all with read_file.")
+
+
+async def _prepare(tool: str, target: Target, context: CallContext, change: _Change, sent: str) -> Action:
+    try:
+        return await asyncio.to_thread(_plan, tool, target, context, change, sent)
+    except ToolError as error:
+        if not is_credential_file(target.named):
+            raise
+        return _withheld(tool, target, error)
+
+
+def _worked_out(target: Target, before: bytes | None, change: _Change, sent: str) -> tuple[bytes, str]:
+    """The new bytes, and what the model should know of them."""
+
+    def fault(data: bytes) -> syntax.Fault | None:
+        return syntax.fault(target.label, Document(data).text)
+
+    after, remark = change(before, sent), ""
+    found = fault(after)
+    if (lines := placeholders.unescaped(sent)) != sent and (mended := change(before, lines)) != after:
+        # A program that opens with a comment parses even as one line.
+        suspect = found or (sent.lstrip().startswith(("#", "//")) and lines.count("\n") > 2)
+        if suspect and syntax.knows(target.label) and not fault(mended):
+            after, found, remark = mended, None, " Each \\n was taken as a line break."
+        elif lines.count("\n") > 1:
+            remark = " The text is one line with \\n in it. If you meant line breaks, send real ones."
+    text = Document(after).text
+    if before and (comment := placeholders.placeholder(Document(before).text, text)):
+        raise ToolError(
+            f"Not written: the line `{comment}` would take the place of real code. "
+            "Write that code out in full, or use edit_file on only the lines that change."
+        )
+    # An old error is no news, and may be the parser's own. But a model that sent the whole text must hear.
+    if found and (not before or text == sent.replace("\r\n", "\n") or not fault(before)):
+        remark += f" But it is not valid {found.language}."
+        remark += f" Fix the syntax error at line {found.line}: {found.cause}."
+        if not is_credential_file(target.named):
+            remark += " The line is:\n" + encodable(text.split("\n")[found.line - 1][:200])
+    return after, remark
+
+
+def _plan(tool: str, target: Target, context: CallContext, change: _Change, sent: str) -> Action:
+    before = context.planned[target.real] if target.real in context.planned else _on_disk(target)
+    after, remark = _worked_out(target, before, change, sent)
+    context.planned[target.real] = after
+    # An edit shows the model nothing more of a file than it knew.
+    known = tool == WriteFile.spec.name or not before or _version(target, before) in context.seen
+    seen = (_version(target, after),) if known else ()
+    context.seen.update(seen)
+    diff = unified(target.label, None if before is None else _shown(before), _shown(after))
+    counts = f"+{diff.added} −{diff.removed}"
+
+    def write() -> Result:
+        target.confirm()
+        if _on_disk(target) != before:
+            raise ToolError(
+                f"{target.label} is no longer what this edit was based on, so nothing was written. "
+                "Read it, then try again."
+            )
+        if after == before:
+            # The model may be trying to convert the file, which it would otherwise try again and again.
+            plain = Document(after).text.encode(errors="replace") == after
+            hint = "" if plain else " Its line ends and encoding stay; only a command can change those."
+            same = f"{target.label} already has this content.{hint}"
+            return Result(same, summary="unchanged", file=target.label, seen=seen)
+        if before is not None and not os.access(target.real, os.W_OK):
+            raise ToolError(f"{target.label} is read-only.")
+        try:
+            target.real.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(target.real, after)
+        except (FileExistsError, NotADirectoryError):
+            raise ToolError(f"Could not write {target.label}: a folder in its path is a file.") from None
+        except OSError as error:
+            raise ToolError(f"Could not write {target.label}: {error.strerror}.") from None
+        done = f"{'Created' if before is None else 'Changed'} {target.label} (+{diff.added} -{diff.removed})."
+        return Result(done + remark, summary=counts, diff=diff.text, file=target.label, seen=seen)
+
+    return Action(
+        tool,
+        "edit",
+        Access.WRITE,
+        lambda: run_to_end(write),
+        subject=target.label,
+        paths=(target.named,),
+        preview=(Passage(diff.text, "diff"),),
+        flags=_flags(before, after),
+    )
+
+
+def _withheld(tool: str, target: Target, error: ToolError) -> Action:
+    """Why an edit of a credential file fails tells what the file holds, so that too waits for approval."""
+
+    async def fail() -> Result:
+        raise error
+
+    preview = Passage(str(error), heading="The edit cannot be made. The model would be told:")
+    return Action(tool, "edit", Access.WRITE, fail, target.label, (target.named,), preview=(preview,))
+
+
+def _on_disk(target: Target) -> bytes | None:
+    try:
+        return read_bytes(target.real, _LARGEST)
+    except FileNotFoundError:
+        return None
+    except Unreadable as error:
+        raise ToolError(f"{target.label} cannot be changed: {error.cause}.") from None
+
+
+def _version(target: Target, data: bytes) -> FileVersion:
+    return target.version(Document(data).text)
+
+
+def _shown(data: bytes) -> str:
+    return encodable(Document(data).verbatim)
+
+
+def _flags(before: bytes | None, after: bytes) -> tuple[str, ...]:
+    flags = []
+    if before and len(before) >= _SHRINK_FLOOR and len(after) < len(before) / 2:
+        flags.append(f"shrinks the file from {len(before):,} to {plural(len(after), 'byte')}")
+    if after.startswith(BOM_UTF8) and not (before or b"").startswith(BOM_UTF8):
+        flags.append("adds a byte-order mark")  # which the diff does not show
+    return tuple(flags)

@@ -1,0 +1,1 @@
+"""The tools that find text and files."""

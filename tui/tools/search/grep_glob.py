@@ -1,0 +1,216 @@
+"""`grep` and `glob`: finding text and files, among those that the ignore files leave."""
+
+import asyncio
+import os
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from tui.core.errors import ToolError
+from tui.core.messages import Json, Result
+from tui.core.tool import Access, Action, CallContext
+from tui.system.credentials import is_credential_file, is_credential_path
+from tui.text.sanitize import encodable, one_line, plural
+from tui.tools import specs
+from tui.tools.files.paths import Target, label, locate
+from tui.tools.search.run_ripgrep import Rejected, scan
+
+_MOST = 2000
+_FEW = 3  # a small model miscounts more
+_GREP_FLAGS = (
+    "--line-number",
+    "--with-filename",
+    "--no-heading",
+    "--max-columns=300",
+    "--max-columns-preview",
+)
+_HIT = re.compile(rb"([^\0]+)\0(\d+):(.*)", re.DOTALL)
+_WILD = re.compile(r"[*?\[{]")
+_SPECIAL = re.compile(r"[(\[{$^*+?\\]")
+
+_Wanted = Callable[[str], bool]
+
+
+class Grep:
+    spec = specs.GREP
+    access = Access.READ
+
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
+
+    async def prepare(self, arguments: Json, context: CallContext) -> Action:
+        pattern, written, glob = (
+            arguments["pattern"],
+            arguments.get("path") or ".",
+            arguments.get("glob") or "",
+        )
+        if not pattern:
+            raise ToolError("pattern is empty. To list files, use glob.")
+        if "\n" in pattern:
+            raise ToolError("grep matches within one line. Search for a single line of the text.")
+        target = locate(written, self._workspace)
+        if not glob and _WILD.search(written) and not (target.inside and os.path.exists(target.real)):
+            target, glob = _split(written, self._workspace)  # a glob sent as the path
+        subject = pattern if target.real == self._workspace else f"{pattern} in {target.label}"
+        return Action(
+            self.spec.name,
+            "read",
+            self.access,
+            lambda: _grep(pattern, target, glob),
+            subject=one_line(subject),
+            paths=(target.named,),
+        )
+
+
+class Glob:
+    spec = specs.GLOB
+    access = Access.READ
+
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
+
+    async def prepare(self, arguments: Json, context: CallContext) -> Action:
+        target, glob = _split(arguments["pattern"], self._workspace)
+        return Action(
+            self.spec.name,
+            "read",
+            self.access,
+            lambda: _glob(target, glob),
+            subject=one_line(arguments["pattern"]),
+            paths=(target.named,),
+        )
+
+
+def _split(pattern: str, workspace: Path) -> tuple[Target, str]:
+    """The folder that a glob starts from, which is what gets judged, and the glob below it."""
+    wild = _WILD.search(pattern)
+    if not wild:
+        target = locate(pattern, workspace)
+        if "/" in pattern or not target.inside or os.path.isdir(target.real):
+            return target, ""
+    cut = pattern.rfind("/", 0, wild.start() if wild else 0) + 1
+    return locate(pattern[:cut], workspace), f"/{pattern[cut:]}" if cut else pattern
+
+
+def _filter(target: Target, glob: str) -> _Wanted:
+    """Matched here because ripgrep's own `--glob` would bring ignored files back."""
+    from wcmatch import glob as wc
+
+    if not glob or not os.path.isdir(target.real):
+        return lambda _: True
+    flags = wc.GLOBSTAR | wc.BRACE | wc.DOTGLOB | wc.NEGATE | wc.NEGATEALL
+    try:
+        matcher = wc.compile(_readings(glob), flags=flags | wc.MATCHBASE * ("/" not in glob))
+    except Exception as error:  # wcmatch keeps the class of its "too many braces" error private
+        raise ToolError(f"The glob is not usable: {error}.") from None
+    # Models write the glob from the searched folder, or from the workspace.
+    starts = {len(os.path.join(target.real, ""))}
+    if target.inside and not glob.startswith(("/", "!")):
+        starts.add(len(os.path.join(target.workspace, "")))
+    return lambda path: any(matcher.match(path[start:]) for start in starts)
+
+
+def _readings(glob: str) -> list[str]:
+    """What a model may mean by a glob: also a list with commas, a folder, or a name such as `[id]`."""
+    globs = [glob] if "{" in glob else [glob, *glob.split(",")]
+    globs = [each for written in globs if (each := written.strip().removeprefix("./").lstrip("/"))]
+    globs += [f"{each.rstrip('/')}/**" for each in globs if each.endswith("/") or not _WILD.search(each)]
+    return list(dict.fromkeys([*globs, *(each.replace("[", "[[]") for each in globs)]))
+
+
+def _check(target: Target, glob: str) -> _Wanted:
+    target.confirm()
+    if not os.path.exists(target.real):
+        raise target.missing()
+    if not (target.real.is_dir() or target.real.is_file()):
+        raise ToolError(f"{target.label} is a pipe, socket or device, not a file.")
+    return _filter(target, glob)
+
+
+async def search_flags(target: Target) -> list[str]:
+    """Rules from above that hide the whole workspace, such as a dotfiles repository's, have no say in it."""
+    workspace = target.workspace
+    if not target.inside or os.path.lexists(workspace / ".git"):
+        return []
+    return [] if await scan(workspace, ["--files"], b"\0", any) else ["--no-ignore-parent"]
+
+
+async def _files(target: Target, wanted: _Wanted, scope: list[str]) -> list[str]:
+    def collect(records: Iterator[bytes]) -> list[str]:
+        paths = islice(filter(wanted, map(os.fsdecode, records)), _MOST + 1)
+        return sorted(label(Path(path), target.workspace) for path in paths)
+
+    return await scan(target.real, [*scope, "--files"], b"\0", collect)
+
+
+async def _glob(target: Target, glob: str) -> Result:
+    names = await _files(target, await asyncio.to_thread(_check, target, glob), await search_flags(target))
+    return _report(names, "file", "No files match. Folders, links and ignored files are not listed.", [])
+
+
+async def _grep(pattern: str, target: Target, glob: str) -> Result:
+    wanted = await asyncio.to_thread(_check, target, glob)
+    folder = target.real.is_dir()
+    scope = await search_flags(target)
+    notes = []
+
+    def collect(records: Iterator[bytes]) -> list[str]:
+        hits = sorted(islice(_hits(records, target, wanted, folder), _MOST + 1))
+        if not folder and not target.inside:  # a saved result's long path would cost more than its lines
+            return [f"{number}:{text}" for _, number, text in hits]
+        return [f"{name}:{number}:{text}" for name, number, text in hits]
+
+    flags = [*_GREP_FLAGS, *scope, f"--regexp={encodable(pattern)}", *([] if folder else ["--text"])]
+    if "\\r" not in pattern:
+        flags.append("--crlf")  # read_file shows no CR, so `$` must match before one
+    plain = [*flags, "--fixed-strings"]
+    try:
+        lines = await scan(target.real, [*flags, "--engine=auto"], b"\n", collect)
+    except Rejected:
+        lines = await scan(target.real, plain, b"\n", collect)
+        notes.append("[The pattern is not a valid regex, so it was taken as plain text.]")
+    else:
+        # Code such as `total(cart)` is a valid regex that does not match itself.
+        if (
+            not lines
+            and _SPECIAL.search(pattern)
+            and (lines := await scan(target.real, plain, b"\n", collect))
+        ):
+            notes.append("[Nothing matched the regex, so it was taken as plain text.]")
+    if not lines and glob and folder and not await _files(target, wanted, scope):
+        notes.append("[No file matches the glob. Write it like *.py or src/**.]")
+    elif not lines and "\\|" in pattern:
+        notes.append("[For either of two words, write a|b with no backslash.]")
+    # Named whether or not they match: else one could learn a secret by guessing it letter by letter.
+    if folder and (skipped := await _files(target, lambda p: is_credential_path(p) and wanted(p), scope)):
+        names = ", ".join(skipped[:3]) + ", …" * (len(skipped) > 3)
+        notes.append(f"[Credential files left out: {names}. Give one as path to ask the user.]")
+    return _report(lines, "line", "No matches.", notes)
+
+
+def _hits(
+    records: Iterator[bytes], target: Target, wanted: _Wanted, folder: bool
+) -> Iterator[tuple[str, int, str]]:
+    last, name = b"", ""
+    for record in records:
+        if not (hit := _HIT.match(record)):
+            continue  # a remark about a binary file
+        if hit[1] != last:
+            last, path = hit[1], os.fsdecode(hit[1])
+            # A line feed in a name leaves only the name's end here, which cannot be judged.
+            shown = path.startswith(str(target.real)) and wanted(path)
+            shown = shown and not (folder and is_credential_file(Path(path)))
+            name = label(Path(path), target.workspace) if shown else ""
+        if name:
+            yield name, int(hit[2]), hit[3].decode(errors="replace").removesuffix("\r")
+
+
+def _report(lines: list[str], noun: str, nothing: str, notes: list[str]) -> Result:
+    summary = plural(len(lines), noun)
+    if len(lines) > _MOST:
+        summary = f"over {plural(_MOST, noun)}"
+        notes = [*notes, f"[Stopped at {plural(_MOST, noun)}. Narrow the search.]"]
+    elif len(lines) > _FEW:
+        notes = [*notes, f"[{summary} match.]"]
+    return Result("\n".join([*(lines[:_MOST] or [nothing]), *notes]), summary=summary)

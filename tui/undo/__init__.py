@@ -1,0 +1,1 @@
+"""Undo and redo of a turn's changes to files."""

@@ -1,0 +1,121 @@
+"""What a path in the workspace is at one moment, and how to find that out without following a link.
+
+Paths are relative to the workspace, with `/` between their parts. No version (None) means no such path.
+"""
+
+import hashlib
+import os
+import stat
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tui.system.files import Unreadable, read_bytes
+
+SIZE_LIMIT = 10 * 2**20
+
+GAPS = {
+    "ignored": "ignored by git",
+    "large": "over 10 MB",
+    "unreadable": "not readable",
+    "special": "not a file, folder or link",
+    "git": "a repository's own data",
+    "skipped": "beyond the size that snapshots cover",
+    "moved": "moved from a place that snapshots do not cover",
+}
+
+
+class Version(NamedTuple):
+    mode: int
+    """The whole of `st_mode`: type and permissions."""
+    data: str = ""
+    """The git id of a file's content or a link's target. With a gap, a `stamp`."""
+    gap: str = ""
+    """Why the content is not stored: a key of GAPS."""
+
+
+class Change(NamedTuple):
+    before: Version | None
+    after: Version | None
+
+    @property
+    def reversible(self) -> bool:
+        if self.before and self.before.gap:
+            return False
+        if self.after and self.after.gap:
+            # A file that outgrew the limit, say. Undo stores it before it puts the old one back.
+            return self.before is not None and stat.S_ISREG(self.after.mode)
+        return True
+
+
+Keep = Callable[[bytes], str]
+"""Takes content, and gives its git id."""
+
+
+def blob_id(content: bytes) -> str:
+    digest = hashlib.sha1(b"blob %d\0" % len(content), usedforsecurity=False)
+    digest.update(content)
+    return digest.hexdigest()
+
+
+def stamp(size: int, modified: int, inode: int) -> str:
+    """Tells one state of an unstored file from another, and survives a rename."""
+    return f"{size}:{modified}:{inode}"
+
+
+def stamp_of(info: os.stat_result) -> str:
+    return stamp(info.st_size, info.st_mtime_ns, info.st_ino)
+
+
+def load_version(stored: Any) -> Version | None:
+    return None if stored is None else Version(*stored)
+
+
+def is_folder(version: Version | None) -> bool:
+    return version is not None and stat.S_ISDIR(version.mode)
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+def parents(path: str) -> Iterator[str]:
+    """The folders above a path, from the top down, without the workspace itself."""
+    return (path[:position] for position, char in enumerate(path) if char == "/")
+
+
+def examine(workspace: Path, path: str) -> os.stat_result | None:
+    """A path's own status. One that could only be reached through a link does not exist."""
+    try:
+        if all(stat.S_ISDIR(os.lstat(f"{workspace}/{parent}").st_mode) for parent in parents(path)):
+            return os.lstat(f"{workspace}/{path}")
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    return None
+
+
+def capture(workspace: Path, path: str, keep: Keep = blob_id, limit: int = SIZE_LIMIT) -> Version | None:
+    try:
+        info = examine(workspace, path)
+    except OSError:
+        return Version(0, "", "unreadable")
+    return info and read_version(workspace / path, info.st_mode, info.st_size, stamp_of(info), keep, limit)
+
+
+def read_version(
+    path: Path, mode: int, size: int, stamped: str, keep: Keep, limit: int = SIZE_LIMIT
+) -> Version | None:
+    if stat.S_ISDIR(mode):
+        return Version(mode)
+    if not stat.S_ISREG(mode) and not stat.S_ISLNK(mode):
+        return Version(mode, "", "special")
+    if size > limit:
+        return Version(mode, stamped, "large")
+    try:
+        content = os.readlink(os.fsencode(path)) if stat.S_ISLNK(mode) else read_bytes(path, limit)
+    except FileNotFoundError:
+        return None
+    except (OSError, Unreadable):
+        return Version(mode, stamped, "unreadable")
+    # A link's permissions mean nothing, and on macOS a restored one's would follow the umask.
+    return Version(mode | 0o777 if stat.S_ISLNK(mode) else mode, keep(content))

@@ -1,0 +1,145 @@
+"""Snapshots around a turn's calls, and undo and redo, as the event loop sees them.
+
+The work is done in order on one thread. So a snapshot that a stopped call leaves to be taken is still
+taken, and whatever comes next waits for it.
+"""
+
+import asyncio
+import contextlib
+import threading
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from tui.core.errors import Problem
+from tui.core.events import Emit, Event, Notice
+from tui.core.messages import FileChange
+from tui.text.sanitize import one_line
+from tui.undo.plan import Direction, Outcome, Plan, PlannedFile
+
+if TYPE_CHECKING:
+    from tui.undo.snapshot.recorder import Recorder
+    from tui.undo.undo_redo import Undo
+
+__all__ = ["Checkpoints", "Outcome", "Plan", "PlannedFile"]
+
+T = TypeVar("T")
+
+
+class Checkpoints:
+    def __init__(self, workspace: Path, emit: Emit) -> None:
+        self._workspace = workspace
+        self._emit = emit
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="checkpoints")
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._recorder: Recorder | None = None
+        self._conversation = self._label = ""
+        self._recording = False
+        self._warned: set[tuple[str, str]] = set()
+
+    def begin_turn(self, conversation_id: str, label: str) -> None:
+        self._conversation, self._label = conversation_id, one_line(label, 60)
+
+    @contextlib.asynccontextmanager
+    async def around(self, paths: Sequence[Path] | None) -> AsyncIterator[None]:
+        """Record what the body does to these files, or with None to any. Faults become notices."""
+        stop, names = threading.Event(), (self._conversation, self._label)
+        self._recording = True
+        try:
+            await self._try("Undo will not cover this", lambda r: r.enter(stop, paths, names, stop))
+            yield
+        finally:
+            stop.set()
+            await self._try("A snapshot for undo failed", lambda r: r.leave(stop))
+
+    async def end_turn(self) -> tuple[FileChange, ...]:
+        """What the turn changed. A turn that only read has touched no disk."""
+        if not self._recording:
+            return ()
+        self._recording = False
+        changes = await self._try("The turn's changes could not be summed up", lambda r: r.finish())
+        if changes:
+            await self._try("Old snapshots could not be pruned", lambda r: r.prune())
+        return changes or ()
+
+    async def diff(self) -> str:
+        """A unified diff of the turn that undo would reverse. Empty if there is none."""
+        return await self._use("show the diff", lambda u: u.diff())
+
+    async def plan(self, direction: Direction) -> Plan:
+        """Changes no file. Raises Problem if there is no turn to undo or redo."""
+        return await self._use(direction, lambda u: u.plan(direction))
+
+    async def apply(self, plan: Plan, keep: Collection[str] = ()) -> Outcome:
+        """Carry out a plan, but for the files and folders in `keep`. Cancelling does not stop it halfway."""
+        conversation = self._conversation
+        return await self._use(plan.direction, lambda u: u.apply(plan, keep, conversation))
+
+    def take_notes(self, conversation_id: str) -> list[str]:
+        """What the model has not been told of undo and redo yet. Blocks."""
+        from tui.undo.storage.store import order_file
+
+        order = order_file(self._workspace)
+        notes: list[str] = []
+        # If the notes cannot be struck off, telling the model twice is better than failing its turn.
+        with contextlib.suppress(Problem):
+            if notes := order.read().get("notes", {}).get(conversation_id, []):
+                with order.edit() as data:
+                    notes = data["notes"].pop(conversation_id, [])
+        return notes
+
+    async def _try(self, failure: str, work: Callable[["Recorder"], T]) -> T | None:
+        def attempt(recorder: "Recorder") -> T | None:
+            try:
+                return work(recorder)
+            except (Problem, OSError) as error:
+                text = f"{failure}: {_cause(error)}."
+                if (self._label, text) not in self._warned:
+                    self._warned.add((self._label, text))
+                    self._tell(Notice(text, "warning"))
+                return None
+
+        return await self._run(attempt)
+
+    async def _use(self, purpose: str, work: Callable[["Undo"], T]) -> T:
+        def use(recorder: "Recorder") -> T:
+            from tui.undo.undo_redo import Undo
+
+            with recorder.locked():
+                recorder.recover()
+                return work(Undo(recorder.vault))
+
+        try:
+            return await self._run(use)
+        except OSError as error:
+            raise Problem(f"Could not {purpose}: {_cause(error)}.") from None
+
+    async def _run(self, work: Callable[["Recorder"], T]) -> T:
+        def job() -> T:
+            from tui.undo.snapshot.recorder import (
+                Recorder,  # here, so that neither launch nor the loop pays for it
+            )
+
+            self._recorder = self._recorder or Recorder(self._workspace, self._tell)
+            try:
+                return work(self._recorder)
+            finally:
+                self._recorder.rest()
+
+        self._loop = asyncio.get_running_loop()
+        future = self._loop.run_in_executor(self._thread, job)
+        # Once its caller is cancelled nobody reads the outcome, and asyncio would log an exception in it.
+        future.add_done_callback(lambda _: future.cancelled() or future.exception())
+        return await asyncio.shield(future)
+
+    def _tell(self, event: Event) -> None:
+        if self._loop:
+            with contextlib.suppress(RuntimeError):  # the loop has closed, and nobody is left to tell
+                self._loop.call_soon_threadsafe(self._emit, event)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error).rstrip(".")

@@ -1,0 +1,1 @@
+"""Taking snapshots of the workspace around tool calls."""

@@ -1,0 +1,197 @@
+"""Recording what a turn's calls change. All of it blocks, and belongs on one thread.
+
+Whenever a call begins or ends, all that the running calls could have touched is looked at again. So
+calls may overlap, and what changes while none is running is never taken for the agent's.
+"""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from tui.core.events import Activity, Event, Notice
+from tui.core.messages import FileChange
+from tui.system.app_dirs import abbreviate, holds_home
+from tui.undo import summary
+from tui.undo.file_state import Change, capture, is_folder, parents
+from tui.undo.snapshot import user_git
+from tui.undo.snapshot.compare import compare, covers
+from tui.undo.snapshot.scan import Scan
+from tui.undo.storage import blobs
+from tui.undo.storage.index import Tree
+from tui.undo.storage.store import Vault
+from tui.undo.storage.turn_log import Damaged, Turn, Watch
+
+_FILES_PER_REPORT = 500
+
+
+class Stopped(Exception):
+    """The call that the snapshot was for has been cancelled."""
+
+
+class Recorder:
+    def __init__(self, workspace: Path, tell: Callable[[Event], None]) -> None:
+        self.vault = Vault(workspace)
+        self._workspace = workspace
+        self._tell = tell
+        self._turn: Turn | None = None
+        self._before: Tree = {}
+        self._calls: dict[object, set[str] | None] = {}
+        self._written: set[str] = set()
+        """Paths that file tools wrote. They stay covered, ignored or not."""
+        self._starts_turn = True
+        self._said: set[str] = set()
+        self._activity = ""
+
+    def enter(
+        self, call: object, paths: Sequence[Path] | None, names: tuple[str, str], stop: threading.Event
+    ) -> None:
+        """Take the "before" of a call. `names` are its turn's conversation and label."""
+        calls = self._calls | {call: None if paths is None else self._relative(paths)}
+        with self.locked(stop):
+            if self._turn is None:
+                self.recover(stop)
+                self._turn = self.vault.start_turn(*names)
+            self._before = self._step(self._turn, self._before, list(calls.values()), stop)
+        self._calls = calls
+        self._written |= calls[call] or set()
+
+    def leave(self, call: object) -> None:
+        if self._turn and call in self._calls:
+            del self._calls[call]
+            with self.locked():
+                self._before = self._step(self._turn, self._before, list(self._calls.values()))
+
+    def finish(self) -> tuple[FileChange, ...]:
+        turn, before = self._turn, self._before
+        self._turn, self._before, self._calls, self._starts_turn = None, {}, {}, True
+        if turn is None:
+            return ()
+        # Should any of this fail, the turn is left as a crash leaves it, and is recovered later.
+        with contextlib.closing(turn.journal), self.locked():
+            if turn.watch != Watch():
+                self._step(turn, before, [])
+                self._starts_turn = True
+            self.vault.finish_turn(turn)
+            for text in [*turn.notes, *summary.gaps(turn, routine=False)]:
+                self._tell(Notice(text, "warning"))
+            return summary.summary(self.vault.git, turn)
+
+    def prune(self) -> None:
+        with self.locked():
+            if self.vault.needs_pruning():
+                self._show("Pruning old snapshots")
+                self.vault.prune()
+
+    def recover(self, stop: threading.Event | None = None) -> None:
+        """Finish the turns that a crash ended. Needs the lock."""
+        for id in self.vault.unfinished()[1]:
+            with contextlib.suppress(Damaged), self.vault.open_turn(id) as turn:
+                if turn.watch != Watch():
+                    self.vault.index.catch_up()
+                    before = turn.watch.place and self.vault.index.tree_at(turn.watch.place)
+                    self._step(turn, before or {}, [], stop, note=summary.CUT_SHORT)
+                self.vault.finish_turn(turn)
+
+    def locked(self, stop: threading.Event | None = None) -> contextlib.AbstractContextManager[None]:
+        def waiting() -> None:
+            if stop and stop.is_set():
+                raise Stopped
+            self._show("Waiting for another gbs-tui's snapshot")
+
+        return self.vault.locked(waiting)
+
+    def rest(self) -> None:
+        self._show("")
+
+    def _step(
+        self,
+        turn: Turn,
+        before: Tree,
+        calls: list[set[str] | None],
+        stop: threading.Event | None = None,
+        note: str = "",
+    ) -> Tree:
+        """Record what changed under the turn's watch, and set a new one for the calls now running."""
+        old, index = turn.watch, self.vault.index
+        anything = None in calls
+        whole = anything and self._can_scan()
+        wanted = {path for paths in calls for path in paths or ()}
+        tree: Tree = {}
+        with blobs.writing(self.vault.git) as keep:
+            if before or whole:
+                index.catch_up()
+                with user_git.Ignores(self.vault.git) as ignores:
+                    starts = self._starts_turn and not before
+                    pulse = self._pulse(stop)
+                    tree = Scan(self._workspace, index.tree, keep, ignores, pulse, starts_turn=starts).run()
+            if anything:
+                wanted |= {path for path in self._written if not covers(tree, path)}
+            files = {path: capture(self._workspace, path, keep) for path in wanted | old.files.keys()}
+        if tree:
+            index.save(tree)
+
+        changes = compare(self._workspace, before, tree) if before else {}
+        for path, version in old.files.items():
+            if version != files[path]:
+                if path in changes and not changes[path].reversible and is_folder(version or files[path]):
+                    changes[f"{path}/"] = changes[path]  # all else in that folder is still not covered
+                changes[path] = Change(version, files[path])
+        tops = [path for path, folder in tree.items() if path and ".git" in folder.versions]
+        heads = {path: user_git.head(self._workspace / path) for path in tops}
+        if top := user_git.enclosing(self._workspace):
+            heads[""] = user_git.head(top)
+        notes = [
+            summary.head_moved(path) for path, head in old.heads.items() if heads.get(path, head) != head
+        ]
+        files = {path: files[path] for path in wanted}
+        watch = Watch(index.place if whole else None, files, heads if anything else {})
+        turn.record(changes, [*notes, note] if note else notes, watch, heads.get(""))
+
+        if whole and not before:
+            self._starts_turn = False
+            if text := summary.left_out(tree):
+                self._say_once(text)
+        return tree if whole else {}
+
+    def _pulse(self, stop: threading.Event | None) -> Callable[[int], None]:
+        def pulse(files_read: int) -> None:
+            if stop and stop.is_set():
+                raise Stopped
+            if files_read and not files_read % _FILES_PER_REPORT:
+                self._show(f"Taking a snapshot for undo: {files_read:,} files")
+
+        return pulse
+
+    def _can_scan(self) -> bool:
+        if not holds_home(self._workspace):
+            return True
+        self._say_once(
+            "The workspace is your home folder or above it, which is too much to snapshot. Undo covers the "
+            "files that file tools write, but not what commands and MCP servers do to others. "
+            "Start in a project's folder to cover those too."
+        )
+        return False
+
+    def _relative(self, paths: Sequence[Path]) -> set[str]:
+        """The files that writing to these paths would change, and the folders that it might create."""
+        found: set[str] = set()
+        for path in paths:
+            real = Path(os.path.realpath(self._workspace / path))
+            if self._workspace in real.parents:
+                relative = real.relative_to(self._workspace).as_posix()
+                found.update(parents(relative), [relative])
+            else:
+                self._say_once(f"Undo does not cover {abbreviate(real)}: it is outside the workspace.")
+        return found
+
+    def _say_once(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self._tell(Notice(text, "warning"))
+
+    def _show(self, activity: str) -> None:
+        if activity != self._activity:
+            self._activity = activity
+            self._tell(Activity(activity))

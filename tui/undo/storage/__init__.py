@@ -1,0 +1,1 @@
+"""Where snapshots and turns' logs are kept."""

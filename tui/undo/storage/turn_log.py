@@ -1,0 +1,107 @@
+"""The record of one turn: a line for each moment at which one of its calls began or ended."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tui.core.errors import Problem
+from tui.core.messages import Json
+from tui.system.jsonl import VERSION, Journal, encode_line, read_header
+from tui.undo.file_state import Change, Version, is_folder, load_version, parents
+from tui.undo.storage.index import Place
+
+
+@dataclass(frozen=True)
+class Watch:
+    """The "before" of the calls that are running."""
+
+    place: Place | None = None
+    """Of a snapshot of the whole workspace."""
+    files: dict[str, Version | None] = field(default_factory=dict)
+    heads: dict[str, str] = field(default_factory=dict)
+
+
+class Turn:
+    def __init__(self, journal: Journal, conversation: str, label: str) -> None:
+        self.journal = journal
+        self.id = journal.path.stem
+        self.conversation = conversation
+        self.label = label
+        self.runs: dict[str, list[Change]] = {}
+        """Each path's changes. Calls that follow on make one, and the user's edit starts another."""
+        self.notes: list[str] = []
+        self.undone: set[str] = set()
+        """The paths that undo put back. Redo touches no others, such as one the user put back by hand."""
+        self.watch = Watch()
+        self.head: str | None = None
+        """What HEAD was after the last call."""
+        self._folders: dict[str, Version] = {}
+
+    @classmethod
+    def create(cls, journal: Journal, conversation: str, label: str) -> "Turn":
+        journal.append([encode_line({"version": VERSION, "conversation": conversation, "label": label})])
+        return cls(journal, conversation, label)
+
+    @classmethod
+    def read(cls, journal: Journal) -> "Turn":
+        """Raises Damaged."""
+        try:
+            first, *lines = journal.read()
+            header = read_header(journal.path, first)
+            turn = cls(journal, header["conversation"], header["label"])
+            for line in lines:
+                turn._absorb(json.loads(line))
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise Damaged(journal.path) from None
+        return turn
+
+    @property
+    def changes(self) -> dict[str, Change]:
+        """What undo reverses: each path's last change, so that it never goes back past the user's edit."""
+        last = {path: runs[-1] for path, runs in sorted(self.runs.items()) if runs[-1].reversible}
+        # The user's version of a file can lie in a folder that the turn both made and took away.
+        for folder in {p for path, change in last.items() if change.before for p in parents(path)}:
+            if folder in last and folder in self._folders and not any(map(is_folder, last[folder])):
+                last[folder] = Change(self._folders[folder], last[folder].after)
+        return {path: change for path, change in last.items() if change.before != change.after}
+
+    def record(self, changes: dict[str, Change], notes: list[str], watch: Watch, head: str | None) -> None:
+        self._add({"changes": changes, "notes": notes, "watch": vars(watch), "head": head})
+
+    def record_saved(self, versions: dict[str, Version]) -> None:
+        """Undo has stored files that the turn left too large for a snapshot."""
+        self._add({"saved": versions})
+
+    def record_undone(self, paths: set[str]) -> None:
+        if paths != self.undone:
+            self._add({"undone": sorted(paths)})
+
+    def _add(self, record: Json) -> None:
+        self.journal.append([encode_line(record)])
+        self._absorb(record)
+
+    def _absorb(self, record: Json) -> None:
+        if "undone" in record:
+            self.undone = set(record["undone"])
+            return
+        if "saved" in record:
+            for path, version in record["saved"].items():
+                self.runs[path][-1] = self.runs[path][-1]._replace(after=load_version(version))
+            return
+        for path, versions in record["changes"].items():
+            before, after = map(load_version, versions)
+            if before and is_folder(before) and not before.gap:
+                self._folders[path] = before
+            runs = self.runs.setdefault(path, [])
+            if runs and runs[-1].after == before:
+                before = runs.pop().before
+            runs.append(Change(before, after))
+        self.notes += [note for note in record["notes"] if note not in self.notes]
+        watch, self.head = record["watch"], record["head"]
+        files = {path: load_version(version) for path, version in watch["files"].items()}
+        self.watch = Watch(watch["place"] and tuple(watch["place"]), files, watch["heads"])
+
+
+class Damaged(Problem):
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is missing or damaged, so that turn cannot be undone or redone")
