@@ -10,7 +10,7 @@ from tests.support.model_server import call, calls, hold, say
 from tests.support.project import write_settings
 from tests.support.real import program
 from tui.app.approvals import typing_guard
-from tui.core.approval import Card, Grant, Passage
+from tui.core.approval import ApprovalRequest, Grant, TextBlock
 
 
 def touch(*names):
@@ -26,7 +26,7 @@ def results(request):
 
 
 def ask(user, title="Run it?", kind="call", **more):
-    return user.runtime.approvals.ask(Card(kind, title, grant=Grant(("x",), "every x"), **more))
+    return user.runtime.approvals.ask(ApprovalRequest(kind, title, grant=Grant(("x",), "every x"), **more))
 
 
 async def quiet(user, seconds=typing_guard.RUN * 2):
@@ -66,7 +66,7 @@ async def test_typing_yes_and_no_with_a_pause_answers_nothing(start, model_serve
         await quiet(user, 2)
         await user.press(*"s and no")
         await quiet(user)
-        assert (user.draft, len(user.cards), user.app.desk.is_open) == ("yes and no", 1, False)
+        assert (user.draft, len(user.cards), user.app.approvals.is_open) == ("yes and no", 1, False)
         await user.press("f4")
         await user.answer("y")
         await user.see("All done.")
@@ -82,7 +82,7 @@ async def test_a_letter_in_the_first_400_ms_goes_to_the_draft_and_shuts_the_card
         await user.type("es and no")
         await user.until(lambda: user.draft == "yes and no")
         await quiet(user)
-        assert not answer.done() and not user.app.desk.is_open
+        assert not answer.done() and not user.app.approvals.is_open
         await user.press(*["backspace"] * 10)
         await user.read_card()
         user.key("y", at=user.card_shown_at + 0.41)
@@ -123,7 +123,7 @@ async def test_the_next_card_ignores_keys_for_200_ms(start):
 @pytest.mark.parametrize("pace", [0.21, 0.25, 0.3])
 @pytest.mark.parametrize("drawing", [0.01, 0.08])
 def test_a_steady_pace_of_answers_is_taken(pace, drawing):
-    watch, now = typing_guard.Guard(), 10.0
+    watch, now = typing_guard.TypingGuard(), 10.0
     watch.expect_card(unasked=True)
     watch.card_shown(now - typing_guard.OPENING - 0.01)
     for letter in "yyn":
@@ -182,7 +182,7 @@ async def test_esc_empties_a_queue_that_no_turn_filled_and_refuses_nothing_for_g
         answers = [ask(user, kind="consent"), ask(user)]
         await user.answer("escape")
         assert [answer.result().choice for answer in answers] == ["unanswered"] * 2
-        await user.until(lambda: not user.app.desk.is_open)
+        await user.until(lambda: not user.app.approvals.is_open)
 
 
 async def test_a_held_key_answers_no_further_card(start):
@@ -208,7 +208,7 @@ async def test_a_paste_and_a_bare_enter_answer_nothing(start):
         for key in (*"yes a", "enter"):  # a paste that the terminal does not mark
             user.key(key, at=now)
         await quiet(user)
-        assert not answer.done() and user.app.desk.is_open
+        assert not answer.done() and user.app.approvals.is_open
 
 
 @pytest.mark.parametrize(("key", "scope"), [("a", "conversation"), ("w", "workspace")])
@@ -240,7 +240,7 @@ async def test_f4_hides_the_queue_until_it_is_pressed_again(start):
         await user.press("f4")
         ask(user)
         await user.see("2 cards wait")
-        assert not user.app.desk.is_open
+        assert not user.app.approvals.is_open
         await user.press("f4")
         await user.see("1 of 2")
 
@@ -254,7 +254,7 @@ async def test_a_filter_or_a_dialog_keeps_the_card_shut(start):
             await user.see("1 card waits")
             await user.press("y")
             await quiet(user)
-            assert not answer.done() and not user.app.desk.is_open
+            assert not answer.done() and not user.app.approvals.is_open
             await user.press("escape")
             await user.answer("n")
 
@@ -262,7 +262,7 @@ async def test_a_filter_or_a_dialog_keeps_the_card_shut(start):
 async def test_a_long_card_scrolls_whole_and_shows_what_is_invisible(start):
     text = "\n".join(["rm \u202e[/tmp/x]\x1b[2J", *(f"line {n}" for n in range(200))])
     async with start(size=SMALL) as user:
-        ask(user, "[/title] " + "long " * 80, asker="[/who]", body=(Passage(text, "shell"),))
+        ask(user, "[/title] " + "long " * 80, asker="[/who]", body=(TextBlock(text, "shell"),))
         await user.read_card()
         await user.see("[/title]", "[/who]", "rm ⟨U+202E⟩[/tmp/x]␛[2J", "y yes", "for the rest")
         await user.press("end")

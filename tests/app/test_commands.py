@@ -158,7 +158,7 @@ async def test_a_long_name_does_not_cut_the_palettes_descriptions(start, home):
 
 async def test_slash_commands_open_the_panes(start):
     async with start(size=SMALL) as user:
-        for command, pane in (("/mcp", user.app.side.servers), ("/skills", user.app.side.skills)):
+        for command, pane in (("/mcp", user.app.sidebar.servers), ("/skills", user.app.sidebar.skills)):
             await user.send(command)
-            await user.until(lambda pane=pane: user.app.side.opened is pane)
+            await user.until(lambda pane=pane: user.app.sidebar.opened is pane)
             await user.press("escape")

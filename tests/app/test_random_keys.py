@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.mcp_server import entry
 from tests.support.project import write_settings, write_skill
-from tui.core.approval import Card, Grant, Passage
+from tui.core.approval import ApprovalRequest, Grant, TextBlock
 
 KEYS = [
     *"ynarwl/ @",
@@ -28,9 +28,11 @@ COMMANDS = [
 ]
 FORM = {"properties": {"name": {"type": "string"}, "sure": {"type": "boolean"}}}
 CARDS = [
-    Card("call", "Run it?", body=(Passage("ls\n" * 40, "shell"),), grant=Grant(("x",), "every x")),
-    Card("question", "Who?", form=FORM),
-    Card("consent", "Trust it?"),
+    ApprovalRequest(
+        "call", "Run it?", body=(TextBlock("ls\n" * 40, "shell"),), grant=Grant(("x",), "every x")
+    ),
+    ApprovalRequest("question", "Who?", form=FORM),
+    ApprovalRequest("consent", "Trust it?"),
 ]
 
 

@@ -24,7 +24,7 @@ from tests.support.soak_world import SERVERS, World
 from tests.support.waiting import until
 from tui.app.app import GbsApp
 from tui.app.commands import conversation
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.events import Notice, Recorded
 from tui.core.messages import TurnEnd
 
@@ -50,7 +50,7 @@ def fenced(monkeypatch, workspace):
     """No key can quit, reach beyond the workspace and the scripted servers, or start a user's program."""
 
     def refuse(*_):
-        raise Problem("Not in the soak.")
+        raise UserError("Not in the soak.")
 
     def export(path, text, create=conversation._create):
         return create(path, text) if path.resolve().is_relative_to(workspace) else refuse()

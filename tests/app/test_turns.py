@@ -69,7 +69,7 @@ async def test_esc_closes_a_completion_and_a_pane_before_it_stops(start, model_s
         await user.see("Summarise")
         await user.press("escape", "f2", "/", "escape", "escape")
         await user.not_see("Summarise")
-        assert user.runtime.busy and user.app.side.opened is None
+        assert user.runtime.busy and user.app.sidebar.opened is None
         await user.press("escape")
         await user.idle()
         assert user.draft == "/comp"

@@ -11,7 +11,7 @@ from pathlib import Path
 from tui.core.settings import Settings
 from tui.core.tool import CallContext
 from tui.tools.shell.run_command import RunCommand
-from tui.tools.truncate import bound
+from tui.tools.truncate import truncate_result
 
 SHAPES = {
     "short lines": "yes",
@@ -27,7 +27,7 @@ def peak_megabytes():
 async def run(workspace, command):
     context = CallContext("call", 8000, lambda event: None)
     action = await RunCommand(workspace, Settings()).prepare({"command": command, "timeout": 900}, context)
-    result = bound(await action.run(), context.budget, workspace)
+    result = truncate_result(await action.run(), context.budget, workspace)
     if not result.ok:
         sys.exit(result.content[-500:])
 

@@ -16,7 +16,7 @@ from mcp import Client, StdioServerParameters
 from tests.support.mcp_http import HttpServer
 from tests.support.mcp_server import entry
 from tui.mcp.client.connection import Connection
-from tui.mcp.types import Endpoint, Hooks
+from tui.mcp.types import ConnectionCallbacks, Endpoint
 
 ROUNDS = 9
 LIMIT = 2.0
@@ -30,7 +30,7 @@ async def one_round(call, calls, tool):
 
 
 async def compare(label, server, endpoint, calls, tool="echo"):
-    connection = Connection(endpoint, Hooks())
+    connection = Connection(endpoint, ConnectionCallbacks())
     await connection.open()
     try:
         async with Client(server) as client:
@@ -43,7 +43,7 @@ async def compare(label, server, endpoint, calls, tool="echo"):
         await connection.close()
     ratios = []
     for index, measure in enumerate(("wall", "CPU")):
-        bare, ours = (statistics.median(pair[side][index] for pair in rounds) for side in (0, 1))
+        bare, ours = (statistics.median(pair[sidebar][index] for pair in rounds) for sidebar in (0, 1))
         ratios.append(ours / bare)
         print(f"{label:13} {measure:5} SDK {bare:7.2f} ms   ours {ours:7.2f} ms   {ours / bare:.2f}×")
     return max(ratios)

@@ -12,9 +12,9 @@ import time
 from pathlib import Path
 
 from tests.support.mcp_server import entry
-from tui.core.approval import Approvals
+from tui.core.approval import ApprovalQueue
 from tui.core.settings import Settings
-from tui.mcp.manager import Servers
+from tui.mcp.manager import McpManager
 
 RUNS = 5
 
@@ -28,8 +28,8 @@ async def measure(entries):
     with tempfile.TemporaryDirectory() as folder:
         os.environ["HOME"] = folder
         settings = Settings(mcp_servers=entries)
-        servers = Servers(
-            Path(folder).resolve(), settings, ignore, Approvals(ignore), trusted=False, enabled=True
+        servers = McpManager(
+            Path(folder).resolve(), settings, ignore, ApprovalQueue(ignore), trusted=False, enabled=True
         )
         await servers.reload(settings)
         began = time.perf_counter()

@@ -12,7 +12,7 @@ import tracemalloc
 from pathlib import Path
 
 from tui.core.settings import Settings
-from tui.skills.manager import Skills
+from tui.skills.manager import SkillManager
 
 RUNS = 7
 
@@ -36,7 +36,9 @@ def cpu(work):
 
 
 def steps(folder, query):
-    skills = Skills(folder / "shop", Settings(skills_path=(folder / "skills",)), trusted=False, enabled=True)
+    skills = SkillManager(
+        folder / "shop", Settings(skills_path=(folder / "skills",)), trusted=False, enabled=True
+    )
 
     def turn():
         return skills.snapshot(32768, None, rebuild=False)

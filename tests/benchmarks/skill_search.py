@@ -20,7 +20,7 @@ from tui.core.settings import Settings
 from tui.core.tool import CallContext
 from tui.model.embeddings.meaning import Embeddings
 from tui.skills.front_matter import normalise
-from tui.skills.manager import Skills
+from tui.skills.manager import SkillManager
 
 # Written for this evaluation, and model-labelled as small talk.
 SMALL_TALK = """hi|Hello there!|Good morning, how are you today?|thanks, that was great|Thank you so much!
@@ -88,7 +88,7 @@ def install_real(data, folder, meaning=None):
 
 def begin(folder, count, meaning):
     settings = Settings(skills_path=(folder / "skills",))
-    skills = Skills(folder / "shop", settings, trusted=False, enabled=True, meaning=meaning)
+    skills = SkillManager(folder / "shop", settings, trusted=False, enabled=True, meaning=meaning)
     skills.refresh()
     assert [info.status for info in skills.listing()] == ["ready"] * count
     turn = skills.snapshot(32768, None, rebuild=True)

@@ -18,9 +18,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.trees import commit_all, plant
-from tui.conversations.store import Conversation, history
+from tui.conversations.store import Conversation, list_conversations
 from tui.core.messages import AssistantMessage, Result, ToolCall, ToolMessage, UserMessage
-from tui.undo.service import Checkpoints
+from tui.undo.service import UndoService
 
 RUNS = 15
 samples = defaultdict(list)
@@ -63,7 +63,7 @@ async def snapshots(workspace, files, per_folder):
     plant(workspace, {".gitignore": "*.log\nbuild/\n"})
     await asyncio.sleep(1.1)  # or git would distrust its index, and read every file for each status
     commit_all(workspace)
-    checkpoints = Checkpoints(workspace, lambda event: None)
+    checkpoints = UndoService(workspace, lambda event: None)
     stall = await longest_stall(call(checkpoints, "first snapshot", "snapshot, nothing changed"))
     await checkpoints.end_turn()
     for run in range(RUNS):
@@ -82,7 +82,7 @@ async def snapshots(workspace, files, per_folder):
     for _ in range(RUNS):
         with timed("git status"):
             subprocess.run(["git", "status"], cwd=workspace, capture_output=True, check=True)
-        checkpoints = Checkpoints(workspace, lambda event: None)
+        checkpoints = UndoService(workspace, lambda event: None)
         # As after a real start: no earlier run's tree is left to collect, and the imports are frozen.
         gc.collect()
         gc.freeze()
@@ -109,7 +109,7 @@ def conversations(workspace):
         tracemalloc.stop()
     for _ in range(RUNS):
         with timed("list both conversations"):
-            history(workspace)
+            list_conversations(workspace)
 
 
 def main(files=20_000, per_folder=10):

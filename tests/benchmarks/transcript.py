@@ -22,7 +22,7 @@ from textual import events
 from textual.geometry import Size
 
 from tests.view.stage import Stage
-from tui.app.composer.fuzzy import Names
+from tui.app.composer.fuzzy import FuzzyMatcher
 from tui.core.events import Recorded, TextDelta
 from tui.core.messages import AssistantMessage, Result, ToolCall, ToolMessage, UserMessage
 
@@ -204,7 +204,7 @@ async def measure_echo():
 
 async def measure_files():
     chance = random.Random(3)
-    names = Names(f"{words(chance, 4).replace(' ', '/')}_{number}.py" for number in range(100_000))
+    names = FuzzyMatcher(f"{words(chance, 4).replace(' ', '/')}_{number}.py" for number in range(100_000))
     for query in ("c", "ca", "car", "zzz", "taxrnd99"):
         start = time.process_time()
         names.best(query, 50)

@@ -11,7 +11,7 @@ import pytest
 from tests.support.model_server import ModelServer, call, calls, hold, say, typed
 from tests.support.project import write, write_settings
 from tests.support.real import program
-from tui.conversations.store import Conversation, history
+from tui.conversations.store import Conversation, list_conversations
 from tui.core.messages import ToolMessage
 
 
@@ -101,7 +101,7 @@ async def test_after_kill_9_every_finished_step_is_there(gbs, start, model_serve
     finished = {
         event["id"]: event["content"] for event in map(json.loads, lines) if event["type"] == "tool_result"
     }
-    conversation = Conversation.open(workspace, history(workspace)[0].id)
+    conversation = Conversation.open(workspace, list_conversations(workspace)[0].id)
     stored = {e.call_id: e.result.content for e in conversation.entries if isinstance(e, ToolMessage)}
     conversation.close()
     assert finished.items() <= stored.items()

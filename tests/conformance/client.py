@@ -8,7 +8,7 @@ import sys
 from tests.support.auth_server import Browser
 from tui.mcp.client.connection import Connection
 from tui.mcp.client.oauth import login
-from tui.mcp.types import Endpoint, Hooks, NeedsLogin, OAuthClient
+from tui.mcp.types import ConnectionCallbacks, Endpoint, NeedsLogin, OAuthClient
 
 PATIENCE = 3  # logins, before the person gives up
 DOCUMENT = "https://conformance-test.local/client-metadata.json"  # an identifier, which nothing fetches
@@ -45,7 +45,7 @@ async def main(url):
         case "json-schema-ref-no-deref":  # its server lists a tool, but has no tools/call
             context["toolCalls"] = []
     endpoint = Endpoint("conformance", "auto-http", url=url, oauth=client)
-    hooks = Hooks(log=print, elicit=accept_defaults)
+    hooks = ConnectionCallbacks(log=print, elicit=accept_defaults)
     for logins in range(PATIENCE + 1):
         connection = Connection(endpoint, hooks)
         try:

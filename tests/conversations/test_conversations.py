@@ -5,8 +5,8 @@ import stat
 
 import pytest
 
-from tui.conversations.store import Conversation, history
-from tui.core.errors import Problem
+from tui.conversations.store import Conversation, list_conversations
+from tui.core.errors import UserError
 from tui.core.messages import (
     AssistantMessage,
     Attachment,
@@ -61,7 +61,7 @@ def test_every_field_comes_back_from_a_private_file(workspace):
 
 def test_an_empty_conversation_leaves_no_file(workspace):
     assert not store(workspace, []).parent.exists()
-    assert history(workspace) == []
+    assert list_conversations(workspace) == []
 
 
 def test_a_file_cut_anywhere_opens_with_its_whole_lines_and_goes_on(workspace):
@@ -72,7 +72,7 @@ def test_a_file_cut_anywhere_opens_with_its_whole_lines_and_goes_on(workspace):
         path.write_bytes(data[:size])
         whole = ENTRIES[: max(data[:size].count(b"\n") - 1, 0)]
         messages = sum(not isinstance(entry, Compaction | TurnEnd) for entry in whole)
-        assert sum(summary.messages for summary in history(workspace)) == messages
+        assert sum(summary.messages for summary in list_conversations(workspace)) == messages
         conversation = Conversation.open(workspace, path.stem)
         assert (conversation.entries, conversation.notices) == (whole, [])
         conversation.append(UserMessage("more"))
@@ -83,7 +83,7 @@ def test_a_file_cut_anywhere_opens_with_its_whole_lines_and_goes_on(workspace):
 def test_a_full_disk_is_said_once_and_caught_up_on(workspace, child):
     process = child("""
 import resource
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.messages import UserMessage
 from tui.conversations.store import Conversation
 conversation = Conversation.new(workspace)
@@ -92,7 +92,7 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (500, hard))
 for number in range(6):
     try:
         conversation.append(UserMessage(str(number) * 100))
-    except Problem as problem:
+    except UserError as problem:
         print(problem)
 print(conversation.id)
 input()
@@ -161,7 +161,7 @@ def test_wrong_ids_and_later_formats_are_named(workspace):
     for name in ("zz1", "zz2"):
         path.with_stem(name).write_text('{"version": 2}\n')
     for id, message in [("zz", "zz1 or zz2"), ("zz1", "newer"), ("../x", "no conversation"), ("", "no conv")]:
-        with pytest.raises(Problem, match=message):
+        with pytest.raises(UserError, match=message):
             Conversation.open(workspace, id)
 
 
@@ -170,5 +170,5 @@ def test_history_lists_the_last_used_first(workspace):
     with new.open("ab") as file:
         file.write(b'{"type":"user","text":"' + b"torn" * 5000)
     os.utime(old, (1000, 1000))
-    rows = [(s.id, s.title, s.messages) for s in history(workspace)]
+    rows = [(s.id, s.title, s.messages) for s in list_conversations(workspace)]
     assert rows == [(new.stem, "hello", 2), (old.stem, "Mend the 购物车 \\\ufffd", 5)]

@@ -2,7 +2,7 @@ import pytest
 
 from tests.model.helpers import Screen
 from tui.core.settings import Settings
-from tui.model.chat_model import RemoteModel
+from tui.model.chat_model import ChatModel
 from tui.model.http import retry
 
 
@@ -22,9 +22,7 @@ async def connect(model_server):
     models = []
 
     def connect(**settings):
-        models.append(
-            RemoteModel(Settings(**{"base_url": model_server.url, "model": "scripted", **settings}))
-        )
+        models.append(ChatModel(Settings(**{"base_url": model_server.url, "model": "scripted", **settings})))
         return models[-1]
 
     yield connect

@@ -13,7 +13,7 @@ from tests.support.waiting import until
 from tui.core.messages import AssistantMessage, Result, ToolMessage, UserMessage
 from tui.model.http.sse import EventReader
 from tui.model.request.body import build_body
-from tui.model.request.server_quirks import Dialect
+from tui.model.request.server_quirks import ServerQuirks
 from tui.model.response.builder import ReplyBuilder
 
 WORDS = ["naïve", "日本語", "😀", "a<b", "`<tool_call>`", "{x}", "data:", "[DONE]", "one\ntwo", "<think"]
@@ -113,7 +113,7 @@ def test_no_jumble_of_chunks_or_syntax_crashes_the_reader():
             builder.add({"choices": [{"delta": delta}], "usage": value(1)})
         builder.settle(cut=rng.random() < 0.5)
         message = builder.reply(set()).message
-        body = build_body(request("Hi", message, *results(message), "More"), "m", Dialect(), {}, {})
+        body = build_body(request("Hi", message, *results(message), "More"), "m", ServerQuirks(), {}, {})
         assert fault_in(body) == ""
 
 

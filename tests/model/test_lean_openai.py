@@ -19,10 +19,10 @@ import asyncio, sys
 from tui.core.messages import UserMessage
 from tui.core.model import Request
 from tui.core.settings import Settings
-from tui.model.chat_model import RemoteModel
+from tui.model.chat_model import ChatModel
 
 async def ask():
-    model = RemoteModel(Settings(base_url=sys.argv[1], model="scripted"))
+    model = ChatModel(Settings(base_url=sys.argv[1], model="scripted"))
     reply = await model.complete(Request("Be brief.", (), (UserMessage("Hi"),), 50), lambda event: None)
     await model.close()
     return reply.message.text

@@ -150,7 +150,7 @@ async def test_a_stop_during_the_load_ends_the_engine(weights, connect, screen):
 def test_the_engine_ends_when_the_app_is_killed(weights, loaded):
     code = (
         "import asyncio, sys; from tui.core.settings import Settings\n"
-        "from tui.model.chat_model import RemoteModel\n"
+        "from tui.model.chat_model import ChatModel\n"
         "model = RemoteModel(Settings(local=sys.argv[1], context_window=256))\n"
         "asyncio.run(model.prepare(lambda _: None)); print('up', flush=True); input()"
     )

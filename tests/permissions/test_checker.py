@@ -6,17 +6,17 @@ import pytest
 
 from tests.support.tools import Toolbox, put
 from tui.core.approval import Grant
-from tui.core.errors import Problem, UsageError
+from tui.core.errors import UsageError, UserError
 from tui.core.settings import Mode, Settings
 from tui.core.tool import Access, Action
-from tui.permissions.checker import Gate, Standing, starting_mode
+from tui.permissions.checker import AllowRule, PermissionChecker, starting_mode
 from tui.system.app_dirs import workspace_folder
 
 REMOTE = Action("mcp__git__log", "remote", Access.READ, None, asker="git")
 
 
 def gate_for(workspace, *allow):
-    return Gate(workspace, allow, tuple)
+    return PermissionChecker(workspace, allow, tuple)
 
 
 @pytest.mark.parametrize(
@@ -116,14 +116,14 @@ def test_scopes(workspace):
     gate, second = gate_for(workspace, "grep"), gate_for(workspace)
     gate.grant(Grant(("glob",), ""), "conversation")
     gate.grant(Grant((REMOTE.tool,), ""), "workspace")
-    stored = Standing(REMOTE.tool, "workspace")
-    assert gate.standing() == [Standing("grep", "settings"), Standing("glob", "conversation"), stored]
+    stored = AllowRule(REMOTE.tool, "workspace")
+    assert gate.standing() == [AllowRule("grep", "settings"), AllowRule("glob", "conversation"), stored]
     assert second.decide(REMOTE, Mode.ASK).verdict == "allow"
     assert gate_for(workspace.parent).standing() == [] and not list(workspace.iterdir())
     gate.forget_conversation()
     second.revoke(stored)
-    assert gate.standing() == [Standing("grep", "settings")]
-    gate.revoke(Standing("grep", "settings"))
+    assert gate.standing() == [AllowRule("grep", "settings")]
+    gate.revoke(AllowRule("grep", "settings"))
     assert gate.standing() == []
 
 
@@ -140,7 +140,7 @@ def test_a_damaged_file_allows_nothing_and_is_kept(workspace, content):
     file, gate = put(workspace_folder(workspace) / "permissions.json", content), gate_for(workspace)
     card = gate.card(REMOTE, gate.decide(REMOTE, Mode.ASK), "agent")
     assert str(file) in card.flags[0]
-    with pytest.raises(Problem, match=r"permissions\.json"):
+    with pytest.raises(UserError, match=r"permissions\.json"):
         gate.grant(card.grant, "workspace")
     assert file.read_text() == content and gate.decide(REMOTE, Mode.ASK).verdict == "allow"
 

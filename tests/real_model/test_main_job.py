@@ -19,7 +19,7 @@ from tests.support.command import GBS_TUI
 from tests.support.project import write, write_skill
 from tests.support.real import program
 from tests.support.waiting import alive, wait_until
-from tui.conversations.store import Conversation, history
+from tui.conversations.store import Conversation, list_conversations
 from tui.core.messages import AssistantMessage, ToolMessage
 
 GGUF = os.environ.get("GBS_TEST_GGUF", "")
@@ -100,7 +100,7 @@ def test_one_message_loads_a_skill_and_calls_a_servers_tool(tmux, workspace):
     tmux("send-keys", "C-q")
     wait_until(lambda: not any(alive(process.pid) for process in processes))
 
-    conversation = Conversation.open(workspace, history(workspace)[0].id)
+    conversation = Conversation.open(workspace, list_conversations(workspace)[0].id)
     conversation.close()
     steps = [entry for entry in conversation.entries if isinstance(entry, AssistantMessage | ToolMessage)]
     result = next(step for step in steps if isinstance(step, ToolMessage) and "time" in step.name)

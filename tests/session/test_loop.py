@@ -13,7 +13,7 @@ from tui.core.approval import Answer
 from tui.core.events import TextDelta
 from tui.core.messages import FileChange
 from tui.core.settings import Mode
-from tui.session.session import Refused
+from tui.session.session import MessageNotSent
 
 
 def command(text):
@@ -229,7 +229,7 @@ async def test_a_failed_message_returns_to_the_draft_and_is_not_doubled_by_a_ret
 
 async def test_a_message_that_cannot_fit_is_refused(start, model_server):
     session = await start(context_window=4096)
-    with pytest.raises(Refused, match="window of 4,096") as refusal:
+    with pytest.raises(MessageNotSent, match="window of 4,096") as refusal:
         await session.say("word " * 5000)
     assert refusal.value.draft == "word " * 5000
     assert model_server.requests == [] and session.runtime.conversation.entries == []

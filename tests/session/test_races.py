@@ -15,12 +15,12 @@ from tests.support.project import write
 from tests.support.session import Session
 from tests.support.waiting import until
 from tui.core.approval import Answer
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.messages import AssistantMessage, ToolMessage, UserMessage
 from tui.core.settings import Mode
 from tui.session.options import Options
-from tui.session.session import Refused
-from tui.session.tasks import Work
+from tui.session.session import MessageNotSent
+from tui.session.tasks import TaskSupervisor
 from tui.system.watcher import Watcher
 
 
@@ -88,14 +88,14 @@ async def test_whatever_happens_the_next_request_is_valid_and_no_call_runs_twice
                 runtime.approvals.answer(pending, answer)
                 if answer.approved and pending.card.kind == "call":
                     approved.append(pending.card.body[0].text.split()[1])
-        with contextlib.suppress(Refused):
+        with contextlib.suppress(MessageNotSent):
             await turn
         if stopped_at is not None:  # at most the text that was streaming is kept
             assert [m.calls for m in session.recorded(AssistantMessage)[stopped_at:]] in ([], [()])
         assert not runtime.busy and runtime.approvals.waiting == []
         handed_back += runtime.take_unsent().splitlines()
         if chance.random() < 0.1:
-            with contextlib.suppress(Problem):
+            with contextlib.suppress(UserError):
                 await runtime.compact()
 
     model_server.fallback = say("Done.")
@@ -123,7 +123,7 @@ async def test_a_stop_reaches_a_message_that_waits_for_the_start(workspace, mode
     await asyncio.sleep(0)
     session.runtime.stop()
     await session.runtime.start()
-    with pytest.raises(Refused) as refusal:
+    with pytest.raises(MessageNotSent) as refusal:
         await turn
     await session.runtime.close()
     assert (refusal.value.status, refusal.value.draft, model_server.requests) == ("stopped", "Go", [])
@@ -137,12 +137,12 @@ async def test_a_close_during_the_start_leaves_nothing_running(workspace, model_
     await runtime.close()
     await starting
     await until(lambda: asyncio.all_tasks() <= before, timeout=10)
-    with pytest.raises(Refused):
+    with pytest.raises(MessageNotSent):
         await runtime.turn("Go")
 
 
 async def test_a_stop_is_not_lost_while_a_timeout_of_the_turns_own_expires():
-    work = Work(lambda event: None)
+    work = TaskSupervisor(lambda event: None)
 
     async def turn():
         with contextlib.suppress(TimeoutError):

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.project import write
 from tests.support.skill_files import link, write_bytes
-from tui.core.errors import Problem, UsageError
+from tui.core.errors import UsageError, UserError
 from tui.core.settings import Mode, Settings
 from tui.settings.load import edit_settings, load_settings
 from tui.system.app_dirs import config_folder, settings_file
@@ -278,7 +278,7 @@ def test_an_edit_reaches_a_key_in_another_spelling_through_a_link(home):
 @pytest.mark.parametrize("content", ["model: [a", "model: a\nmodel: b"])
 def test_a_file_that_cannot_be_kept_is_not_written(content):
     save(content)
-    with pytest.raises(Problem, match=r"config\.yaml"), edit_settings() as stored:
+    with pytest.raises(UserError, match=r"config\.yaml"), edit_settings() as stored:
         stored["theme"] = "nord"
     assert settings_file().read_text() == content
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tui.core.settings import Settings
-from tui.skills.manager import Skills
+from tui.skills.manager import SkillManager
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def library(workspace):
     """Opens the library as a new run would. What its first scan said is in `.first_notices`."""
 
     def open_library(trusted=False, enabled=True, **settings):
-        skills = Skills(workspace, Settings(**settings), trusted=trusted, enabled=enabled)
+        skills = SkillManager(workspace, Settings(**settings), trusted=trusted, enabled=enabled)
         skills.first_notices = skills.refresh()
         return skills
 

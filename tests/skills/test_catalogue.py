@@ -8,7 +8,7 @@ import pytest
 from tests.support.project import write, write_skill
 from tests.support.skill_files import begin_turn, call_skill
 from tui.core.errors import ToolError
-from tui.core.tool import Offer
+from tui.core.tool import Contribution
 from tui.text.tokens import estimate
 
 LONG = "Turns rough notes into a tidy report with sections and a summary. " * 8
@@ -29,7 +29,7 @@ def test_with_no_usable_skill_nothing_is_offered(project, mine, library):
     write_skill(mine, "off")
     write(mine / "broken.md", "No front matter.")
     turn = begin_turn(library(disabled_skills=("off",)))
-    assert (turn.offer, turn.hints("helps with manual", "a.py")) == (Offer(), [])
+    assert (turn.offer, turn.hints("helps with manual", "a.py")) == (Contribution(), [])
 
 
 def test_a_thousand_skills_cost_about_as_much_as_twelve(mine, library):

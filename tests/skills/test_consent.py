@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.project import write, write_skill
 from tests.support.skill_files import begin_turn, call_skill, link, statuses
-from tui.core.errors import Problem
-from tui.core.tool import Offer
+from tui.core.errors import UserError
+from tui.core.tool import Contribution
 from tui.system.app_dirs import workspace_folder
 from tui.text.tokens import estimate
 
@@ -32,9 +32,9 @@ async def test_nothing_is_used_before_a_yes_and_all_after_it(project, workspace,
     write(workspace / "AGENTS.md", "Use tabs.")
     skills = library()
     turn = begin_turn(skills)
-    assert (turn.offer, skills.guidance(32768)) == (Offer(), ("", []))
+    assert (turn.offer, skills.guidance(32768)) == (Contribution(), ("", []))
     assert {info.status for info in skills.listing()} == {"needs-consent"}
-    with pytest.raises(Problem, match="gbs-tui trust"):
+    with pytest.raises(UserError, match="gbs-tui trust"):
         turn.invoke("deploy", "", 1000)
 
     (request,) = skills.consent_requests()
@@ -50,7 +50,7 @@ async def test_nothing_is_used_before_a_yes_and_all_after_it(project, workspace,
 
     library().revoke()
     skills.refresh()
-    assert (begin_turn(skills).offer, skills.guidance(32768)[0]) == (Offer(), "")
+    assert (begin_turn(skills).offer, skills.guidance(32768)[0]) == (Contribution(), "")
 
 
 def test_a_no_is_remembered_though_skills_change(project, library):
@@ -161,7 +161,7 @@ def test_a_yes_with_skills_off_covers_guidance_alone(project, workspace, library
     write_skill(project, "review")
     write(workspace / "AGENTS.md", "Use tabs.")
     skills = say_yes(library(enabled=False))
-    assert (skills.listing(), begin_turn(skills).offer) == ((), Offer())
+    assert (skills.listing(), begin_turn(skills).offer) == ((), Contribution())
     assert "Use tabs." in skills.guidance(32768)[0]
     assert statuses(library()) == [("review", "project", "needs-consent")]
 

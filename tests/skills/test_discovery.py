@@ -11,7 +11,7 @@ from tests.support.project import write, write_skill
 from tests.support.real import program
 from tests.support.skill_files import begin_turn, call_skill, link, statuses
 from tui.core.settings import Settings
-from tui.skills.manager import Skills
+from tui.skills.manager import SkillManager
 from tui.skills.scan import scanner
 from tui.system.app_dirs import config_folder
 
@@ -92,7 +92,7 @@ def test_links_are_followed_and_one_file_counts_once(tmp_path, mine, home, libra
 
 def test_in_the_home_folder_the_users_skills_stay_theirs(home, mine):
     write_skill(mine, "pdf")
-    skills = Skills(home, Settings(), trusted=False, enabled=True)
+    skills = SkillManager(home, Settings(), trusted=False, enabled=True)
     skills.refresh()
     assert statuses(skills) == [("pdf", "user", "ready")]
     assert skills.consent_requests() == []

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.project import write, write_skill
 from tests.support.skill_files import all_pages, begin_turn, call_skill, link, page_text, prepare, write_bytes
-from tui.core.errors import Problem, ToolError
+from tui.core.errors import ToolError, UserError
 from tui.skills.load.levels import Levels, levels
 from tui.text.tokens import estimate
 
@@ -204,7 +204,7 @@ async def test_an_unknown_name_gets_the_nearest(mine, library):
         await call_skill(turn, name="repo-reveiw")
     with pytest.raises(ToolError, match="There are: repo-review, zip"):
         await call_skill(turn)
-    with pytest.raises(Problem, match="Nearest: repo-review"):
+    with pytest.raises(UserError, match="Nearest: repo-review"):
         turn.invoke("review", "", 1000)
 
 
@@ -237,5 +237,5 @@ async def test_running_a_long_skill_sends_it_whole_where_it_fits(mine, library):
     second = await call_skill(turn, name="long", page=2, loaded=part.loads)
     assert LONG.startswith(start + page_text(second))
     assert turn.invoke("manual", "", 2000).text.endswith(f"Read it in {manual}]")
-    with pytest.raises(Problem, match="does not fit"):
+    with pytest.raises(UserError, match="does not fit"):
         turn.invoke("long", "", 20)

@@ -128,26 +128,28 @@ class User:
 
     @property
     def card_shown_at(self):
-        return self.app.desk._guard._shown_at
+        return self.app.approvals._guard._shown_at
 
     async def read_card(self):
         """Wait until a card is on the screen and takes keys, and return it."""
-        desk = self.app.desk
+        approvals = self.app.approvals
 
         def ready():
             now = time.monotonic()
-            showing = desk.is_open and desk._screen.current in self.runtime.approvals.waiting
+            showing = approvals.is_open and approvals._screen.current in self.runtime.approvals.waiting
             return (
-                showing and not desk._guard.too_soon(now) and now > desk._guard._last_time + typing_guard.RUN
+                showing
+                and not approvals._guard.too_soon(now)
+                and now > approvals._guard._last_time + typing_guard.RUN
             )
 
         await self.until(ready)
-        return desk._screen.current.card
+        return approvals._screen.current.card
 
     async def answer(self, *keys):
         """Answer the card on the screen, and return it."""
         card = await self.read_card()
-        pending = self.app.desk._screen.current
+        pending = self.app.approvals._screen.current
         await self.press(*keys)
         await self.until(pending.future.done)
         await self.settle()

@@ -133,15 +133,15 @@ class Monkey:
         app, user = self._app, self._user
 
         async def step():
-            if isinstance(app.screen, Dialog) or (app.side.opened and not app.desk.is_open):
+            if isinstance(app.screen, Dialog) or (app.sidebar.opened and not app.approvals.is_open):
                 user.key("escape")
             elif app.composer.text:
                 app.composer.clear()
-            elif app.desk._hidden:
+            elif app.approvals._hidden:
                 user.key("f4")
-            elif app.desk.is_open and app.focused:
+            elif app.approvals.is_open and app.focused:
                 await user.press("x", "escape")
-            elif app.desk.is_open:
+            elif app.approvals.is_open:
                 await user.press(*self._chance.choice(ANSWERS))
 
         self.trail.append("finish")

@@ -2,7 +2,7 @@
 
 from tui.core.settings import Mode, Settings
 from tui.core.tool import CallContext
-from tui.permissions.checker import Gate
+from tui.permissions.checker import PermissionChecker
 from tui.text.check_arguments import check_arguments
 from tui.tools.builtin import builtin_tools
 
@@ -10,7 +10,7 @@ from tui.tools.builtin import builtin_tools
 class Toolbox:
     def __init__(self, workspace, allow=(), protected=(), **settings):
         self.tools = {tool.spec.name: tool for tool in builtin_tools(workspace, Settings(**settings))}
-        self.gate = Gate(workspace, allow, lambda: protected)
+        self.gate = PermissionChecker(workspace, allow, lambda: protected)
         self.events = []
         self.budget = 100_000
         self.seen = set()

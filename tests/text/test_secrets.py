@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.model_server import fail
 from tui.mcp.trust.masking import Masker
-from tui.model.errors import Fault
-from tui.model.http.base_url import Address
+from tui.model.errors import RequestFailure
+from tui.model.http.base_url import BaseUrl
 from tui.model.http.client import Client
 from tui.system import logs
 
@@ -37,8 +37,8 @@ async def test_one_rule_holds_everywhere(model_server, monkeypatch, key, quoted,
     assert expected in logs.log_file().read_text()
 
     model_server.routes["/v1/models"] = fail(401, said)
-    client = Client(Address.parse(model_server.url), key)
-    with pytest.raises(Fault) as caught:
+    client = Client(BaseUrl.parse(model_server.url), key)
+    with pytest.raises(RequestFailure) as caught:
         await client.ask(f"{model_server.url}/models", seconds=60)
     await client.aclose()
     assert caught.value.message == expected

@@ -10,7 +10,7 @@ from tui.core.errors import ToolError
 from tui.core.events import CallOutput, Notice
 from tui.core.messages import Result
 from tui.system.app_dirs import results_folder
-from tui.tools.truncate import bound
+from tui.tools.truncate import truncate_result
 
 
 def live(box):
@@ -70,7 +70,7 @@ async def test_all_of_a_long_output_is_saved_without_its_escape_codes(box, works
     assert saved.read_text() == "".join(f"{n} é\n" for n in range(1, 600_001)) + "[exit 3]"
     assert result.content.startswith("1 é\n") and result.content.endswith("\n600000 é\n[exit 3]")
     assert "of 600001. For the whole" in result.content and saved.name in result.content
-    assert bound(result, box.budget, workspace) == result
+    assert truncate_result(result, box.budget, workspace) == result
 
 
 async def test_a_flood_keeps_its_ends_and_says_that_this_is_not_the_whole(box, workspace):

@@ -10,7 +10,7 @@ from tui.core.messages import Result, Todo
 from tui.system.app_dirs import results_folder
 from tui.text.tokens import estimate
 from tui.tools.files.mentions import Mentions
-from tui.tools.truncate import bound, prune
+from tui.tools.truncate import prune, truncate_result
 
 LINES = "".join(f"line {n} 茶\n" for n in range(1, 3001))
 
@@ -33,7 +33,7 @@ async def test_pages_fit_and_add_up_to_the_file(box, workspace, text, budget):
     box.budget, seen, position = budget, "", {"offset": 1}
     while position:
         result = await box.run("read_file", path="a.txt", **position)
-        assert bound(result, budget, workspace) == result
+        assert truncate_result(result, budget, workspace) == result
         page, _, footer = result.content.rpartition("\n")
         position = dict(re.findall(r"(offset|column)=(\d+)", footer))
         seen += page if "column" in position else page + "\n"
@@ -54,7 +54,7 @@ async def test_what_is_not_text(box, workspace):
 
 @pytest.mark.parametrize("budget", [300, 100_000])
 async def test_a_long_result_keeps_its_ends_and_can_be_opened_unasked(box, workspace, budget):
-    content = bound(Result(LINES), budget, workspace).content
+    content = truncate_result(Result(LINES), budget, workspace).content
     assert len(content) <= 20_000 and estimate(content) <= budget
     first, last, path = re.search(r"\[Cut: lines (\d+)-(\d+) .* on (.+)\]", content).groups()
     kept = [int(n) for n in re.findall(r"^line (\d+) 茶$", content, re.MULTILINE)]
@@ -66,7 +66,7 @@ async def test_a_long_result_keeps_its_ends_and_can_be_opened_unasked(box, works
 
 def test_a_result_that_cannot_be_saved_is_still_cut(workspace):
     put(results_folder(workspace))
-    assert "could not be saved" in bound(Result(LINES), 300, workspace).content
+    assert "could not be saved" in truncate_result(Result(LINES), 300, workspace).content
 
 
 def test_only_old_results_are_pruned(workspace):

@@ -3,7 +3,7 @@ import pytest
 from tests.support.real import program
 from tests.support.trees import shell
 from tui.core.events import Notice
-from tui.undo.service import Checkpoints
+from tui.undo.service import UndoService
 
 
 class Agent:
@@ -16,7 +16,7 @@ class Agent:
         self.restart()
 
     def restart(self):
-        self.checkpoints = Checkpoints(self.workspace, self.events.append)
+        self.checkpoints = UndoService(self.workspace, self.events.append)
         self.checkpoints.begin_turn("talk", "tidy up")
 
     @property

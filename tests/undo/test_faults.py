@@ -9,18 +9,18 @@ import pytest
 
 from tests.support.trees import picture, plant
 from tests.support.waiting import until
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.events import Activity
 from tui.system.app_dirs import data_folder
 from tui.undo.snapshot import scan
 from tui.undo.storage import store
-from tui.undo.storage.store import Vault
+from tui.undo.storage.store import SnapshotStore
 
 TURN = """
 import asyncio, os, resource, subprocess
-from tui.undo.service import Checkpoints
+from tui.undo.service import UndoService
 async def main():
-    checkpoints = Checkpoints(workspace, lambda event: print(event.text))
+    checkpoints = UndoService(workspace, lambda event: print(event.text))
     checkpoints.begin_turn("talk", "elsewhere")
 {}
     await checkpoints.end_turn()
@@ -41,7 +41,7 @@ async def test_a_turn_killed_in_mid_call_can_be_undone(agent, workspace, child, 
         input("running\\n")""")
     )
     assert process.stdout.readline() == "running\n"
-    with pytest.raises(Problem, match="while the turn is running"):
+    with pytest.raises(UserError, match="while the turn is running"):
         await agent.undo()
     process.kill()
     process.wait()
@@ -96,7 +96,7 @@ async def test_instances_at_work_together_keep_each_others_turns(agent, workspac
             "Waiting for another gbs-tui's snapshot",
             "Pruning old snapshots",
         }
-    after, turns = picture(workspace), len(Vault(workspace).order.read()["done"])
+    after, turns = picture(workspace), len(SnapshotStore(workspace).order.read()["done"])
     assert len(after) == 12
     for _ in range(turns):
         assert not (await agent.undo()).failed
@@ -125,7 +125,7 @@ async def test_the_first_snapshot_shows_progress_and_can_be_stopped(agent, works
 
 
 async def test_waiting_for_another_instance_can_be_stopped(agent, workspace):
-    with Vault(workspace).locked(pytest.fail):
+    with SnapshotStore(workspace).locked(pytest.fail):
         task = asyncio.create_task(agent.run("touch ran"))
         await until(lambda: agent.events)
         task.cancel()
@@ -153,7 +153,7 @@ async def test_old_turns_and_their_content_are_pruned(agent, make_agent, workspa
     await idle.undo()
     assert (workspace / "still").read_text() == "here"
     assert (await agent.undo()).restored == ("a",)
-    with pytest.raises(Problem, match="Nothing to undo"):
+    with pytest.raises(UserError, match="Nothing to undo"):
         await agent.undo()
 
 
@@ -163,17 +163,17 @@ async def test_turns_expire_by_age(agent, workspace, monkeypatch):
     monkeypatch.setattr(store.time, "time_ns", lambda: later)
     await agent.turn("touch b")
     await agent.undo()
-    with pytest.raises(Problem, match="Nothing to undo"):
+    with pytest.raises(UserError, match="Nothing to undo"):
         await agent.undo()
 
 
 async def test_damage_is_named_and_does_not_block_earlier_turns(agent, workspace):
     await agent.turn("touch a")
     await agent.turn("touch b")
-    vault = Vault(workspace)
+    vault = SnapshotStore(workspace)
     max((vault.folder / "turns").iterdir()).write_text("junk\n")
     vault.index.path.write_text("junk\n")
-    with pytest.raises(Problem, match="damaged"):
+    with pytest.raises(UserError, match="damaged"):
         await agent.undo()
     assert list(await agent.turn("touch c")) == ["c"]
     await agent.undo()
@@ -199,7 +199,7 @@ async def test_an_index_cut_short_at_any_line_hides_none_of_the_users_files(agen
     monkeypatch.setattr(scan, "time", later)
     plant(workspace, {"a/b/old": ""})
     await agent.turn("true")
-    index = Vault(workspace).index
+    index = SnapshotStore(workspace).index
     whole = len(index.path.read_bytes().splitlines())
     plant(workspace, {"a/b/mine": ""})
     os.utime(workspace / "a/b", (1, 1))  # so that its mark differs, however coarse the clock is
@@ -210,7 +210,7 @@ async def test_an_index_cut_short_at_any_line_hides_none_of_the_users_files(agen
         index.path.write_bytes(b"".join(lines[:count]))
         agent.restart()
         await agent.turn("true")
-        reread = Vault(workspace).index
+        reread = SnapshotStore(workspace).index
         reread.catch_up()
         assert reread.tree["a/b"].versions.keys() == {"old", "mine"}
         assert reread.tree["a/b"].listed, "a restart would list every folder again"

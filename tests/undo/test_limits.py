@@ -5,11 +5,11 @@ import os
 import pytest
 
 from tests.support.trees import commit_all, picture, plant, shell
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.undo.file_state import SIZE_LIMIT
 from tui.undo.snapshot import scan
 from tui.undo.snapshot.user_git import Ignores
-from tui.undo.storage.store import Vault
+from tui.undo.storage.store import SnapshotStore
 
 GROW = f"head -c {SIZE_LIMIT + 1} /dev/zero"
 
@@ -159,7 +159,7 @@ async def test_without_git_calls_run_and_the_user_is_told(agent, workspace, monk
     assert await agent.end() == {}
     assert sorted(picture(workspace)) == ["a", "b"]
     assert agent.notices.count("git is not installed") == 1
-    with pytest.raises(Problem, match="git is not installed"):
+    with pytest.raises(UserError, match="git is not installed"):
         await agent.undo()
 
 
@@ -200,7 +200,7 @@ def test_gits_warnings_about_a_linked_rule_file_block_nothing(workspace):
     linked.mkdir(parents=True)
     (linked / ".gitignore").symlink_to("elsewhere")
     plant(workspace, {".gitignore": "*.log\n"})
-    git = Vault(workspace).git
+    git = SnapshotStore(workspace).git
     git.create()
     with Ignores(git) as ignores:
         for folder in [linked, workspace] * 300:

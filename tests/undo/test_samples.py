@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tests.conversations.test_conversations import ENTRIES, read
 from tests.support.trees import picture, shell
-from tui.conversations.store import history
+from tui.conversations.store import list_conversations
 from tui.system.app_dirs import workspace_folder
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -13,7 +13,9 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 
 def test_conversation_v1(workspace):
     shutil.copytree(SAMPLES / "conversation-v1", workspace_folder(workspace) / "conversations")
-    assert [(summary.id, summary.messages) for summary in history(workspace)] == [("0123456789", 5)]
+    assert [(summary.id, summary.messages) for summary in list_conversations(workspace)] == [
+        ("0123456789", 5)
+    ]
     assert read(workspace, "0123456789") == ENTRIES
 
 

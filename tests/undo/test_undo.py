@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.real import program
 from tests.support.trees import commit_all, picture, plant, shell
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 
 FILES = {
     "cart.py": "a\nb\nc\n",
@@ -84,12 +84,12 @@ async def test_turns_are_undone_one_by_one_passing_over_those_that_changed_nothi
     assert (workspace / "a").read_text() == "1\n"
     await agent.undo()
     assert picture(workspace) == {}
-    with pytest.raises(Problem, match="Nothing to undo"):
+    with pytest.raises(UserError, match="Nothing to undo"):
         await agent.undo()
     await agent.redo()
     await agent.redo()
     assert (workspace / "a").read_text() == "2\n"
-    with pytest.raises(Problem, match="Nothing to redo"):
+    with pytest.raises(UserError, match="Nothing to redo"):
         await agent.redo()
 
 
@@ -145,7 +145,7 @@ async def test_kept_files_and_one_saved_while_the_list_is_open_stay(agent, works
     outcome = await agent.checkpoints.apply(plan, keep=["a", "d/"])
     assert sorted(picture(workspace)) == ["a", "b", "d", "d/1", "d/2"]
     assert (outcome.restored, outcome.left) == (("c", "e/1"), ("a", "b", "d/1", "d/2"))
-    with pytest.raises(Problem, match="changed since that list"):
+    with pytest.raises(UserError, match="changed since that list"):
         await agent.checkpoints.apply(plan)
 
 
@@ -320,7 +320,7 @@ async def test_every_byte_of_the_users_stays_or_comes_back_with_redo(agent, work
             mine = {path: state for path, state in files().items() if state[1] in by_hand}
             try:
                 await agent.undo()
-            except Problem as problem:
+            except UserError as problem:
                 assert "Nothing to undo" in str(problem)
                 break
             undone += 1

@@ -10,8 +10,8 @@ from textual import events
 
 from tests.support.waiting import until
 from tests.view.stage import shown, staged
-from tui.app.composer.fuzzy import Names
-from tui.app.composer.input_history import History
+from tui.app.composer.fuzzy import FuzzyMatcher
+from tui.app.composer.input_history import InputHistory
 from tui.system.app_dirs import make_private, workspace_folder
 
 
@@ -98,9 +98,9 @@ async def test_history_outlasts_the_run_and_keeps_the_draft(workspace):
 
 def test_the_first_history_format_opens_and_instances_share_it(workspace):
     shutil.copy(Path(__file__).parents[1] / "samples/prompts-v1/prompts.json", history_file(workspace))
-    History(workspace).save("from one")
-    History(workspace).save("Review my last commit")
-    history = History(workspace)
+    InputHistory(workspace).save("from one")
+    InputHistory(workspace).save("Review my last commit")
+    history = InputHistory(workspace)
     history.load()
     assert [history.step(-1, "") for _ in range(4)] == [
         "Review my last commit",
@@ -166,7 +166,7 @@ async def test_files_complete_below_a_folder_that_ignores_everything(workspace):
 
 def test_ranking():
     best_first = ["a/b/cart", "cart.py", "a/mycart.py", "a/carts/x.py", "c_a_r_t.py", "c/a/r/t.py"]
-    names = Names([*sorted(best_first), "trac.py", "a" * 200, "x[^]\\.py"])
+    names = FuzzyMatcher([*sorted(best_first), "trac.py", "a" * 200, "x[^]\\.py"])
     assert names.best("cart", 9) == best_first
     assert names.best("a" * 100 + "b", 9) == []
     assert names.best("[^]\\", 9) == ["x[^]\\.py"]

@@ -9,8 +9,8 @@ from tui.app.render.cells import breaks, cells
 from tui.app.render.inline import inline
 from tui.app.render.lines import LONGEST, text_of
 from tui.app.render.markdown import Markdown
-from tui.app.widgets.text_view import passage_lines
-from tui.core.approval import Passage
+from tui.app.widgets.text_view import block_lines
+from tui.core.approval import TextBlock
 
 
 def parsed(text):
@@ -138,7 +138,7 @@ def test_a_diff_has_titles_numbers_and_signs():
         "--- a/q.sql\n+++ b/q.sql\n@@ -9,2 +9,2 @@\n keep\n--- old comment\n+++ new\n"
         "--- /dev/null\n+++ b/new.txt\n@@ -0,0 +1 @@\n+hi\n\\ No newline at end of file\n"
     )
-    assert laid_out(passage_lines([Passage(diff, "diff")])) == [
+    assert laid_out(block_lines([TextBlock(diff, "diff")])) == [
         *("q.sql", "   @@ -9,2 +9,2 @@", " 9  keep", "10 --- old comment", "10 +++ new", ""),
         *("new.txt (new)", "   @@ -0,0 +1 @@", " 1 +hi", "\\ No newline at end of file"),
     ]
@@ -148,7 +148,7 @@ def test_a_diff_has_titles_numbers_and_signs():
 @pytest.mark.parametrize("width", [5, 30])
 def test_a_revealed_passage_shows_every_character(syntax, width):
     text = "[a](b.c) **x** \x1b[8m\u202e\r\n" + "漢y" * 50 + "\n<!-- hidden -->"
-    rows = laid_out(passage_lines([Passage(text, syntax)], reveal=True), width)
+    rows = laid_out(block_lines([TextBlock(text, syntax)], reveal=True), width)
     assert all(cells(row) <= width for row in rows)
     expected = "[a](b.c)**x**␛[8m⟨U+202E⟩␍" + "漢y" * 50 + "<!--hidden-->"
     assert "".join(rows).replace("↪", "").replace(" ", "") == expected

@@ -8,16 +8,16 @@ from textual.app import App
 
 from tests.support.waiting import until, wait_until
 from tui.app import clipboard
-from tui.app.widgets.text_view import PassageView, passage_lines
-from tui.core.approval import Passage
+from tui.app.widgets.text_view import TextView, block_lines
+from tui.core.approval import TextBlock
 
 
 class Frame(App):
-    CSS = "PassageView { height: auto; max-height: 6; }"
+    CSS = "TextView { height: auto; max-height: 6; }"
 
     def __init__(self, *passages):
         super().__init__()
-        self.view = PassageView(passages, reveal=True)
+        self.view = TextView(passages, reveal=True)
 
     def compose(self):
         yield self.view
@@ -28,7 +28,7 @@ class Frame(App):
 
 
 async def test_it_fits_its_text():
-    app = Frame(Passage("x" * 40, heading="[/h]"))
+    app = Frame(TextBlock("x" * 40, heading="[/h]"))
     async with app.run_test(size=(21, 20)) as pilot:
         await pilot.pause()
         assert app.rows == ["[/h]", "x" * 20, "x" * 20]
@@ -36,7 +36,7 @@ async def test_it_fits_its_text():
 
 
 async def test_it_scrolls_to_the_very_end():
-    app = Frame(Passage("".join(f"echo {n} {'y' * 20}\n" for n in range(99)) + "rm -rf z", "shell"))
+    app = Frame(TextBlock("".join(f"echo {n} {'y' * 20}\n" for n in range(99)) + "rm -rf z", "shell"))
     async with app.run_test(size=(21, 20)) as pilot:
         await until(lambda: app.view.max_scroll_y and app.view.size.height == 6)
         app.view.scroll_end(animate=False)
@@ -50,12 +50,12 @@ async def test_it_scrolls_to_the_very_end():
 def test_a_diffs_heights_are_those_of_its_rows_at_any_width():
     diff = f"--- a/x\n+++ b/x\n@@ -9,2 +9,2 @@\n\n-old\tline 漢字\n+{'word ' * 2000}\n+outside the hunk"
     for width in range(1, 30):
-        heights = [line.height(width) for line in passage_lines([Passage(diff, "diff")])]
-        assert heights == [len(line.rows(width)) for line in passage_lines([Passage(diff, "diff")])]
+        heights = [line.height(width) for line in block_lines([TextBlock(diff, "diff")])]
+        assert heights == [len(line.rows(width)) for line in block_lines([TextBlock(diff, "diff")])]
 
 
 async def test_its_text_can_be_selected_across_a_wrap():
-    app = Frame(Passage("echo one two three four five\nls", "shell"))
+    app = Frame(TextBlock("echo one two three four five\nls", "shell"))
     async with app.run_test(size=(21, 20)) as pilot:
         await pilot.mouse_down(app.view, (5, 0))
         await pilot.hover(app.view, (1, 2))

@@ -11,7 +11,7 @@ from textual.content import Content
 from tests.support.waiting import until
 from tests.view.stage import staged
 from tui.app.render.markdown import Markdown
-from tui.core.approval import Passage
+from tui.core.approval import TextBlock
 from tui.core.events import (
     CallOutput,
     CallProgress,
@@ -183,9 +183,9 @@ async def test_scrolling_up_stops_the_follow_and_resizing_keeps_the_place(worksp
 async def test_a_tall_panel_is_shown_from_its_start(workspace):
     async with staged(workspace) as app:
         app.transcript.load(numbered(9))
-        app.transcript.add_panel("Short", [Passage("x")])
+        app.transcript.add_panel("Short", [TextBlock("x")])
         assert app.rows[-2:] == ["╭ Short", "│ x"]
-        app.transcript.add_panel("Long", [Passage("y\n" * 99)])
+        app.transcript.add_panel("Long", [TextBlock("y\n" * 99)])
         assert app.rows[:2] == ["╭ Long", "│ y"]
 
 
@@ -238,7 +238,7 @@ async def test_a_tiny_screen_with_foreign_text_everywhere(workspace, size):
     async with staged(workspace, size) as app:
         app.transcript.load(entries)
         app.feed(Notice(odd))
-        app.transcript.add_panel(odd, [Passage(odd, heading=odd)])
+        app.transcript.add_panel(odd, [TextBlock(odd, heading=odd)])
         app.transcript.toggle_all()
         app.transcript.action_scroll_home()
         await app.pilot.resize_terminal(60, 50)

@@ -6,8 +6,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from tui.agent.context.compaction import Compactor
 from tui.agent.context.window import Window
 from tui.agent.hooks import Hook
-from tui.agent.tool_runner import Calls
-from tui.core.errors import Problem
+from tui.agent.tool_runner import ToolRunner
+from tui.core.errors import UserError
 from tui.core.events import Emit, Event, Notice, ReasoningDelta, ReplyDiscarded, TextDelta
 from tui.core.messages import AssistantMessage, ToolCall, ToolMessage, Usage, UserMessage, new_call_id
 from tui.core.model import ContextOverflow, Reply
@@ -19,7 +19,7 @@ async def _no_steering() -> bool:
 
 class Loop:
     def __init__(
-        self, window: Window, calls: Calls, emit: Emit, max_steps: int, hooks: Sequence[Hook] = ()
+        self, window: Window, calls: ToolRunner, emit: Emit, max_steps: int, hooks: Sequence[Hook] = ()
     ) -> None:
         self._hooks = hooks
         self._window = window
@@ -37,7 +37,7 @@ class Loop:
     async def run(self, steer: Callable[[], Awaitable[bool]] = _no_steering) -> AssistantMessage:
         """Work until the model's final reply. `steer` adds what the user has sent meanwhile, if anything.
 
-        Raises Problem when it cannot go on. However it ends, the history is valid to send.
+        Raises UserError when it cannot go on. However it ends, the history is valid to send.
         """
         results: list[ToolMessage] = []
         for _ in range(self._max_steps):
@@ -46,7 +46,7 @@ class Loop:
             results = await self._run(message.calls) if message.calls else []
             if not await steer() and not message.calls and not await self._objected():
                 return message
-        raise Problem(
+        raise UserError(
             f"Stopped after {self._max_steps} steps. Say “go on”, or raise maxSteps in the settings."
         )
 
@@ -108,7 +108,7 @@ class Loop:
             if text or reasoning:  # the user has read it, so it stays
                 self._history.add(AssistantMessage("".join(text), reasoning="".join(reasoning)))
             raise
-        except Problem:
+        except UserError:
             if text or reasoning:
                 self._emit(ReplyDiscarded())
             raise

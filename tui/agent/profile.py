@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tui.core.tool import Offer, Tool, ToolSpec
+from tui.core.tool import Contribution, Tool, ToolSpec
 
 # Told only that paths are relative, a small model makes up absolute ones.
 _AGENT = (
@@ -26,7 +26,7 @@ PLAN_OVER_NOTE = "Plan mode is over: you may edit files and run commands."
 
 
 @dataclass(frozen=True)
-class Equipment:
+class PromptAndTools:
     system: str
     tools: tuple[Tool, ...]
     unlisted: tuple[Tool, ...]
@@ -47,23 +47,23 @@ class Supplies:
     workspace: Path
     builtin: tuple[Tool, ...]
     guidance: str
-    skills: Offer
-    servers: Offer
+    skills: Contribution
+    servers: Contribution
 
-    def for_agent(self, task: Tool) -> Equipment:
+    def for_agent(self, task: Tool) -> PromptAndTools:
         tools = (*self.builtin, task, *self.skills.tools, *self.servers.tools)
-        return Equipment(self._system(_AGENT, self.skills.section), tools, self.servers.unlisted, self)
+        return PromptAndTools(self._system(_AGENT, self.skills.section), tools, self.servers.unlisted, self)
 
-    def for_small_model(self, task: Tool) -> Equipment:
+    def for_small_model(self, task: Tool) -> PromptAndTools:
         """Offered `task`, a small model hands over the whole request; a checklist it writes and leaves."""
         spared = (task, *(tool for tool in self.builtin if tool.spec.name == "todo_write"))
         tools = (*(t for t in self.builtin if t not in spared), *self.skills.tools, *self.servers.tools)
         system = self._system(_ASSISTED, self.skills.section)
-        return Equipment(system, tools, (*spared, *self.servers.unlisted), self, _SMALL_RESULT)
+        return PromptAndTools(system, tools, (*spared, *self.servers.unlisted), self, _SMALL_RESULT)
 
-    def for_subagent(self) -> Equipment:
+    def for_subagent(self) -> PromptAndTools:
         tools = (*self.builtin, *self.skills.tools, *self.servers.tools)
-        return Equipment(self._system(_SUBAGENT, ""), tools, self.servers.unlisted, self)
+        return PromptAndTools(self._system(_SUBAGENT, ""), tools, self.servers.unlisted, self)
 
     def advice(self, called: str) -> str:
         return "".join(offer.advice(called) for offer in (self.skills, self.servers) if offer.advice)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.messages import Result, ToolCall
 from tui.text.sanitize import one_line
 
@@ -22,7 +22,7 @@ def _signature(call: ToolCall) -> str:
     return json.dumps([call.name, call.arguments], sort_keys=True)
 
 
-class Repeats:
+class RepeatDetector:
     def __init__(self) -> None:
         self._ever: set[_Outcome] = set()
         self._before: dict[_Outcome, int] = {}
@@ -63,17 +63,17 @@ class Repeats:
         )
 
     def end_step(self, calls: Sequence[ToolCall]) -> None:
-        """Raises Problem if the turn should not go on."""
+        """Raises UserError if the turn should not go on."""
         self._malformed = self._malformed + 1 if all(call.problem for call in calls) else 0
         if self._malformed >= _MOST_MALFORMED:
-            raise Problem(
+            raise UserError(
                 f"The model wrote a tool call that could not be used, {_MOST_MALFORMED} times in a row. "
                 f"It was told: “{one_line(calls[-1].problem, 300)}” Ask in other words, or try another model."
             )
         if len(calls) > MOST_CALLS:
-            raise Problem(
+            raise UserError(
                 f"The model made {len(calls):,} calls in one reply. The limit is {MOST_CALLS}, "
                 "and the rest did not run. Ask for less at a time."
             )
         if any(run >= _GIVE_UP_AT for run in self._runs.values()):
-            raise Problem("The model keeps repeating the same calls. Tell it what to try instead.")
+            raise UserError("The model keeps repeating the same calls. Tell it what to try instead.")

@@ -7,12 +7,12 @@ from functools import partial
 
 from tui.agent.checks import Checks
 from tui.agent.context.history import History
-from tui.agent.context.token_counter import Meter
+from tui.agent.context.token_counter import TokenCounter
 from tui.agent.context.window import Window
 from tui.agent.loop import Loop
-from tui.agent.profile import Equipment
-from tui.agent.tool_runner import Calls, Safeguards
-from tui.core.errors import Problem, ToolError
+from tui.agent.profile import PromptAndTools
+from tui.agent.tool_runner import ToolPolicy, ToolRunner
+from tui.core.errors import ToolError, UserError
 from tui.core.events import Activity, CallOutput, CallProgress, CallUpdated, Event, Notice, Recorded
 from tui.core.messages import Json, Result, ToolMessage, Usage, UserMessage
 from tui.core.model import Model
@@ -38,12 +38,10 @@ class TaskTool:
         },
     )
 
-    def __init__(
-        self, model: Model, equipment: Equipment, safeguards: Safeguards, settings: Settings
-    ) -> None:
+    def __init__(self, model: Model, profile: PromptAndTools, policy: ToolPolicy, settings: Settings) -> None:
         self._model = model
-        self._equipment = equipment
-        self._safeguards = safeguards
+        self._profile = profile
+        self._policy = policy
         self._settings = settings
         self._slots = asyncio.Semaphore(_AT_ONCE)
         self._numbers = itertools.count(1)
@@ -62,16 +60,16 @@ class TaskTool:
         asker = f"subagent {next(self._numbers)} ({kind}: {one_line(prompt, 40)})"
         emit = partial(_fold, context)
         read_only = kind == "explore"
-        equipment = _reading(self._equipment) if read_only else self._equipment
+        profile = _reading(self._profile) if read_only else self._profile
         history = History([UserMessage(prompt)], lambda entry: emit(Recorded(entry)))
-        window = Window(self._model, equipment, history, Meter(), self._settings.max_output_tokens)
-        calls = Calls(equipment, self._safeguards, history, emit, asker=asker, read_only=read_only)
+        window = Window(self._model, profile, history, TokenCounter(), self._settings.max_output_tokens)
+        calls = ToolRunner(profile, self._policy, history, emit, asker=asker, read_only=read_only)
         loop = Loop(window, calls, emit, self._settings.max_steps, [Checks(self._settings.checks)])
         try:
             async with self._slots:
                 await self._model.prepare(emit)
                 report = await loop.run()
-        except Problem as error:
+        except UserError as error:
             raise ToolError(f"The subagent gave no report. {error}") from None
         finally:
             self.usage += loop.usage
@@ -79,11 +77,11 @@ class TaskTool:
         return Result(report.text.strip() or "The subagent's report is empty.", summary=steps)
 
 
-def _reading(equipment: Equipment) -> Equipment:
+def _reading(profile: PromptAndTools) -> PromptAndTools:
     # The checklist is the main agent's.
-    tools = (t for t in equipment.tools if t.access is Access.READ and t.spec.name != "todo_write")
-    unlisted = (tool for tool in equipment.unlisted if tool.access is Access.READ)
-    return replace(equipment, tools=tuple(tools), unlisted=tuple(unlisted))
+    tools = (t for t in profile.tools if t.access is Access.READ and t.spec.name != "todo_write")
+    unlisted = (tool for tool in profile.unlisted if tool.access is Access.READ)
+    return replace(profile, tools=tuple(tools), unlisted=tuple(unlisted))
 
 
 def _fold(context: CallContext, event: Event) -> None:

@@ -11,20 +11,20 @@ from functools import partial
 from pathlib import Path
 
 from tui.agent.context.history import History
-from tui.agent.profile import Equipment
-from tui.agent.repeat_detector import Repeats
-from tui.core.approval import Answer, Approvals, Card
-from tui.core.errors import Problem, ToolError
+from tui.agent.profile import PromptAndTools
+from tui.agent.repeat_detector import RepeatDetector
+from tui.core.approval import Answer, ApprovalQueue, ApprovalRequest
+from tui.core.errors import ToolError, UserError
 from tui.core.events import CallUpdated, Emit, Notice
 from tui.core.messages import Result, ToolCall, ToolMessage
 from tui.core.settings import Mode
 from tui.core.tool import Access, Action, CallContext, Tool, Unseen
-from tui.permissions.checker import Decision, Gate
+from tui.permissions.checker import Decision, PermissionChecker
 from tui.system.logs import fault
 from tui.text.check_arguments import check_arguments
 from tui.tools import aliases
-from tui.tools.truncate import bound
-from tui.undo.service import Checkpoints
+from tui.tools.truncate import truncate_result
+from tui.undo.service import UndoService
 
 _ONLY_READ = "Refused: you may only read. Say in your report what should be done."
 _NOT_RUN = Result("Not run: the user stopped the turn.", ok=False, summary="stopped")
@@ -34,18 +34,18 @@ _CUT_SHORT = Result(
 
 
 @dataclass(frozen=True)
-class Safeguards:
+class ToolPolicy:
     """What every call passes through, whichever agent makes it."""
 
     workspace: Path
-    gate: Gate
-    approvals: Approvals
-    checkpoints: Checkpoints
+    gate: PermissionChecker
+    approvals: ApprovalQueue
+    checkpoints: UndoService
     mode: Callable[[], Mode]
 
 
 @dataclass
-class _Job:
+class _PendingCall:
     call: ToolCall
     context: CallContext
     action: Action | None = None
@@ -61,33 +61,33 @@ class _Job:
         return self.action is not None and self.action.access is Access.READ
 
 
-class Calls:
+class ToolRunner:
     def __init__(
         self,
-        equipment: Equipment,
-        safeguards: Safeguards,
+        profile: PromptAndTools,
+        policy: ToolPolicy,
         history: History,
         emit: Emit,
         *,
         asker: str = "agent",
         read_only: bool = False,
     ) -> None:
-        self._listed = [tool.spec.name for tool in equipment.tools]
-        self._tools = {tool.spec.name: tool for tool in (*equipment.unlisted, *equipment.tools)}
-        self._withheld = {t.spec.name for t in equipment.supplies.builtin if t.access is not Access.READ}
-        self._advice = equipment.supplies.advice
-        self._guards = safeguards
+        self._listed = [tool.spec.name for tool in profile.tools]
+        self._tools = {tool.spec.name: tool for tool in (*profile.unlisted, *profile.tools)}
+        self._withheld = {t.spec.name for t in profile.supplies.builtin if t.access is not Access.READ}
+        self._advice = profile.supplies.advice
+        self._policy = policy
         self._history = history
         self._emit = emit
         self._asker = asker
         self._read_only = read_only
-        self._repeats = Repeats()
+        self._repeats = RepeatDetector()
 
     async def run(self, calls: Sequence[ToolCall], budget: int) -> None:
-        """Raises Problem, once each call has its result, if the model has run away."""
+        """Raises UserError, once each call has its result, if the model has run away."""
         screened = self._repeats.begin_step([aliases.translate(call) for call in calls])
         shared = CallContext("", budget, self._emit, self._history.loads, {}, self._history.seen())
-        jobs = [_Job(call, replace(shared, call_id=call.id)) for call in screened]
+        jobs = [_PendingCall(call, replace(shared, call_id=call.id)) for call in screened]
         tasks: list[asyncio.Task[None]] = []
         recorded = 0
         try:
@@ -114,7 +114,7 @@ class Calls:
                     self._record(job)
         self._repeats.end_step(calls)
 
-    async def _queue_cards(self, jobs: list[_Job]) -> None:
+    async def _queue_cards(self, jobs: list[_PendingCall]) -> None:
         """Look ahead, so that the user sees everything that the reply wants at once."""
         for job in jobs:
             try:
@@ -125,20 +125,22 @@ class Calls:
             if job.action and (decision := self._decide(job.action)).verdict == "ask":
                 job.answer = self._ask(job, job.action, decision)
 
-    async def _finish(self, job: _Job) -> None:
+    async def _finish(self, job: _PendingCall) -> None:
         try:
             result = await self._carry_out(job)
         except Unseen as error:
             result = Result(str(error), ok=False, summary="not read yet", seen=(error.version,))
-        except Problem as error:
+        except UserError as error:
             result = Result(str(error), ok=False)
         except Exception as error:  # a fault in one tool must not cost the turn
             self._emit(Notice(fault(error), "error"))
             result = Result(f"{job.call.name} failed: {type(error).__name__}: {error}", ok=False)
         self._repeats.note(job.call, result)
-        job.result = await asyncio.to_thread(bound, result, job.context.budget, self._guards.workspace)
+        job.result = await asyncio.to_thread(
+            truncate_result, result, job.context.budget, self._policy.workspace
+        )
 
-    async def _carry_out(self, job: _Job) -> Result:
+    async def _carry_out(self, job: _PendingCall) -> Result:
         action = job.action
         if action is None or job.answer is None:
             # No card shows it, and earlier calls may have changed what it would do.
@@ -162,7 +164,7 @@ class Calls:
         if call.problem:
             raise ToolError(call.problem)
         tool = self._find(call.name)
-        aliases.refuse_harmful(call, self._guards.workspace)
+        aliases.refuse_harmful(call, self._policy.workspace)
         arguments = await asyncio.to_thread(check_arguments, tool.spec.parameters, call.arguments)
         action = await tool.prepare(arguments, context)
         if action.tool == "read_file" and not os.path.lexists(action.paths[0]):
@@ -195,36 +197,36 @@ class Calls:
     def _decide(self, action: Action) -> Decision:
         if self._read_only and action.access is not Access.READ:
             return Decision("refuse", _ONLY_READ)
-        return self._guards.gate.decide(action, self._guards.mode())
+        return self._policy.gate.decide(action, self._policy.mode())
 
-    def _ask(self, job: _Job, action: Action, decision: Decision) -> asyncio.Future[Answer]:
-        card = self._guards.gate.card(action, decision, self._asker)
+    def _ask(self, job: _PendingCall, action: Action, decision: Decision) -> asyncio.Future[Answer]:
+        card = self._policy.gate.card(action, decision, self._asker)
         self._emit(CallUpdated(job.call, "waiting", action.tool, action.subject))
-        answer = self._guards.approvals.ask(card, covered=lambda: self._decide(action).verdict == "allow")
+        answer = self._policy.approvals.ask(card, covered=lambda: self._decide(action).verdict == "allow")
         # Not left until the call's turn: a standing permission releases the other waiting cards now.
         answer.add_done_callback(partial(self._remember, action, card))
         return answer
 
-    def _remember(self, action: Action, card: Card, future: asyncio.Future[Answer]) -> None:
+    def _remember(self, action: Action, card: ApprovalRequest, future: asyncio.Future[Answer]) -> None:
         if future.cancelled() or not (answer := future.result()).approved:
             return
         try:
             if action.on_approved:
                 action.on_approved()
             if card.grant and answer.choice in ("conversation", "workspace"):
-                self._guards.gate.grant(card.grant, answer.choice)
-        except Problem as error:
+                self._policy.gate.grant(card.grant, answer.choice)
+        except UserError as error:
             self._emit(Notice(str(error), "warning"))
-        self._guards.approvals.release_covered()
+        self._policy.approvals.release_covered()
 
     def _snapshots(self, action: Action) -> AbstractAsyncContextManager[object]:
         if action.kind in ("internal", "read"):
             return nullcontext()
-        return self._guards.checkpoints.around(action.paths if action.kind == "edit" else None)
+        return self._policy.checkpoints.around(action.paths if action.kind == "edit" else None)
 
-    def _record(self, job: _Job) -> None:
+    def _record(self, job: _PendingCall) -> None:
         if job.whole and not job.result:
-            job.result = bound(job.whole, job.context.budget, self._guards.workspace)
+            job.result = truncate_result(job.whole, job.context.budget, self._policy.workspace)
         result = job.result or (_NOT_RUN if job.started is None else _CUT_SHORT)
         name, subject = (job.action.tool, job.action.subject) if job.action else (job.call.name, "")
         # A server gets all of a call's arguments, and judges them itself.

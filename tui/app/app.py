@@ -15,18 +15,18 @@ from textual.binding import Binding, BindingType
 from textual.widget import Widget
 from textual.worker import WorkerFailed
 
-from tui.app.approvals.controller import Desk
+from tui.app.approvals.controller import ApprovalController
 from tui.app.approvals.typing_guard import is_text
 from tui.app.composer.widget import Completion, Composer
 from tui.app.main_screen import MainScreen
-from tui.app.panes.sidebar import Side
-from tui.app.submit import Turns
+from tui.app.panes.sidebar import Sidebar
+from tui.app.submit import SubmitController
 from tui.app.themes import DARK, PLAIN, THEMES
 from tui.app.transcript.view import Transcript
 from tui.app.widgets.status_bars import Header, StatusLine
 from tui.app.widgets.welcome import welcome
-from tui.core.approval import Passage
-from tui.core.errors import Problem
+from tui.core.approval import TextBlock
+from tui.core.errors import UserError
 from tui.core.events import Activity, Changed, Event, Notice, Recorded
 from tui.session.options import Options
 from tui.settings.load import load_settings
@@ -81,14 +81,14 @@ class GbsApp(App[None], inherit_bindings=False):
         self.header, self.status = Header(self), StatusLine(self)
         self.transcript = Transcript()
         self.composer = Composer(self.workspace, self._completions)
-        self.side = Side(self)
-        self.desk, self.turns = Desk(self), Turns(self)
+        self.sidebar = Sidebar(self)
+        self.approvals, self.turns = ApprovalController(self), SubmitController(self)
         self.main = MainScreen(self)
         return self.main
 
     def compose(self) -> ComposeResult:
         yield self.header
-        yield Widget(Widget(self.transcript, self.composer, id="main"), self.side, id="columns")
+        yield Widget(Widget(self.transcript, self.composer, id="main"), self.sidebar, id="columns")
         yield self.status
 
     def on_mount(self) -> None:
@@ -116,7 +116,7 @@ class GbsApp(App[None], inherit_bindings=False):
             await self.runtime.start()
         finally:
             self.started.set()
-            self.side.outdate(self.side.skills, self.side.servers)
+            self.sidebar.mark_stale(self.sidebar.skills, self.sidebar.servers)
         if self.runtime.model is None or self.runtime.settings.local is not None:
             from tui.app.commands.model import first_run
 
@@ -137,15 +137,15 @@ class GbsApp(App[None], inherit_bindings=False):
                 self.status.set_activity(text)
             case Changed("cards"):
                 self.status.refresh()
-                self.desk.review()
+                self.approvals.review()
             case Changed("servers"):
-                self.side.outdate(self.side.servers)
+                self.sidebar.mark_stale(self.sidebar.servers)
             case Changed("conversation"):
                 self.transcript.load(self.runtime.conversation.entries)
             case Changed() | Recorded():
                 self.turns.notice(event)
                 self._show_status()
-                self.side.outdate(self.side.skills)
+                self.sidebar.mark_stale(self.sidebar.skills)
 
     def _show_status(self) -> None:
         self.header.refresh()
@@ -156,15 +156,15 @@ class GbsApp(App[None], inherit_bindings=False):
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             if not self.loaded and not _only_edits(event):
                 await self._load()
-            if self.desk.is_open and await self.desk.intercept(event):
+            if self.approvals.is_open and await self.approvals.intercept(event):
                 return
-            if is_text(event) and self.screen is self.main and not self.side.opened:
+            if is_text(event) and self.screen is self.main and not self.sidebar.opened:
                 self.focus_draft()
         await super().on_event(event)
 
     def on_composer_submitted(self, message: Composer.Submitted) -> None:
         self.turns.submit(message.text)
-        self.desk.review()
+        self.approvals.review()
 
     def on_composer_edited(self) -> None:
         if not self.loaded:
@@ -172,13 +172,13 @@ class GbsApp(App[None], inherit_bindings=False):
         # Servers and the model's client get ready while a message is typed, but not for a mere command.
         if (text := self.composer.text) and (text[0] != "/" or text.startswith(("/mcp:", "/skill:"))):
             self.runtime.warm_up()
-        self.desk.review()
+        self.approvals.review()
 
     def on_completion_list_toggled(self) -> None:
         self.status.refresh()
 
     async def action_cards(self) -> None:
-        await self.desk.toggle()
+        await self.approvals.toggle()
 
     def action_interrupt(self) -> None:
         if self._copy_selection():
@@ -196,7 +196,7 @@ class GbsApp(App[None], inherit_bindings=False):
     @property
     def _draft_in_reach(self) -> bool:
         """It holds text, and no dialog is over it. The queue shuts when the turn stops."""
-        return bool(self.composer.text) and (self.screen is self.main or self.desk.is_open)
+        return bool(self.composer.text) and (self.screen is self.main or self.approvals.is_open)
 
     def _copy_selection(self) -> bool:
         text = self.screen.get_selected_text() or getattr(self.focused, "selected_text", "")
@@ -225,14 +225,14 @@ class GbsApp(App[None], inherit_bindings=False):
         self.focus_draft()
 
     def attempt(self, work: Awaitable[object]) -> None:
-        """Run something beside the turn. A Problem that it raises becomes a notice."""
+        """Run something beside the turn. A UserError that it raises becomes a notice."""
 
         async def run() -> None:
             try:
                 await work
-            except Problem as problem:
+            except UserError as problem:
                 self.emit(Notice(str(problem), "error"))
-                if self.side.opened:  # it may be covering the conversation
+                if self.sidebar.opened:  # it may be covering the conversation
                     self.status.flash(str(problem), 6)
 
         self.run_worker(run(), group="commands")
@@ -249,12 +249,12 @@ class GbsApp(App[None], inherit_bindings=False):
 
     async def show(self, dialog: "Dialog[T]") -> None:
         """Awaited in the app's own queue, so that the very next key goes to the dialog."""
-        await self.desk.shut()
+        await self.approvals.close()
         await self.push_screen(dialog)
         dialog.take_focus()
-        dialog.outcome.add_done_callback(lambda _: self.desk.review())
+        dialog.outcome.add_done_callback(lambda _: self.approvals.review())
 
-    async def page(self, title: str, passages: Sequence[Passage]) -> None:
+    async def page(self, title: str, passages: Sequence[TextBlock]) -> None:
         from tui.app.dialogs.pager import Pager
 
         await self.ask(Pager(title, passages))

@@ -37,52 +37,52 @@ class MainScreen(Screen[None], inherit_bindings=False):
         Binding("ctrl+end", "transcript('scroll_end')", priority=True),
     ]
 
-    def __init__(self, shell: "GbsApp") -> None:
+    def __init__(self, gbs: "GbsApp") -> None:
         super().__init__()
-        self._shell = shell
+        self._gbs = gbs
 
     def action_escape(self) -> None:
-        shell = self._shell
-        if pane := shell.side.opened:
+        gbs = self._gbs
+        if pane := gbs.sidebar.opened:
             if not pane.close_filter():
-                shell.focus_draft()
-        elif self.focused is not shell.composer.input:
-            shell.focus_draft()
-        elif not shell.composer.close_completion():
-            shell.turns.stop()
+                gbs.focus_draft()
+        elif self.focused is not gbs.composer.input:
+            gbs.focus_draft()
+        elif not gbs.composer.close_completion():
+            gbs.turns.stop()
 
     def action_next_mode(self) -> None:
-        self._shell.runtime.set_mode(NEXT_MODE.get(self._shell.runtime.mode, Mode.ASK))
+        self._gbs.runtime.set_mode(NEXT_MODE.get(self._gbs.runtime.mode, Mode.ASK))
 
     def action_pane(self, name: str) -> None:
-        side = self._shell.side
-        pane = side.skills if name == "skills" else side.servers
-        if side.opened is pane:
-            self._shell.focus_draft()
+        sidebar = self._gbs.sidebar
+        pane = sidebar.skills if name == "skills" else sidebar.servers
+        if sidebar.opened is pane:
+            self._gbs.focus_draft()
         else:
-            side.open(pane)
+            sidebar.open(pane)
 
     def action_command(self, name: str) -> None:
-        self._shell.run_command(name)
+        self._gbs.run_command(name)
 
     async def action_palette(self) -> None:
         from tui.app.commands.table import palette
 
-        await palette(self._shell)
+        await palette(self._gbs)
 
     def action_skip_wait(self) -> None:
-        self._shell.runtime.skip_wait()
+        self._gbs.runtime.skip_wait()
 
     def action_fold_all(self) -> None:
-        self._shell.transcript.toggle_all()
+        self._gbs.transcript.toggle_all()
 
     def action_browse(self) -> None:
-        if self.focused is self._shell.transcript:
-            self._shell.focus_draft()
+        if self.focused is self._gbs.transcript:
+            self._gbs.focus_draft()
         else:
-            self.set_focus(self._shell.transcript, scroll_visible=False)
+            self.set_focus(self._gbs.transcript, scroll_visible=False)
 
     async def action_transcript(self, action: str) -> None:
-        if self._shell.side.opened:
+        if self._gbs.sidebar.opened:
             raise SkipAction
-        await self._shell.transcript.run_action(action)
+        await self._gbs.transcript.run_action(action)

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
 from tui.app.widgets.line_layout import plain
-from tui.core.errors import Busy, Problem
+from tui.core.errors import Busy, UserError
 from tui.core.events import Event, Notice, Recorded
 from tui.core.messages import UserMessage
 
@@ -18,9 +18,9 @@ LONG_TURN = 15.0
 _COMMAND = re.compile(r"/([A-Za-z-]+)(?:\s+(.*))?", re.DOTALL)
 
 
-class Turns:
-    def __init__(self, shell: "GbsApp") -> None:
-        self._shell = shell
+class SubmitController:
+    def __init__(self, gbs: "GbsApp") -> None:
+        self._gbs = gbs
         self.busy = False
         """True from the key press on, which is sooner than the runtime knows."""
         self._stopped = False
@@ -30,15 +30,15 @@ class Turns:
     def submit(self, text: str) -> None:
         match = _COMMAND.fullmatch(text.strip())
         if match or not self.busy:  # its outcome, which may be a refusal, appears at the end
-            self._shell.transcript.action_scroll_end()
+            self._gbs.transcript.action_scroll_end()
         if match:
-            self._shell.run_command(match[1].lower(), match[2] or "", draft=text)
+            self._gbs.run_command(match[1].lower(), match[2] or "", draft=text)
         elif self.busy:
-            self._shell.runtime.steer(text)
+            self._gbs.runtime.steer(text)
             self._show_waiting([*self._waiting, text])
-        elif self._shell.runtime.model is None:
-            self._shell.restore_draft(text)
-            self._shell.run_command("model")
+        elif self._gbs.runtime.model is None:
+            self._gbs.restore_draft(text)
+            self._gbs.run_command("model")
         else:
             self._show_waiting([text])
             self.start(lambda: self._send(text))
@@ -51,13 +51,13 @@ class Turns:
         """Keep messages in sight between the draft and the conversation, which may take minutes."""
         self._waiting = texts
         label = plain(f"Next for the model: {' / '.join(texts)}")
-        self._shell.composer.border_title = label.pad(1, 1) if texts else None
+        self._gbs.composer.border_title = label.pad(1, 1) if texts else None
 
     def retry(self) -> None:
-        self._shell.runtime.require_retry()
-        if self._shell.composer.text == self._handed_back:
-            self._shell.composer.clear()
-        self.start(self._shell.runtime.retry)
+        self._gbs.runtime.require_retry()
+        if self._gbs.composer.text == self._handed_back:
+            self._gbs.composer.clear()
+        self.start(self._gbs.runtime.retry)
 
     def require_idle(self) -> None:
         if self.busy:
@@ -67,38 +67,38 @@ class Turns:
         """Run something that has the conversation to itself."""
         self.require_idle()
         self.busy, self._stopped = True, False
-        self._shell.status.set_busy(True)
-        self._shell.run_worker(self._run(work), group="turn")
+        self._gbs.status.set_busy(True)
+        self._gbs.run_worker(self._run(work), group="turn")
 
     def stop(self) -> bool:
         """Whether there was anything to stop."""
-        running = self.busy or bool(self._shell.runtime.approvals.waiting)
+        running = self.busy or bool(self._gbs.runtime.approvals.waiting)
         self._stopped = True
-        self._shell.runtime.stop()
+        self._gbs.runtime.stop()
         return running
 
     async def _send(self, text: str) -> None:
-        await self._shell.started.wait()
+        await self._gbs.started.wait()
         if self._stopped:
-            self._shell.restore_draft(text)
+            self._gbs.restore_draft(text)
             return
-        await self._shell.runtime.turn(text)
+        await self._gbs.runtime.turn(text)
 
     async def _run(self, work: Callable[[], Awaitable[object]]) -> None:
-        from tui.session.session import Refused
+        from tui.session.session import MessageNotSent
 
-        shell, began, refused = self._shell, time.monotonic(), ""
+        gbs, began, refused = self._gbs, time.monotonic(), ""
         try:
             await work()
-        except Refused as problem:
+        except MessageNotSent as problem:
             refused = problem.draft
-            shell.emit(Notice(str(problem), "info" if problem.status == "stopped" else "error"))
-        except Problem as problem:
-            shell.emit(Notice(str(problem), "error"))
+            gbs.emit(Notice(str(problem), "info" if problem.status == "stopped" else "error"))
+        except UserError as problem:
+            gbs.emit(Notice(str(problem), "error"))
         self.busy = False
         self._show_waiting([])
-        shell.status.set_busy(False)
-        self._handed_back = "\n".join(filter(None, [refused, self._shell.runtime.take_unsent()]))
-        shell.restore_draft(self._handed_back)
+        gbs.status.set_busy(False)
+        self._handed_back = "\n".join(filter(None, [refused, self._gbs.runtime.take_unsent()]))
+        gbs.restore_draft(self._handed_back)
         if time.monotonic() - began >= LONG_TURN:
-            shell.bell()
+            gbs.bell()

@@ -10,8 +10,8 @@ from tui.assist.intent import intent
 from tui.assist.menu import describe
 from tui.assist.project import Project
 from tui.core.messages import Attachment, UserMessage
-from tui.core.tool import Offer
-from tui.skills.snapshot import TurnSkills
+from tui.core.tool import Contribution
+from tui.skills.snapshot import SkillSnapshot
 from tui.text.tokens import estimate
 
 # A small model reads slowly, and loses the request in a long message.
@@ -22,7 +22,9 @@ _FEW_TOOLS = 8
 
 
 class Briefing(Hook):
-    def __init__(self, project: Project, skills: TurnSkills, servers: Offer, history: History) -> None:
+    def __init__(
+        self, project: Project, skills: SkillSnapshot, servers: Contribution, history: History
+    ) -> None:
         self._project = project
         self._skills = skills
         self._servers = servers

@@ -10,14 +10,14 @@ from dataclasses import replace
 
 from tui.assist import dialogue, menu
 from tui.assist.answer import ask_for_answer, without_text
-from tui.assist.progress import Progress
+from tui.assist.progress import RequestProgress
 from tui.assist.project import Project
 from tui.assist.rewrite import Rewrite
 from tui.assist.sections import ranked_sections
 from tui.core.events import Emit, TextDelta
 from tui.core.messages import AssistantMessage, ToolCall, Usage, new_call_id
 from tui.core.model import Model, Reply, Request
-from tui.core.tool import Offer, ToolSpec
+from tui.core.tool import Contribution, ToolSpec
 from tui.text.keyword_search import keywords
 
 _TEMPERATURE = 0.2  # at a server's usual 0.8, a small model often takes its second-best tool
@@ -31,7 +31,7 @@ class ConstrainedModel:
 
     rereads_reasoning = False
 
-    def __init__(self, model: Model, project: Project, servers: Offer) -> None:
+    def __init__(self, model: Model, project: Project, servers: Contribution) -> None:
         self._model = model
         self._project = project
         self._servers = servers
@@ -50,7 +50,7 @@ class ConstrainedModel:
     async def complete(self, request: Request, emit: Emit) -> Reply:
         if not request.tools:
             return await self._model.complete(request, emit)
-        progress = Progress(request.messages)
+        progress = RequestProgress(request.messages)
         suspects = progress.suspects(await self._project.files()) if progress.repairing else []
         specs = await asyncio.to_thread(menu.choices, request, self._servers, progress, suspects)
         system, messages = self.preamble(request.system, request.tools), dialogue.as_text(request.messages)
@@ -74,7 +74,7 @@ class ConstrainedModel:
             call = await asyncio.to_thread(self._aimed, call, progress)
         return replace(choice, message=replace(choice.message, text="", calls=(call,)), side_usage=side_usage)
 
-    def _is_needless(self, call: ToolCall, progress: Progress) -> bool:
+    def _is_needless(self, call: ToolCall, progress: RequestProgress) -> bool:
         """A model that is done often goes on: it books twice, or edits the next file on the list."""
         path = str(call.arguments.get("path", ""))
         text = self._project.text(path) if call.name in ("read_file", menu.EDIT.name) else None
@@ -87,7 +87,7 @@ class ConstrainedModel:
             return False
         return written == text or not any(w in f"{path} {text}".lower() for w in keywords(progress.request))
 
-    def _as_edit(self, call: ToolCall, progress: Progress) -> ToolCall:
+    def _as_edit(self, call: ToolCall, progress: RequestProgress) -> ToolCall:
         """In place of a command that only edits a file: a small model's `sed` hits more than it means to."""
         command = str(call.arguments.get("command", "")) if call.name == "run_command" else ""
         found = _SHELL_EDIT.fullmatch(re.sub(r"'[^']*'|\"[^\"$`]*\"", "TEXT", command))
@@ -95,7 +95,7 @@ class ConstrainedModel:
             return replace(call, name=menu.EDIT.name, arguments={"path": found[1]})
         return call
 
-    def _aimed(self, call: ToolCall, progress: Progress) -> ToolCall:
+    def _aimed(self, call: ToolCall, progress: RequestProgress) -> ToolCall:
         """A small model cannot guess an offset. So each read of a long file gets its best unread part."""
         path = str(call.arguments["path"])
         parts = ranked_sections(self._project.text(path) or "", _PAGE_TOKENS, progress.request)

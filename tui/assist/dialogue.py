@@ -7,7 +7,7 @@ from itertools import groupby
 
 from tui.assist.intent import intent
 from tui.assist.menu import ANSWER, EDIT
-from tui.assist.progress import Progress
+from tui.assist.progress import RequestProgress
 from tui.core.messages import AssistantMessage, Message, Result, ToolCall, ToolMessage, UserMessage
 from tui.core.model import Request
 from tui.text import tokens
@@ -43,7 +43,7 @@ def as_text(messages: Sequence[Message]) -> tuple[Message, ...]:
                 parts.insert(0, last.text.removesuffix(onward).rstrip())  # a remark on the last result
                 turns.pop()
             turns.append(UserMessage("\n\n".join(filter(None, parts))))
-            onward = _onward(Progress(messages[start : position + 1]))
+            onward = _onward(RequestProgress(messages[start : position + 1]))
         elif isinstance(message, ToolMessage):
             shown = _search_result(message.result) if message.name == "grep" else message.result
             result = f"{_result(shown)}\n\n{onward if message.result.ok else _AFTER_FAILURE}"
@@ -51,12 +51,12 @@ def as_text(messages: Sequence[Message]) -> tuple[Message, ...]:
         elif message.calls:
             calls = {call.id: call for call in message.calls}
         else:
-            prompt = UserMessage(_answer_prompt(Progress(messages[start:position])))
+            prompt = UserMessage(_answer_prompt(RequestProgress(messages[start:position])))
             turns += [_ANSWERING, prompt, AssistantMessage(message.text)]
     return tuple(turns)
 
 
-def _onward(progress: Progress) -> str:
+def _onward(progress: RequestProgress) -> str:
     """What follows a result. Without it, a small model goes on through the tools that it has not tried."""
     request = one_line(progress.request, _ONWARD_CHARACTERS)
     if progress.intent == "question":
@@ -72,7 +72,7 @@ def _reply_for(call: ToolCall) -> AssistantMessage:
     return AssistantMessage(json.dumps({"name": name, "arguments": arguments}, ensure_ascii=False))
 
 
-def for_answer(conversation: Request, progress: Progress) -> Request:
+def for_answer(conversation: Request, progress: RequestProgress) -> Request:
     prompt = _answer_prompt(progress)
     if (progress.repairing or progress.repaired) and (run := progress.last_test_run):
         # Repairs are made outside the conversation, which the model would have to read for this alone.
@@ -82,7 +82,7 @@ def for_answer(conversation: Request, progress: Progress) -> Request:
     return asking(replace(conversation, messages=(*conversation.messages, _ANSWERING)), prompt)
 
 
-def _answer_prompt(progress: Progress) -> str:
+def _answer_prompt(progress: RequestProgress) -> str:
     if progress.planning:
         return f"Write a short plan, in plain words, for: {restated(progress)}"
     if progress.failing_tests and progress.edits:
@@ -96,7 +96,7 @@ def _answer_prompt(progress: Progress) -> str:
     return f"{reminder}Answer in plain words, just as the skill says: {restated(progress)}"
 
 
-def restated(progress: Progress) -> str:
+def restated(progress: RequestProgress) -> str:
     """The request once more, since a small model attends to what it read last."""
     start = tokens.head(progress.request, _RESTATED_TOKENS)
     return start if start == progress.request else f"{start}… (in full above)"

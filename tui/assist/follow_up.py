@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tui.agent.context.history import History
 from tui.agent.hooks import Hook
-from tui.assist.progress import Progress
+from tui.assist.progress import RequestProgress
 from tui.assist.project import Project
 from tui.assist.runners import test_command
 from tui.core.messages import Attachment, ToolMessage
@@ -21,7 +21,7 @@ class FollowUp(Hook):
         self._history = history
 
     async def before_reply(self, results: Sequence[ToolMessage]) -> Sequence[str | Attachment]:
-        progress = Progress(self._history.messages)
+        progress = RequestProgress(self._history.messages)
         if len(progress.messages) == 1 and progress.wants_green_tests:
             command = await test_command(self._project, progress.request)
             return [command] if command else []
@@ -30,14 +30,14 @@ class FollowUp(Hook):
         return await self._left_over(progress) or list(filter(None, [progress.failing_tests]))
 
     async def on_stop(self) -> Attachment | None:
-        progress = Progress(self._history.messages)
+        progress = RequestProgress(self._history.messages)
         if progress.intent != "action" or progress.acted or progress.barred or progress.failing_tests:
             return None
         if _NOTHING_DONE in progress.shown:
             return None
         return Attachment("nothing done yet", _NOTHING_DONE, automatic=True)
 
-    async def _left_over(self, progress: Progress) -> list[Attachment]:
+    async def _left_over(self, progress: RequestProgress) -> list[Attachment]:
         """Names of the request that an edit took out of one place, and that others still use."""
         lines = [line for _, result in progress.steps for line in result.diff.split("\n")]
         removed, added = (

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tui.assist.progress import Progress
+from tui.assist.progress import RequestProgress
 from tui.core.messages import Json, Message, ToolCall, ToolMessage, UserMessage, new_call_id
 from tui.core.model import Request
-from tui.core.tool import Offer, ToolSpec
+from tui.core.tool import Contribution, ToolSpec
 from tui.model.request.simplify_schema import simplify
 from tui.model.request.text_tools import describe_tool
 from tui.text.tokens import head
@@ -49,7 +49,9 @@ def instructions(tools: Sequence[ToolSpec]) -> str:
     return f"Tools:\n{lines}\n\nCall a tool with one line of JSON."
 
 
-def choices(request: Request, servers: Offer, progress: Progress, suspects: list[str]) -> list[ToolSpec]:
+def choices(
+    request: Request, servers: Contribution, progress: RequestProgress, suspects: list[str]
+) -> list[ToolSpec]:
     """What makes sense as the next reply. Blocking."""
     offered = {spec.name: spec for spec in (*simpler(request.tools), *_named(servers, request.messages))}
     if progress.repaired:
@@ -102,7 +104,7 @@ def schema(specs: Sequence[ToolSpec]) -> Json:
     return {"anyOf": list(map(call, specs))}
 
 
-def _named(servers: Offer, messages: Sequence[Message]) -> list[ToolSpec]:
+def _named(servers: Contribution, messages: Sequence[Message]) -> list[ToolSpec]:
     """The tools that are not listed, but that a briefing, a search or the user has named."""
     texts = (
         m.content if isinstance(m, UserMessage) else m.result.content

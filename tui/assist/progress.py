@@ -25,7 +25,7 @@ _FAILED = ("exit 1", "exit 2", "exit 101")
 _MISSING = re.compile("No module named|Cannot find (?:module|package)")
 
 
-class Progress:
+class RequestProgress:
     def __init__(self, messages: Sequence[Message]) -> None:
         starts = (i for i, m in enumerate(messages) if isinstance(m, UserMessage) and not m.steering)
         self.messages = messages[max(starts, default=0) :]

@@ -15,7 +15,7 @@ from tui.system.credentials import is_credential_file
 from tui.system.files import Unreadable, read_bytes
 from tui.text.keyword_search import keywords
 from tui.tools.files.paths import locate
-from tui.tools.files.text_file import Document, is_binary
+from tui.tools.files.text_file import TextFile, is_binary
 from tui.tools.search.grep_glob import search_flags
 from tui.tools.search.run_ripgrep import scan
 
@@ -75,7 +75,7 @@ class Project:
             target = locate(path, self.workspace)
             if target.inside and not is_credential_file(target.named):
                 data = read_bytes(target.real, _LARGEST)
-                return None if is_binary(data) else Document(data).text
+                return None if is_binary(data) else TextFile(data).text
         return None
 
     async def _paths(self, flags: list[str], end: bytes, seconds: float) -> list[str]:

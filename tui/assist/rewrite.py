@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 
 from tui.assist.dialogue import alone, asking, restated
-from tui.assist.progress import Progress, is_idle_edit
+from tui.assist.progress import RequestProgress, is_idle_edit
 from tui.assist.project import Project
 from tui.assist.sections import Section, fenced, ranked_sections
 from tui.assist.splice import splice
@@ -39,7 +39,7 @@ class _Enough(Exception):
 
 
 class Rewrite:
-    def __init__(self, model: Model, project: Project, progress: Progress, emit: Emit) -> None:
+    def __init__(self, model: Model, project: Project, progress: RequestProgress, emit: Emit) -> None:
         self._model = model
         self._project = project
         self._progress = progress

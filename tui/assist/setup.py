@@ -9,11 +9,11 @@ from tui.assist.follow_up import FollowUp
 from tui.assist.project import Project
 from tui.core.model import Model
 from tui.core.settings import Settings
-from tui.skills.snapshot import TurnSkills
+from tui.skills.snapshot import SkillSnapshot
 
 
 def assist(
-    model: Model, supplies: Supplies, skills: TurnSkills, history: History, settings: Settings
+    model: Model, supplies: Supplies, skills: SkillSnapshot, history: History, settings: Settings
 ) -> tuple[Model, tuple[Hook, ...]]:
     """The model to use, and the hooks. A tool protocol that the user has chosen is kept."""
     project = Project(supplies.workspace)

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from tui.cli.arguments import options_from, parse
-from tui.core.errors import Problem, UsageError
+from tui.core.errors import UsageError, UserError
 from tui.session.options import Options
 from tui.system.logs import fault, start_logging
 from tui.text.sanitize import clean
@@ -29,7 +29,7 @@ def main() -> int:
     try:
         code = _dispatch(args)
         sys.stdout.flush()
-    except Problem as error:
+    except UserError as error:
         return _complain(str(error), 2 if isinstance(error, UsageError) else 1)
     except KeyboardInterrupt:
         return 130

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tui.conversations.serialize import decode, encode
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.messages import AssistantMessage, Compaction, Entry, Message, Result, ToolMessage, UserMessage
 from tui.system.app_dirs import workspace_folder
 from tui.system.jsonl import VERSION, Journal, encode_line, read_header
@@ -22,7 +22,7 @@ _BLOCK = 4096
 
 
 @dataclass(frozen=True)
-class Summary:
+class ConversationSummary:
     id: str
     title: str
     started: datetime
@@ -62,7 +62,7 @@ class Conversation:
                     self._saved_messages = sum(isinstance(entry, Message) for entry in self.entries)
                     return self
         except OSError as error:
-            raise Problem(f"Could not open {path}: {error.strerror}.") from None
+            raise UserError(f"Could not open {path}: {error.strerror}.") from None
         if damaged:
             self.entries = _mend(self.entries)
             cause = f"{path} has {plural(len(damaged), 'damaged line')}, from line {damaged[0]}"
@@ -74,7 +74,7 @@ class Conversation:
     def append(self, entry: Entry) -> None:
         """Add an entry. If the disk fails it stays in memory, and is written with a later one.
 
-        Raises Problem for the first failure of a run of them.
+        Raises UserError for the first failure of a run of them.
         """
         self.entries.append(entry)
         try:
@@ -82,7 +82,7 @@ class Conversation:
         except OSError as error:
             if not self._failing:
                 self._failing = True
-                raise Problem(
+                raise UserError(
                     f"Could not save the conversation in {self._folder}: {error.strerror}. "
                     "It goes on in memory, and is saved as soon as that is mended."
                 ) from None
@@ -110,7 +110,7 @@ class Conversation:
             self._saved_messages = count
 
 
-def history(workspace: Path) -> list[Summary]:
+def list_conversations(workspace: Path) -> list[ConversationSummary]:
     """The workspace's conversations that hold a message, the last used first."""
     summaries = []
     for path in _files(workspace):
@@ -130,10 +130,12 @@ def _files(workspace: Path) -> list[Path]:
 def _find(workspace: Path, id: str) -> Path:
     found = sorted(path for path in _files(workspace) if id and path.stem.startswith(id))
     if not found:
-        raise Problem(f"This workspace has no conversation '{id}'. `gbs-tui history` lists those it has.")
+        raise UserError(f"This workspace has no conversation '{id}'. `gbs-tui history` lists those it has.")
     exact = [path for path in found if path.stem == id]
     if len(found) > 1 and not exact:
-        raise Problem(f"'{id}' could be {' or '.join(path.stem for path in found[:5])}. Give more of the id.")
+        raise UserError(
+            f"'{id}' could be {' or '.join(path.stem for path in found[:5])}. Give more of the id."
+        )
     return (exact or found)[0]
 
 
@@ -175,7 +177,7 @@ def _mend(entries: list[Entry]) -> list[Entry]:
     return mended
 
 
-def _summarise(path: Path) -> Summary:
+def _summarise(path: Path) -> ConversationSummary:
     with path.open("rb") as file:
         updated = datetime.fromtimestamp(os.fstat(file.fileno()).st_mtime, UTC)
         try:
@@ -183,9 +185,9 @@ def _summarise(path: Path) -> Summary:
             title, started = str(header["title"]), datetime.fromisoformat(header["started"]).astimezone(UTC)
         except (ValueError, KeyError, TypeError):
             title, started = "(damaged)", updated
-        except Problem:
+        except UserError:
             title, started = "(from a newer gbs-tui)", updated
-        return Summary(path.stem, title, started, updated, _count(file))
+        return ConversationSummary(path.stem, title, started, updated, _count(file))
 
 
 def _count(file: BinaryIO) -> int:

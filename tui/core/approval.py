@@ -10,7 +10,7 @@ from tui.core.messages import Json
 
 
 @dataclass(frozen=True)
-class Passage:
+class TextBlock:
     """A part of a card's body. Always foreign text: never markup, and never cut."""
 
     text: str
@@ -28,11 +28,11 @@ class Grant:
 
 
 @dataclass(frozen=True)
-class Card:
+class ApprovalRequest:
     kind: Literal["call", "consent", "plan", "question"]
     title: str
     asker: str = "agent"
-    body: tuple[Passage, ...] = ()
+    body: tuple[TextBlock, ...] = ()
     flags: tuple[str, ...] = ()
     grant: Grant | None = None
     form: Json | None = None
@@ -57,37 +57,37 @@ class Answer:
 class ConsentRequest:
     """Something of the repository's that waits for consent."""
 
-    card: Card
+    card: ApprovalRequest
     record: Callable[[bool], None]
     declined: bool = False
     """The user has said no to just this before, so only `trust` asks again."""
 
 
 @dataclass(frozen=True, eq=False)
-class Pending:
-    card: Card
+class PendingApproval:
+    card: ApprovalRequest
     future: asyncio.Future[Answer]
     covered: Callable[[], bool] | None = None
 
 
-class Approvals:
+class ApprovalQueue:
     def __init__(self, emit: Emit) -> None:
         self._emit = emit
-        self._queue: list[Pending] = []
+        self._queue: list[PendingApproval] = []
 
     @property
-    def waiting(self) -> list[Pending]:
+    def waiting(self) -> list[PendingApproval]:
         return [pending for pending in self._queue if not pending.future.done()]
 
-    def ask(self, card: Card, covered: Callable[[], bool] | None = None) -> asyncio.Future[Answer]:
+    def ask(self, card: ApprovalRequest, covered: Callable[[], bool] | None = None) -> asyncio.Future[Answer]:
         """Queue a card. Cancelling the future withdraws it; `covered` says when it need not wait any more."""
-        pending = Pending(card, asyncio.get_running_loop().create_future(), covered)
+        pending = PendingApproval(card, asyncio.get_running_loop().create_future(), covered)
         pending.future.add_done_callback(lambda _: self._remove(pending))
         self._queue.append(pending)
         self._emit(Changed("cards"))
         return pending.future
 
-    def answer(self, pending: Pending, answer: Answer) -> None:
+    def answer(self, pending: PendingApproval, answer: Answer) -> None:
         if not pending.future.done():
             pending.future.set_result(answer)
 
@@ -100,6 +100,6 @@ class Approvals:
         for pending in self.waiting:
             self.answer(pending, Answer("unanswered"))
 
-    def _remove(self, pending: Pending) -> None:
+    def _remove(self, pending: PendingApproval) -> None:
         self._queue.remove(pending)
         self._emit(Changed("cards"))

@@ -1,19 +1,19 @@
 """Faults that somebody can act on. Each is shown as its message, never as a traceback."""
 
 
-class Problem(Exception):
+class UserError(Exception):
     """For the user: names the thing, the cause and the way out. Exit code 1."""
 
 
-class UsageError(Problem):
+class UsageError(UserError):
     """Wrong arguments or settings. Exit code 2."""
 
 
-class ToolError(Problem):
+class ToolError(UserError):
     """For the model: becomes the failed result of its call."""
 
 
-class Busy(Problem):
+class Busy(UserError):
     """What was asked for needs the conversation to itself."""
 
     def __init__(self) -> None:

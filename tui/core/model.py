@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.events import Emit
 from tui.core.messages import AssistantMessage, Json, Message, Usage
 from tui.core.settings import Effort
@@ -37,7 +37,7 @@ class Reply:
     """Of further requests that it took, which leave no trace in the conversation."""
 
 
-class ModelError(Problem):
+class ModelError(UserError):
     """The request failed for good. The message says what to change."""
 
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Literal, Protocol
 
-from tui.core.approval import Passage
+from tui.core.approval import TextBlock
 from tui.core.errors import ToolError
 from tui.core.events import Emit
 from tui.core.messages import FileVersion, Json, Result, SkillLoad
@@ -64,7 +64,7 @@ class Action:
     paths: tuple[Path, ...] = ()
     """The files it reads or writes. Absolute, as named: judge them both so and with links resolved."""
     command: str = ""
-    preview: tuple[Passage, ...] = ()
+    preview: tuple[TextBlock, ...] = ()
     """The whole of what would happen, for the card."""
     flags: tuple[str, ...] = ()
     asker: str = ""
@@ -88,7 +88,7 @@ class Tool(Protocol):
 
 
 @dataclass(frozen=True)
-class Offer:
+class Contribution:
     """What skills or servers add to a turn. It never changes once made."""
 
     section: str = ""

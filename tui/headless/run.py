@@ -6,14 +6,14 @@ import gc
 import signal
 from collections.abc import Iterator
 
-from tui.core.approval import Answer, Card
-from tui.core.errors import Problem, UsageError
+from tui.core.approval import Answer, ApprovalRequest
+from tui.core.errors import UsageError, UserError
 from tui.core.events import Changed, Event, Notice, Recorded
 from tui.core.messages import AssistantMessage, Attachment, TurnEnd
 from tui.headless.printers import JsonPrinter, PlainPrinter
 from tui.headless.stdin import SILENCE_SECONDS, read_piped
 from tui.session.options import Options
-from tui.session.session import Refused, Runtime
+from tui.session.session import MessageNotSent, Runtime
 from tui.text.sanitize import one_line
 
 _EXIT_CODES = {"done": 0, "failed": 1, "stopped": 130}
@@ -62,9 +62,9 @@ class _Session:
             end = TurnEnd("stopped")
         except UsageError:
             raise
-        except Problem as problem:
+        except UserError as problem:
             self.show(Notice(str(problem), "error"))
-            end = TurnEnd(problem.status if isinstance(problem, Refused) else "failed")
+            end = TurnEnd(problem.status if isinstance(problem, MessageNotSent) else "failed")
         finally:
             await runtime.close()
         with self._writing():
@@ -72,7 +72,7 @@ class _Session:
         if isinstance(self._unwritten, BrokenPipeError):
             raise self._unwritten
         if self._unwritten and not interrupted.is_set():
-            raise Problem(f"Could not write the output: {self._unwritten.strerror}.")
+            raise UserError(f"Could not write the output: {self._unwritten.strerror}.")
         return end
 
     def show(self, event: Event) -> None:
@@ -99,7 +99,7 @@ class _Session:
             self._runtime.stop()
 
 
-def _declined(card: Card) -> str:
+def _declined(card: ApprovalRequest) -> str:
     title = one_line(card.title)
     if card.kind == "consent":
         remedy = card.remedy or "--trust, or `gbs-tui trust`"

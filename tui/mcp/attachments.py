@@ -5,10 +5,10 @@ import re
 import shlex
 from collections.abc import Mapping
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.messages import Attachment
 from tui.mcp.server import Server
-from tui.mcp.shared_state import Host
+from tui.mcp.shared_state import McpSharedState
 from tui.mcp.tools.adapter import read_resource
 from tui.mcp.tools.results import blocks_text
 from tui.mcp.types import RemotePrompt
@@ -24,12 +24,14 @@ def _fit(text: str, budget: int) -> str:
     return text if head(text, budget) == text else head(text, budget - _FRAME_TOKENS) + _CUT
 
 
-async def run_prompt(server: Server, name: str, arguments: str, budget: int, host: Host) -> Attachment:
+async def run_prompt(
+    server: Server, name: str, arguments: str, budget: int, host: McpSharedState
+) -> Attachment:
     await server.connected()
     prompts = {prompt.name: prompt for prompt in server.catalogue.prompts}
     if name not in prompts:
         known = f"It has: {one_line(', '.join(prompts), 500)}." if prompts else "It has none."
-        raise Problem(f"MCP server {server.name} has no prompt {name}. {known}")
+        raise UserError(f"MCP server {server.name} has no prompt {name}. {known}")
     values = _prompt_values(server.name, prompts[name], arguments.strip())
     blocks = await server.use(lambda connection: connection.get_prompt(name, values))
     text = await asyncio.to_thread(blocks_text, blocks, host.masker, host.workspace)
@@ -60,7 +62,7 @@ def _prompt_values(server: str, prompt: RemotePrompt, text: str) -> dict[str, st
         loose[len(free) - 1 :] = [" ".join(loose[len(free) - 1 :])]
     values.update(zip(free, loose, strict=False))
     if missing := [a.name for a in prompt.arguments if a.required and a.name not in values]:
-        raise Problem(f"{', '.join(missing)} must be given: /mcp:{server}:{prompt.name} {prompt.usage}")
+        raise UserError(f"{', '.join(missing)} must be given: /mcp:{server}:{prompt.name} {prompt.usage}")
     return values
 
 
@@ -70,7 +72,7 @@ def _without_punctuation(written: str) -> str:
 
 
 async def attach_resources(
-    servers: Mapping[str, Server], text: str, budget: int, host: Host
+    servers: Mapping[str, Server], text: str, budget: int, host: McpSharedState
 ) -> list[Attachment]:
     if not servers:
         return []

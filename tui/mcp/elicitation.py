@@ -1,26 +1,26 @@
 """A server's questions to the user, as cards in the approval queue."""
 
-from tui.core.approval import Card, Passage
+from tui.core.approval import ApprovalRequest, TextBlock
 from tui.core.messages import Json
-from tui.mcp.shared_state import Host
-from tui.mcp.trust.reversible_masking import Aliases
+from tui.mcp.shared_state import McpSharedState
+from tui.mcp.trust.reversible_masking import ReversibleMask
 from tui.mcp.types import FormAction
 
 _MOST_WAITING = 10
 
 
 async def ask(
-    host: Host, server: str, message: str, form: Json | None, url: str | None
+    host: McpSharedState, server: str, message: str, form: Json | None, url: str | None
 ) -> tuple[FormAction, Json | None]:
     cards = [pending.card for pending in host.approvals.waiting]
     if sum(card.kind == "question" and card.asker == server for card in cards) >= _MOST_WAITING:
         return "decline", None
-    body = [Passage(host.masker.mask(message))]
+    body = [TextBlock(host.masker.mask(message))]
     if url:  # masked, it could not be opened
-        body.append(Passage(url, heading="If you agree, open this page in your browser"))
-    choices = Aliases(host.masker)
+        body.append(TextBlock(url, heading="If you agree, open this page in your browser"))
+    choices = ReversibleMask(host.masker)
     fields = choices.schema(form) if form and form.get("properties") else None
-    card = Card("question", f"The MCP server {server} asks", server, tuple(body), form=fields)
+    card = ApprovalRequest("question", f"The MCP server {server} asks", server, tuple(body), form=fields)
     answer = await host.approvals.ask(card)
     if not answer.approved:
         return "decline", None

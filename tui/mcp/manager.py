@@ -5,19 +5,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui.core.approval import Approvals, ConsentRequest
-from tui.core.errors import Problem
+from tui.core.approval import ApprovalQueue, ConsentRequest
+from tui.core.errors import UserError
 from tui.core.events import Emit
 from tui.core.messages import Attachment
 from tui.core.settings import Settings
-from tui.core.tool import Offer
-from tui.mcp.config.entry import Entry
+from tui.core.tool import Contribution
+from tui.mcp.config.entry import ServerConfig
 from tui.mcp.config.expand import named_files
-from tui.mcp.config.sources import REPOSITORY_FILES, Config
-from tui.mcp.shared_state import Host
-from tui.mcp.status import Assignment, Bar, ServerInfo, ToolInfo
+from tui.mcp.config.sources import REPOSITORY_FILES, ConfigReader
+from tui.mcp.shared_state import McpSharedState
+from tui.mcp.status import BlockedReason, DesiredState, ServerInfo, ToolInfo
 from tui.mcp.tools.names import prefixes
-from tui.mcp.trust.consent import Choices
+from tui.mcp.trust.consent import ServerConsent
 from tui.mcp.types import RemotePrompt, RemoteResource
 from tui.system.app_dirs import abbreviate
 from tui.system.background_import import import_aside, import_now
@@ -29,27 +29,27 @@ if TYPE_CHECKING:
     from tui.mcp.tools.adapter import ServerTool
     from tui.text.keyword_search import Meaning
 
-__all__ = ["ServerInfo", "Servers", "ToolInfo"]
+__all__ = ["McpManager", "ServerInfo", "ToolInfo"]
 
 
-class Servers:
+class McpManager:
     def __init__(
         self,
         workspace: Path,
         settings: Settings,
         emit: Emit,
-        approvals: Approvals,
+        approvals: ApprovalQueue,
         *,
         trusted: bool,
         enabled: bool,
         meaning: "Meaning | None" = None,
     ) -> None:
         self.problems: list[str] = []
-        self._host = Host(workspace, settings, emit, approvals, meaning)
+        self._host = McpSharedState(workspace, settings, emit, approvals, meaning)
         self._enabled = enabled
-        self._config = Config(workspace)
-        self._choices = Choices(workspace, trusted, self._host.warn)
-        self._entries: dict[str, Entry] = {}
+        self._config = ConfigReader(workspace)
+        self._choices = ServerConsent(workspace, trusted, self._host.warn)
+        self._entries: dict[str, ServerConfig] = {}
         """As last read. During a turn a server may still run under an older one."""
         self._prefixes: dict[str, str] = {}
         self._servers: dict[str, Server] = {}
@@ -57,7 +57,7 @@ class Servers:
         self._reloading = asyncio.Lock()
         self._begun = False
         self._window = settings.context_window
-        self._offer: tuple[object, Offer] = (None, Offer())
+        self._offer: tuple[object, Contribution] = (None, Contribution())
 
     async def reload(self, settings: Settings, *, retry: bool = False) -> None:
         """Read the configuration again. With `retry`, servers that have failed get another chance."""
@@ -105,9 +105,9 @@ class Servers:
         self._host.held = False
         self._reconcile()
 
-    def offer(self, window: int) -> Offer:
+    def offer(self, window: int) -> Contribution:
         if not (servers := list(self._servers.values())):
-            return Offer()
+            return Contribution()
         from tui.mcp.tools.select import make_offer
 
         key = (window, self._host.settings.tool_search, [server.catalogue for server in servers])
@@ -138,7 +138,7 @@ class Servers:
         return self._servers[name].log if name in self._servers else ""
 
     async def restart(self, name: str) -> None:
-        """At once, even in a turn, since the server may hang. Raises Problem if it may not run."""
+        """At once, even in a turn, since the server may hang. Raises UserError if it may not run."""
         server = self._runnable(name)
         state = server.state
         server.assign(server.assignment)
@@ -147,7 +147,7 @@ class Servers:
     async def set_enabled(self, name: str, on: bool) -> None:
         entry = self._entries.get(name, self._server(name).entry)
         if on and not entry.enabled:
-            raise Problem(f"{name} is disabled in {abbreviate(entry.file)}. Enable it there.")
+            raise UserError(f"{name} is disabled in {abbreviate(entry.file)}. Enable it there.")
         self._choices.switch(name, on)
         self._reconcile()
 
@@ -159,8 +159,8 @@ class Servers:
 
         try:
             await oauth.login(endpoint, server.hooks(), open_url)
-        except Problem as error:
-            raise Problem(self._host.masker.shown(str(error))) from None
+        except UserError as error:
+            raise UserError(self._host.masker.shown(str(error))) from None
         await self.restart(name)
 
     async def logout(self, name: str) -> bool:
@@ -194,7 +194,7 @@ class Servers:
         self._choices.revoke()
         for server in self._servers.values():
             if server.entry.from_repository and not server.assignment.bar:
-                server.assign(Assignment(server.entry, server.assignment.prefix, "needs-consent"))
+                server.assign(DesiredState(server.entry, server.assignment.prefix, "needs-consent"))
         self._host.changed()
 
     def prompts(self) -> list[tuple[str, RemotePrompt]]:
@@ -214,7 +214,7 @@ class Servers:
         return await attach_resources(self._servers, text, budget, self._host)
 
     async def tool(self, server: str, name: str) -> "ServerTool":
-        """A tool by its own or its full name, starting its server alone. Raises Problem."""
+        """A tool by its own or its full name, starting its server alone. Raises UserError."""
         from tui.mcp.tools.adapter import ServerTool
 
         owner = self._runnable(server)
@@ -223,7 +223,7 @@ class Servers:
             if name in (listed.remote.name, listed.spec.name):
                 return ServerTool(owner, listed, self._host)
         known = one_line(", ".join(listed.remote.name for listed in owner.catalogue.tools), 1000)
-        raise Problem(f"MCP server {server} has no tool {name}. It has: {known or 'none'}.")
+        raise UserError(f"MCP server {server} has no tool {name}. It has: {known or 'none'}.")
 
     async def close(self) -> None:
         self._host.closed = True
@@ -232,7 +232,7 @@ class Servers:
         if self._host.tasks:
             await asyncio.wait(self._host.tasks)
 
-    def _read(self, settings: Settings) -> tuple[dict[str, Entry], list[str], list[Path]]:
+    def _read(self, settings: Settings) -> tuple[dict[str, ServerConfig], list[str], list[Path]]:
         entries, problems = self._config.read(settings.mcp_servers)
         masker, workspace = self._host.masker, self._host.workspace
         if entries:
@@ -241,13 +241,13 @@ class Servers:
         named = {path for entry in entries.values() for path in named_files(entry, workspace)}
         return entries, problems, sorted(named)
 
-    def _bar(self, entry: Entry) -> Bar | None:
+    def _bar(self, entry: ServerConfig) -> BlockedReason | None:
         if not entry.enabled or self._choices.switched_off(entry.name):
             return "disabled"
         return None if self._choices.consented(entry) else "needs-consent"
 
-    def _wanted(self, name: str) -> Assignment:
-        return Assignment(self._entries[name], self._prefixes[name], self._bar(self._entries[name]))
+    def _wanted(self, name: str) -> DesiredState:
+        return DesiredState(self._entries[name], self._prefixes[name], self._bar(self._entries[name]))
 
     def _reconcile(self, revive: bool = False) -> None:
         """Bring the servers in line with what is wanted. During a turn, only list the new ones."""
@@ -309,16 +309,16 @@ class Servers:
                 if self._servers
                 else "None is set up."
             )
-            raise Problem(f"There is no MCP server {name}. {known}")
+            raise UserError(f"There is no MCP server {name}. {known}")
         return self._servers[name]
 
     def _runnable(self, name: str) -> "Server":
         server = self._server(name)
         if server.assignment.bar == "disabled":
             where = "the MCP pane" if server.entry.enabled else abbreviate(server.entry.file)
-            raise Problem(f"MCP server {name} is disabled. Enable it in {where}.")
+            raise UserError(f"MCP server {name} is disabled. Enable it in {where}.")
         if server.entry.problem:
-            raise Problem(f"MCP server {name} in {server.entry.source}: {server.entry.problem}")
+            raise UserError(f"MCP server {name} in {server.entry.source}: {server.entry.problem}")
         if server.assignment.bar:
-            raise Problem(f"MCP server {name} needs your consent. Give it with /trust, or `gbs-tui trust`.")
+            raise UserError(f"MCP server {name} needs your consent. Give it with /trust, or `gbs-tui trust`.")
         return server

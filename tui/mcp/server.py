@@ -8,19 +8,19 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Literal, TypeVar
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.mcp import elicitation
 from tui.mcp.client.connection import Connection
 from tui.mcp.config import expand
-from tui.mcp.config.entry import Entry
-from tui.mcp.shared_state import Host
-from tui.mcp.status import Assignment, State
-from tui.mcp.tools.listing import Catalogue, make_catalogue
-from tui.mcp.trust.approved_definitions import Pins
+from tui.mcp.config.entry import ServerConfig
+from tui.mcp.shared_state import McpSharedState
+from tui.mcp.status import DesiredState, State
+from tui.mcp.tools.listing import ServerListing, make_catalogue
+from tui.mcp.trust.approved_definitions import ApprovedDefinitions
 from tui.mcp.trust.definition_diff import spell
 from tui.mcp.trust.masking import written
-from tui.mcp.types import Endpoint, FormAction, Hooks, NeedsLogin, ServerError, ServerGone
+from tui.mcp.types import ConnectionCallbacks, Endpoint, FormAction, NeedsLogin, ServerError, ServerGone
 from tui.text.sanitize import one_line
 
 T = TypeVar("T")
@@ -38,11 +38,11 @@ log = logging.getLogger(__name__)
 
 
 class Server:
-    def __init__(self, assignment: Assignment, host: Host) -> None:
+    def __init__(self, assignment: DesiredState, host: McpSharedState) -> None:
         self.name = assignment.entry.name
         self.state: State = "idle"
         self.problem = ""
-        self.catalogue = Catalogue()
+        self.catalogue = ServerListing()
         self.stale = False
         """It has announced lists that are not in the catalogue yet."""
         self.connection: Connection | None = None
@@ -56,20 +56,20 @@ class Server:
         self.assign(assignment)
 
     @property
-    def entry(self) -> Entry:
+    def entry(self) -> ServerConfig:
         return self.assignment.entry
 
     @property
     def log(self) -> str:
         return "\n".join(self._shown(self._log))
 
-    def assign(self, assignment: Assignment) -> None:
+    def assign(self, assignment: DesiredState) -> None:
         """Stop, and forget every failure."""
         self.assignment = assignment
         # Masking takes time for each secret, which a repository without consent must not be able to cost us.
         unvetted = self.entry.from_repository and assignment.bar
         self.written = spell(self.entry.definition) if unvetted else written(self.entry)
-        self.pins = Pins(self.entry, self._host.workspace, self._host.masker, self._host.warn)
+        self.pins = ApprovedDefinitions(self.entry, self._host.workspace, self._host.masker, self._host.warn)
         self._exits.clear()
         self._reported = False
         if self.entry.problem and assignment.bar != "disabled":
@@ -97,7 +97,7 @@ class Server:
         self.task = self.connection = None
         self.state, self.problem, self.stale = state, problem, False
         if not keep_tools:
-            self.catalogue = Catalogue()
+            self.catalogue = ServerListing()
 
     def relist(self) -> None:
         """Take up the lists that it has announced, unless a turn is running."""
@@ -128,12 +128,12 @@ class Server:
             raise ServerError(f"MCP server {self.name}: {reason}") from None
 
     def endpoint(self) -> Endpoint:
-        """Blocking. Raises Problem."""
+        """Blocking. Raises UserError."""
         host = self._host
         host.masker.add_entry(expand.expand(self.entry, host.workspace))
         return expand.endpoint(self.entry, host.workspace, host.settings)
 
-    def hooks(self) -> Hooks:
+    def hooks(self) -> ConnectionCallbacks:
         """For one connection. What it says after the next has taken its place is only logged."""
         host, ending = self._host, self._ending
 
@@ -150,7 +150,7 @@ class Server:
         async def elicit(message: str, form: Json | None, url: str | None) -> tuple[FormAction, Json | None]:
             return await elicitation.ask(host, self.name, message, form, url)
 
-        return Hooks(self._note, lists_changed, exited, elicit, host.masker.add, host.workspace)
+        return ConnectionCallbacks(self._note, lists_changed, exited, elicit, host.masker.add, host.workspace)
 
     async def _start(self) -> None:
         try:
@@ -184,7 +184,7 @@ class Server:
     async def _adopt(self, connection: Connection) -> None:
         host, assignment, pins = self._host, self.assignment, self.pins
 
-        def read() -> tuple[Catalogue, str]:
+        def read() -> tuple[ServerListing, str]:
             entry = expand.expand(assignment.entry, host.workspace)
             catalogue = make_catalogue(connection, entry, assignment.prefix, host.masker)
             return catalogue, pins.observe(tool.remote for tool in catalogue.tools)
@@ -205,9 +205,9 @@ class Server:
             self._host.changed()
 
     def _fail(self, error: Exception) -> None:
-        if not isinstance(error, Problem):  # a fault of ours, which must cost no more than this server
+        if not isinstance(error, UserError):  # a fault of ours, which must cost no more than this server
             log.error("MCP server %s", self.name, exc_info=error)
-            error = Problem(f"{type(error).__name__}: {error}")
+            error = UserError(f"{type(error).__name__}: {error}")
         if self.task is asyncio.current_task():
             self.task = None
         self.stop("needs-login" if isinstance(error, NeedsLogin) else "failed", self._explain(error))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tui.core.approval import Approvals
+from tui.core.approval import ApprovalQueue
 from tui.core.events import Changed, Emit, Notice
 from tui.core.settings import Settings
 from tui.mcp.trust.masking import Masker
@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Host:
+class McpSharedState:
     workspace: Path
     settings: Settings
     emit: Emit
-    approvals: Approvals
+    approvals: ApprovalQueue
     meaning: "Meaning | None" = None
     masker: Masker = field(default_factory=Masker)
     held: bool = False

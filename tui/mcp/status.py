@@ -3,22 +3,22 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tui.mcp.config.entry import Entry
+from tui.mcp.config.entry import ServerConfig
 
 State = Literal[
     "idle", "starting", "restarting", "ready", "needs-consent", "needs-login", "disabled", "failed"
 ]
-Bar = Literal["needs-consent", "disabled"]
+BlockedReason = Literal["needs-consent", "disabled"]
 
 
 @dataclass(frozen=True)
-class Assignment:
-    entry: Entry
+class DesiredState:
+    entry: ServerConfig
     prefix: str
-    bar: Bar | None
+    bar: BlockedReason | None
     """Why it may not run."""
 
-    def runs_like(self, other: "Assignment") -> bool:
+    def runs_like(self, other: "DesiredState") -> bool:
         """Whether the process can stay. An entry that only moved between a repository's files is the same."""
         moved = replace(self.entry, file=other.entry.file, source=other.entry.source)
         return (

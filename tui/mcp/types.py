@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.messages import Json
 
 Transport = Literal["stdio", "http", "sse", "auto-http"]  # auto-http: Streamable HTTP, else SSE
@@ -13,7 +13,7 @@ FormAction = Literal["accept", "decline", "cancel"]
 Elicit = Callable[[str, Json | None, str | None], Awaitable[tuple[FormAction, Json | None]]]
 
 
-class ServerError(Problem):
+class ServerError(UserError):
     """A server could not be reached, refused a request, or answered nonsense."""
 
 
@@ -91,7 +91,7 @@ class RemoteResource:
 
 
 @dataclass(frozen=True)
-class Block:
+class ContentBlock:
     """One piece of a result.
 
     `type` is "text" (see `text`), "image" or "audio" (`data`, `mime`), "resource" (`uri`, with `text` or
@@ -108,7 +108,7 @@ class Block:
 
 @dataclass(frozen=True)
 class RemoteResult:
-    blocks: tuple[Block, ...] = ()
+    blocks: tuple[ContentBlock, ...] = ()
     structured: object = None  # any JSON value; None if there is none
     is_error: bool = False
 
@@ -122,7 +122,7 @@ async def _decline(message: str, schema: Json | None, url: str | None) -> tuple[
 
 
 @dataclass(frozen=True)
-class Hooks:
+class ConnectionCallbacks:
     """What a connection tells its owner. Each is called on the event loop's thread."""
 
     log: Callable[[str], None] = _ignore  # one line of stderr, of noise on stdout, or of the server's log

@@ -10,25 +10,32 @@ from tui.core.messages import AssistantMessage, Json
 from tui.core.model import ContextOverflow, ModelError, Reply, Request
 from tui.core.settings import Effort, Settings
 from tui.core.tool import ToolSpec
-from tui.model.connection import Link
-from tui.model.errors import Fault, choose_from
+from tui.model.connection import ServerConnection
+from tui.model.errors import RequestFailure, choose_from
 from tui.model.http.preload import preload
 from tui.model.http.retry import PATIENCE, Backoff, activity
 from tui.model.loose_json import written
 from tui.model.request.body import build_body, system_text, tool_list
 from tui.model.request.sampling import sampling
-from tui.model.request.server_quirks import Dialect
+from tui.model.request.server_quirks import ServerQuirks
 from tui.model.request.text_tools import poses_as_result
 from tui.model.response.stream import exchange
 from tui.model.servers import ollama
-from tui.model.servers.identify import UNKNOWN_WINDOW, UNLOADED_WINDOW, Kind, Survey, list_entries, survey
+from tui.model.servers.identify import (
+    UNKNOWN_WINDOW,
+    UNLOADED_WINDOW,
+    Kind,
+    ServerProfile,
+    list_entries,
+    survey,
+)
 from tui.model.servers.model_size import SMALL, parameters_in
 from tui.text.sanitize import one_line
 
 if TYPE_CHECKING:
     from tui.model.http.client import Client
 
-__all__ = ["SMALL_WINDOW", "RemoteModel", "preload"]
+__all__ = ["SMALL_WINDOW", "ChatModel", "preload"]
 
 SMALL_WINDOW = 8192
 _SURVEYS = 3  # a server that never lists its models must not slow every turn
@@ -42,19 +49,21 @@ _THOUGHT_FIELDS: dict[Kind, tuple[str, ...]] = {
 }
 
 
-class RemoteModel:
-    def __init__(self, settings: Settings, name: str | None = None, *, link: Link | None = None) -> None:
+class ChatModel:
+    def __init__(
+        self, settings: Settings, name: str | None = None, *, link: ServerConnection | None = None
+    ) -> None:
         self._settings = settings
-        self._link = link or Link(settings)
+        self._link = link or ServerConnection(settings)
         self._owns_link = link is None
         self._name = self._link.engine.name if self._link.engine else name or settings.model or ""
-        self._dialect = Dialect("text" if settings.tool_protocol == "text" else "native")
-        self._survey = Survey()
+        self._dialect = ServerQuirks("text" if settings.tool_protocol == "text" else "native")
+        self._survey = ServerProfile()
         self._ollama = ollama.Description()
         self._reported_window = 0
         self._corrected_window = 0
         self._surveys_left = _SURVEYS
-        self._siblings: dict[str, RemoteModel] = {}
+        self._siblings: dict[str, ChatModel] = {}
         self._lock = asyncio.Lock()
 
     @property
@@ -108,11 +117,11 @@ class RemoteModel:
         listed = tool_list(tools, self._dialect)
         return system_text(system, tools, self._dialect) + (f"\n{written(listed)}" if listed else "")
 
-    def sibling(self, name: str | None) -> "RemoteModel":
+    def sibling(self, name: str | None) -> "ChatModel":
         """Another model of the same server. It needs no closing of its own."""
         name = name or self._name
         if name not in self._siblings:
-            self._siblings[name] = RemoteModel(self._settings, name, link=self._link)
+            self._siblings[name] = ChatModel(self._settings, name, link=self._link)
         return self._siblings[name]
 
     def set_reasoning(self, effort: Effort | None) -> None:
@@ -134,7 +143,7 @@ class RemoteModel:
                 try:
                     settled = await self._detect(client, emit)
                     break
-                except Fault as fault:
+                except RequestFailure as fault:
                     await self._recover(fault, client, backoff)
             # LM Studio loads a model at its first request, and names the window only from then on.
             if self.window_known or self.server != "lm-studio":
@@ -166,7 +175,7 @@ class RemoteModel:
                         )
                     )
                 return reply
-            except Fault as fault:
+            except RequestFailure as fault:
                 if fault.overflow:
                     raise self._overflow(fault, emit) from None
                 adapted = dialect.adapted(fault, body, may_switch=self._settings.tool_protocol == "auto")
@@ -184,13 +193,13 @@ class RemoteModel:
         client = await self._link.client(lambda _: None)
         try:
             return await ollama.make_alias(client, self._name, min(tokens, self.largest_window or tokens))
-        except Fault as fault:
+        except RequestFailure as fault:
             raise self._explained(fault, client) from None
 
     def _backoff(self, emit: Emit) -> Backoff:
         return Backoff(emit, restartable=self._link.engine is not None)
 
-    async def _recover(self, fault: Fault, client: "Client", backoff: Backoff) -> None:
+    async def _recover(self, fault: RequestFailure, client: "Client", backoff: Backoff) -> None:
         """Get ready for another attempt, or raise ModelError."""
         if not await backoff.wait(fault):
             raise self._explained(fault, client) from None
@@ -202,7 +211,7 @@ class RemoteModel:
         settled = True
         try:
             listing = await list_entries(client)
-        except Fault as fault:
+        except RequestFailure as fault:
             if fault.kind == "unreachable" or fault.loading or not self._name:
                 raise
             listing, settled = (), not (fault.transient or fault.kind == "silent")  # it may chat all the same
@@ -246,16 +255,18 @@ class RemoteModel:
         real = min(self.window, self._reported_window or self.window)
         if self.server == "ollama" and reply.usage and ollama.dropped_messages(body, reply.usage, real):
             self._corrected_window = real
-            raise Fault("status", "Ollama dropped part of the prompt", 400, "context_length_exceeded")
+            raise RequestFailure(
+                "status", "Ollama dropped part of the prompt", 400, "context_length_exceeded"
+            )
 
-    def _adopt(self, dialect: Dialect, emit: Emit) -> None:
+    def _adopt(self, dialect: ServerQuirks, emit: Emit) -> None:
         switched = dialect.protocol != self._dialect.protocol
         self._dialect = dialect
         if switched:
             emit(Notice(f"The server takes no tools for {one_line(self._name)}, so they go in the prompt."))
             emit(Changed("status"))
 
-    def _overflow(self, fault: Fault, emit: Emit) -> ContextOverflow:
+    def _overflow(self, fault: RequestFailure, emit: Emit) -> ContextOverflow:
         if fault.named_window:
             self._corrected_window = min(
                 fault.named_window, self._settings.context_window or fault.named_window
@@ -266,7 +277,7 @@ class RemoteModel:
             "Use /compact or /new, or give the model a larger window."
         )
 
-    def _explained(self, fault: Fault, client: "Client") -> ModelError:
+    def _explained(self, fault: RequestFailure, client: "Client") -> ModelError:
         if self._link.engine and fault.kind != "status":
             return self._link.engine.failure("stopped answering")
         key = _key_variable(self._settings)

@@ -7,14 +7,14 @@ from tui.core.events import Emit
 from tui.core.model import ModelError
 from tui.core.settings import Settings
 from tui.model.engine.process import Engine
-from tui.model.http.base_url import Address
+from tui.model.http.base_url import BaseUrl
 from tui.model.http.preload import open_client
 
 if TYPE_CHECKING:
     from tui.model.http.client import Client
 
 
-class Link:
+class ServerConnection:
     def __init__(self, settings: Settings) -> None:
         self.engine = None if settings.local is None else Engine(settings)
         self.used_ids: set[str] = set()
@@ -33,7 +33,7 @@ class Link:
                 source = self.engine or self._settings
                 if not source.base_url:
                     raise ModelError("No model server is set. Choose one with /model, --base-url or --local.")
-                self._client = await open_client(Address.parse(source.base_url), source.api_key)
+                self._client = await open_client(BaseUrl.parse(source.base_url), source.api_key)
             return self._client
 
     async def refused(self, client: "Client") -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from tui.model.http.base_url import Address
+from tui.model.http.base_url import BaseUrl
 from tui.model.loose_json import count, dig, parse, string, written
 from tui.text.sanitize import one_line
 
@@ -28,7 +28,7 @@ _MODELS_NAMED = 12
 
 
 @dataclass(eq=False)
-class Fault(Exception):
+class RequestFailure(Exception):
     kind: Literal["status", "unreachable", "dropped", "silent", "garbled"]
     message: str = ""
     status: int = 0
@@ -38,7 +38,7 @@ class Fault(Exception):
     retry_after: float | None = None
 
     @classmethod
-    def reported(cls, body: Any, status: int = 0) -> "Fault":
+    def reported(cls, body: Any, status: int = 0) -> "RequestFailure":
         """From an error's body, as text or decoded. Without a status, it came in mid-stream."""
         if isinstance(body, str):
             body = parse(body) or body
@@ -87,7 +87,7 @@ class Fault(Exception):
             return "The connection to the model server was lost"
         return "The model server is rate limiting" if self.status == 429 else "The model server failed"
 
-    def advice(self, address: Address, *, key: str, model: str = "", models: Sequence[str] = ()) -> str:
+    def advice(self, address: BaseUrl, *, key: str, model: str = "", models: Sequence[str] = ()) -> str:
         """The whole story for the user. `key` names the variable whose key was sent, if one was."""
         said = one_line(self.message, 400).rstrip(".")
         server = f"The model server at {address}"
@@ -109,7 +109,7 @@ class Fault(Exception):
         answer = f"{server} answered {self.status}{': ' if said else ''}{said}."
         return f"{answer} {self._remedy(address, key, model, models)}"
 
-    def _remedy(self, address: Address, key: str, model: str, models: Sequence[str]) -> str:
+    def _remedy(self, address: BaseUrl, key: str, model: str, models: Sequence[str]) -> str:
         if self.status in (401, 403):
             if key:
                 return f"Check the key in {key}."
@@ -128,7 +128,7 @@ class Fault(Exception):
         return "Try again, or choose another model with /model."
 
 
-def _check_url(address: Address) -> str:
+def _check_url(address: BaseUrl) -> str:
     return f"Check the base URL (--base-url){'' if address.versioned else ', which usually ends in /v1'}."
 
 

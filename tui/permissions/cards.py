@@ -5,19 +5,19 @@ import re
 import shlex
 from pathlib import Path
 
-from tui.core.approval import Card, Grant, Passage
+from tui.core.approval import ApprovalRequest, Grant, TextBlock
 from tui.core.tool import Action
 from tui.permissions import known_programs
 from tui.permissions.decision import Decision
-from tui.permissions.inspect_call import Facts
+from tui.permissions.inspect_call import CallDetails
 from tui.permissions.patterns import COMMAND_TOOL, EDIT_TOOLS
 from tui.system.app_dirs import abbreviate, holds_home
 
 
-def build_card(action: Action, facts: Facts, decision: Decision, asker: str) -> Card:
-    body = list(action.preview) or [Passage("\n".join(str(p.real) for p in facts.places) or action.subject)]
+def build_card(action: Action, facts: CallDetails, decision: Decision, asker: str) -> ApprovalRequest:
+    body = list(action.preview) or [TextBlock("\n".join(str(p.real) for p in facts.places) or action.subject)]
     if action.redefined:
-        body.insert(0, Passage(action.redefined, "diff", "The tool's definition has changed"))
+        body.insert(0, TextBlock(action.redefined, "diff", "The tool's definition has changed"))
     flags = [decision.reason, *action.flags]
     flags += [f"a link leads to {abbreviate(place.real)}" for place in facts.places if place.linked]
     flags += [f"names the credential file {name}" for name in facts.secrets]
@@ -31,12 +31,12 @@ def build_card(action: Action, facts: Facts, decision: Decision, asker: str) -> 
         remedy = f"review the change with `gbs-tui trust`, then --allow {action.tool}"
     # The body holds a command or a server's arguments whole; a shortened copy above it could mislead.
     title = action.tool if action.kind in ("command", "remote") else f"{action.tool} {action.subject}".strip()
-    return Card(
+    return ApprovalRequest(
         "call", title, asker, tuple(body), tuple(dict.fromkeys(filter(None, flags))), grant, remedy=remedy
     )
 
 
-def _grant(action: Action, facts: Facts) -> Grant | None:
+def _grant(action: Action, facts: CallDetails) -> Grant | None:
     if facts.script:
         widened = dict.fromkeys(map(known_programs.widen, facts.script.parts))
         if None in widened or facts.secrets or facts.script.doubt:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from tui.core.approval import Card, Grant
-from tui.core.errors import Problem, UsageError
+from tui.core.approval import ApprovalRequest, Grant
+from tui.core.errors import UsageError, UserError
 from tui.core.messages import Json
 from tui.core.settings import Mode, Settings
 from tui.core.tool import Action
@@ -18,13 +18,13 @@ from tui.permissions.patterns import Pattern, parse_pattern
 from tui.system.app_dirs import holds_home, workspace_folder
 from tui.system.state_file import StateFile
 
-__all__ = ["Decision", "Gate", "Standing", "starting_mode"]
+__all__ = ["AllowRule", "Decision", "PermissionChecker", "starting_mode"]
 
 Scope = Literal["settings", "conversation", "workspace"]
 
 
 @dataclass(frozen=True)
-class Standing:
+class AllowRule:
     pattern: str
     scope: Scope
 
@@ -33,32 +33,32 @@ def starting_mode(workspace: Path, settings: Settings) -> Mode:
     return settings.mode or (Mode.ASK if holds_home(workspace) else Mode.AUTO_EDIT)
 
 
-class Gate:
+class PermissionChecker:
     def __init__(
         self, workspace: Path, allow: Sequence[str], protected: Callable[[], Iterable[Path]]
     ) -> None:
         self._workspace = workspace
         self._protected = protected
         self._file = StateFile(workspace_folder(workspace) / "permissions.json")
-        self._held: dict[Standing, Pattern] = {}
+        self._held: dict[AllowRule, Pattern] = {}
         self._hold(allow, "settings")
 
     def decide(self, action: Action, mode: Mode) -> Decision:
         patterns = list(self._held.values())
-        with contextlib.suppress(Problem):  # a damaged file allows nothing, and the card says so
+        with contextlib.suppress(UserError):  # a damaged file allows nothing, and the card says so
             patterns += self._stored(self._file.read())
         return decide(action, gather(action, self._workspace, self._protected), mode, patterns)
 
-    def card(self, action: Action, decision: Decision, asker: str) -> Card:
+    def card(self, action: Action, decision: Decision, asker: str) -> ApprovalRequest:
         card = build_card(action, gather(action, self._workspace, self._protected), decision, asker)
         try:
             self._stored(self._file.read())
-        except Problem as problem:
+        except UserError as problem:
             return replace(card, flags=(*card.flags, str(problem)))
         return card
 
     def grant(self, grant: Grant, scope: Literal["conversation", "workspace"]) -> None:
-        """Raises Problem if it cannot be saved. It then holds for the conversation."""
+        """Raises UserError if it cannot be saved. It then holds for the conversation."""
         if scope == "conversation":
             self._hold(grant.patterns, scope)
             return
@@ -66,15 +66,15 @@ class Gate:
             with self._file.edit() as data:
                 known = [pattern.text for pattern in self._stored(data)]
                 data["allow"] = list(dict.fromkeys([*known, *grant.patterns]))
-        except Problem:
+        except UserError:
             self._hold(grant.patterns, "conversation")
             raise
 
-    def standing(self) -> list[Standing]:
-        """Raises Problem if the workspace's file is damaged."""
-        return [*self._held, *(Standing(p.text, "workspace") for p in self._stored(self._file.read()))]
+    def standing(self) -> list[AllowRule]:
+        """Raises UserError if the workspace's file is damaged."""
+        return [*self._held, *(AllowRule(p.text, "workspace") for p in self._stored(self._file.read()))]
 
-    def revoke(self, standing: Standing) -> None:
+    def revoke(self, standing: AllowRule) -> None:
         """One from the settings or `--allow` is revoked for this run only."""
         if standing.scope != "workspace":
             self._held.pop(standing, None)
@@ -86,7 +86,7 @@ class Gate:
         self._held = {held: pattern for held, pattern in self._held.items() if held.scope != "conversation"}
 
     def _hold(self, patterns: Iterable[str], scope: Scope) -> None:
-        self._held |= {Standing(text, scope): parse_pattern(text) for text in patterns}
+        self._held |= {AllowRule(text, scope): parse_pattern(text) for text in patterns}
 
     def _stored(self, data: Json) -> list[Pattern]:
         """Read anew each time, so that what another instance grants or revokes counts at once."""
@@ -94,4 +94,4 @@ class Gate:
         if isinstance(texts, list) and all(isinstance(text, str) for text in texts):
             with contextlib.suppress(UsageError):
                 return [parse_pattern(text) for text in texts]
-        raise Problem(f"{self._file.path} holds a permission that is not valid. Mend it, or delete it.")
+        raise UserError(f"{self._file.path} holds a permission that is not valid. Mend it, or delete it.")

@@ -6,7 +6,7 @@ from typing import Literal
 
 from tui.core.settings import Mode
 from tui.core.tool import Access, Action
-from tui.permissions.inspect_call import Facts
+from tui.permissions.inspect_call import CallDetails
 from tui.permissions.patterns import Pattern
 
 
@@ -22,7 +22,7 @@ class Decision:
 _ALLOW = Decision("allow")
 
 
-def decide(action: Action, facts: Facts, mode: Mode, standing: Sequence[Pattern]) -> Decision:
+def decide(action: Action, facts: CallDetails, mode: Mode, standing: Sequence[Pattern]) -> Decision:
     if action.kind == "edit" and not all(place.inside for place in facts.places):
         return Decision("refuse", "File tools never write outside the project folder.")
     if mode is Mode.PLAN and _changes_things(action):
@@ -44,7 +44,7 @@ def _changes_things(action: Action) -> bool:
     )
 
 
-def _always_asks(action: Action, facts: Facts) -> str:
+def _always_asks(action: Action, facts: CallDetails) -> str:
     if action.redefined:
         return "the tool's definition has changed"
     for place in facts.places:
@@ -57,7 +57,7 @@ def _always_asks(action: Action, facts: Facts) -> str:
     return facts.script.doubt if facts.script and not facts.script.parsed else ""
 
 
-def _covered(action: Action, facts: Facts, patterns: Sequence[Pattern]) -> bool:
+def _covered(action: Action, facts: CallDetails, patterns: Sequence[Pattern]) -> bool:
     if facts.script:
         if any(pattern.covers_line(action.command) for pattern in patterns):
             return True

@@ -15,7 +15,7 @@ _WORDS_CHECKED = 200
 
 
 @dataclass(frozen=True)
-class Place:
+class PathDetails:
     real: Path
     inside: bool
     saved_result: bool = False
@@ -26,18 +26,18 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Facts:
+class CallDetails:
     workspace: Path
-    places: tuple[Place, ...] = ()
+    places: tuple[PathDetails, ...] = ()
     script: Script | None = None
     secrets: tuple[str, ...] = ()
     """The credential files that a command names."""
 
 
-def gather(action: Action, workspace: Path, in_use: Callable[[], Iterable[Path]]) -> Facts:
+def gather(action: Action, workspace: Path, in_use: Callable[[], Iterable[Path]]) -> CallDetails:
     if action.kind == "command":
         script = parse(action.command)
-        return Facts(workspace, script=script, secrets=_secrets(script, workspace))
+        return CallDetails(workspace, script=script, secrets=_secrets(script, workspace))
     results = os.path.realpath(results_folder(workspace))
     places = []
     for named in action.paths:
@@ -46,9 +46,11 @@ def gather(action: Action, workspace: Path, in_use: Callable[[], Iterable[Path]]
         protected = protection(named, real, workspace, in_use()) if action.kind == "edit" and inside else ""
         linked = Path(os.path.normpath(named)) != real
         places.append(
-            Place(real, inside, real.is_relative_to(results), is_credential_file(named), protected, linked)
+            PathDetails(
+                real, inside, real.is_relative_to(results), is_credential_file(named), protected, linked
+            )
         )
-    return Facts(workspace, tuple(places))
+    return CallDetails(workspace, tuple(places))
 
 
 def _secrets(script: Script, workspace: Path) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import tui
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.system import app_dirs
 from tui.system.files import read_text
 
@@ -185,5 +185,5 @@ def _links(folder: Path) -> list[Path]:
 def _text(path: Path) -> str:
     try:
         return read_text(path).replace("\0", "")
-    except (OSError, Problem):
+    except (OSError, UserError):
         return ""

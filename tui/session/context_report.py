@@ -9,17 +9,17 @@ from tui.text.tokens import estimate
 
 
 @dataclass(frozen=True)
-class Part:
+class ContextSection:
     label: str
     tokens: int
     details: tuple[tuple[str, int], ...] = ()
 
 
 @dataclass(frozen=True)
-class Report:
+class ContextReport:
     window: int
     used: int
-    parts: tuple[Part, ...]
+    parts: tuple[ContextSection, ...]
 
     @property
     def text(self) -> str:
@@ -33,15 +33,15 @@ class Report:
         )
 
 
-def report(window: Window) -> Report:
-    supplies = window.equipment.supplies
-    meter, system = window.meter, window.equipment.system
-    specs = window.equipment.specs
+def report(window: Window) -> ContextReport:
+    supplies = window.profile.supplies
+    counter, system = window.counter, window.profile.system
+    specs = window.profile.specs
     with_skills = specs[: len(specs) - len(supplies.servers.tools)]
     builtin = with_skills[: len(with_skills) - len(supplies.skills.tools)]
 
     # The server counts the preamble only as a whole, so its parts share that count by their estimates.
-    preamble = meter.count([window.preamble])
+    preamble = counter.count([window.preamble])
     scale = preamble / estimate(window.preamble)
     bare, built, skilled, whole = (
         estimate(window.model.preamble(system, some)) for some in ((), builtin, with_skills, specs)
@@ -54,7 +54,7 @@ def report(window: Window) -> Report:
     per_skill = Counter({name: round(cost * scale) for name, cost in supplies.skills.costs.items()})
     kinds: Counter[str] = Counter()
     for message in window.history.visible:
-        cost = meter.count([message])
+        cost = counter.count([message])
         if isinstance(message, ToolMessage):
             kind, loads = "results", message.result.loads
         else:
@@ -76,14 +76,14 @@ def report(window: Window) -> Report:
     weight = sum(costs.values()) or 1
     per_server = Counter({name: round(servers * cost / weight) for name, cost in costs.items()})
     parts = (
-        Part("System prompt", preamble - tools - guidance - catalogue - servers),
-        Part("Built-in tools", tools),
-        Part("Project guidance", guidance),
-        Part("Skills", catalogue + kinds["skills"], tuple(per_skill.most_common())),
-        Part("MCP servers", servers, tuple(per_server.most_common())),
-        Part("Assistance", kinds["assistance"]),
-        Part("Your messages", kinds["user"]),
-        Part("Replies", kinds["replies"]),
-        Part("Tool results", kinds["results"]),
+        ContextSection("System prompt", preamble - tools - guidance - catalogue - servers),
+        ContextSection("Built-in tools", tools),
+        ContextSection("Project guidance", guidance),
+        ContextSection("Skills", catalogue + kinds["skills"], tuple(per_skill.most_common())),
+        ContextSection("MCP servers", servers, tuple(per_server.most_common())),
+        ContextSection("Assistance", kinds["assistance"]),
+        ContextSection("Your messages", kinds["user"]),
+        ContextSection("Replies", kinds["replies"]),
+        ContextSection("Tool results", kinds["results"]),
     )
-    return Report(window.model.window, window.used, tuple(part for part in parts if part.tokens))
+    return ContextReport(window.model.window, window.used, tuple(part for part in parts if part.tokens))

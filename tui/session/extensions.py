@@ -9,15 +9,15 @@ from pathlib import Path
 from typing import TypeVar
 
 from tui.agent.profile import Supplies
-from tui.core.approval import Approvals, ConsentRequest
-from tui.core.errors import Problem
+from tui.core.approval import ApprovalQueue, ConsentRequest
+from tui.core.errors import UserError
 from tui.core.events import Activity, Changed, Emit, Notice
 from tui.core.settings import Settings
-from tui.mcp.manager import Servers
+from tui.mcp.manager import McpManager
 from tui.model.embeddings.meaning import Embeddings
 from tui.session.options import Options
 from tui.settings.load import edit_settings, load_settings
-from tui.skills.manager import Skills, TurnSkills
+from tui.skills.manager import SkillManager, SkillSnapshot
 from tui.system.app_dirs import settings_file
 from tui.tools.builtin import builtin_tools
 
@@ -38,16 +38,16 @@ class Extensions:
         self,
         options: Options,
         settings: Settings,
-        approvals: Approvals,
+        approvals: ApprovalQueue,
         emit: Emit,
         outlook: Callable[[], Outlook],
     ) -> None:
         workspace, trusted = options.workspace, options.trust
         self.embeddings = meaning = Embeddings()
-        self.skills = Skills(
+        self.skills = SkillManager(
             workspace, settings, trusted=trusted, enabled=not options.no_skills, meaning=meaning
         )
-        self.servers = Servers(
+        self.servers = McpManager(
             workspace, settings, emit, approvals, trusted=trusted, enabled=not options.no_mcp, meaning=meaning
         )
         self.settings_problem = ""
@@ -102,7 +102,7 @@ class Extensions:
             )
             self.skills.settings = fresh
             self.tell_once(notices)
-        except Problem as error:
+        except UserError as error:
             self.settings_problem = str(error)
             if self.settings_problem != known:
                 self._emit(Notice(f"{error} The last good settings stay in force.", "warning"))
@@ -119,7 +119,7 @@ class Extensions:
             self.servers.prepare_search()
 
     async def use_embeddings(self, spec: str | None) -> None:
-        """Search with this model from now on, or with none. Raises Problem, and then changes nothing."""
+        """Search with this model from now on, or with none. Raises UserError, and then changes nothing."""
 
         def save() -> None:
             with edit_settings() as stored:
@@ -129,7 +129,7 @@ class Extensions:
             self.embeddings.use(spec)
             await self.embeddings.loaded()
             await asyncio.to_thread(save)
-        except Problem:
+        except UserError:
             self.embeddings.use(self.embedding_model)
             raise
         self._settings = replace(self._settings, embeddings=spec)
@@ -150,7 +150,7 @@ class Extensions:
                 if (answer := await waiting).choice != "unanswered":
                     try:
                         request.record(answer.approved)
-                    except Problem as error:
+                    except UserError as error:
                         self._emit(Notice(str(error), "error"))
         finally:
             for waiting in answers:
@@ -192,12 +192,12 @@ class Extensions:
             await self.servers.release()
             try:
                 await self.embeddings.loaded()
-            except Problem as problem:
+            except UserError as problem:
                 self.tell_once([f"{problem} Search goes by words alone."])
             if self._options.interactive:
                 await self._snapshot()
 
-    async def offer(self) -> tuple[Supplies, TurnSkills]:
+    async def offer(self) -> tuple[Supplies, SkillSnapshot]:
         window = self._outlook().window
         guidance, notices = await self._in_thread(partial(self.skills.guidance, window))
         skills = await self._snapshot()
@@ -206,7 +206,7 @@ class Extensions:
         builtin = builtin_tools(workspace, self._settings)
         return Supplies(workspace, builtin, guidance, skills.offer, self.servers.offer(window)), skills
 
-    async def _snapshot(self) -> TurnSkills:
+    async def _snapshot(self) -> SkillSnapshot:
         outlook = self._outlook()
         skills = await self._in_thread(
             partial(self.skills.snapshot, outlook.window, outlook.open_file, rebuild=outlook.rebuild)

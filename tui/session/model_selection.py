@@ -5,7 +5,7 @@ from typing import Any
 
 from tui.core.errors import UsageError
 from tui.core.settings import Settings
-from tui.model.chat_model import RemoteModel
+from tui.model.chat_model import ChatModel
 from tui.settings.load import edit_settings, load_settings
 from tui.system.logs import keep_out
 
@@ -14,7 +14,7 @@ class Models:
     def __init__(self, settings: Settings) -> None:
         keep_out(settings.api_key)
         chosen = settings.base_url or settings.local is not None
-        self.main = RemoteModel(settings) if chosen else None
+        self.main = ChatModel(settings) if chosen else None
         self.subagent = self.main
         if self.main and settings.subagent_model:
             self.subagent = self.main.sibling(settings.subagent_model)

@@ -4,36 +4,38 @@ import asyncio
 from pathlib import Path
 
 from tui.agent.context.history import History
-from tui.agent.context.token_counter import Meter
+from tui.agent.context.token_counter import TokenCounter
 from tui.agent.context.window import Window
 from tui.agent.profile import PLAN_NOTE
 from tui.conversations.store import Conversation
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.events import Changed, Emit, Notice, Recorded
 from tui.core.messages import Compaction, Entry, ToolMessage, UserMessage
 from tui.core.settings import Mode
 
 
-class Chat:
+class OpenConversation:
     def __init__(self, conversation: Conversation, emit: Emit, open_file: str | None) -> None:
         self.conversation = conversation
         self.history = History(conversation.entries, self._added)
-        self.meter = Meter()
+        self.counter = TokenCounter()
         self.open_file = open_file
         """What the user or the agent last worked on. Skills can ask to be offered for it."""
         self.prefix_is_new = True
         """The model server has no work to reuse, so rebuilding the system prompt costs nothing."""
-        self.untold: list[str] = []
+        self.pending_undo_notes: list[str] = []
         """News of an undo for the next message. Held here, so that a stop does not lose it."""
         self.window: Window | None = None
         """As the latest turn filled it."""
         self._emit = emit
 
     @classmethod
-    async def stored(cls, workspace: Path, name: str, emit: Emit, open_file: str | None) -> "Chat":
-        def load() -> Chat:
+    async def stored(
+        cls, workspace: Path, name: str, emit: Emit, open_file: str | None
+    ) -> "OpenConversation":
+        def load() -> OpenConversation:
             chat = cls(Conversation.open(workspace, name), emit, open_file)
-            chat.meter.count(chat.history.visible)  # the first count is the slow one
+            chat.counter.count(chat.history.visible)  # the first count is the slow one
             files = (m.result.file for m in reversed(chat.history.messages) if isinstance(m, ToolMessage))
             chat.open_file = open_file or next(filter(None, files), None)
             return chat
@@ -42,7 +44,7 @@ class Chat:
 
     @property
     def used_tokens(self) -> int:
-        return self.window.used if self.window else self.meter.count(self.history.visible)
+        return self.window.used if self.window else self.counter.count(self.history.visible)
 
     @property
     def unanswered(self) -> UserMessage | None:
@@ -57,7 +59,7 @@ class Chat:
 
     def forget_counts(self) -> None:
         """Another model counts in other tokens."""
-        self.meter, self.window, self.prefix_is_new = Meter(), None, True
+        self.counter, self.window, self.prefix_is_new = TokenCounter(), None, True
 
     def _added(self, entry: Entry) -> None:
         if isinstance(entry, ToolMessage) and entry.result.file:
@@ -66,7 +68,7 @@ class Chat:
             self.prefix_is_new = True
         try:
             self.conversation.append(entry)
-        except Problem as error:
+        except UserError as error:
             self._emit(Notice(str(error), "error"))
         self._emit(Recorded(entry))
         self._emit(Changed("status"))

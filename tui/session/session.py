@@ -5,33 +5,33 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from tui.agent.context.compaction import Compactor
-from tui.agent.tool_runner import Safeguards
+from tui.agent.tool_runner import ToolPolicy
 from tui.conversations.export import as_markdown
-from tui.conversations.store import Conversation, history
-from tui.core.approval import Approvals
-from tui.core.errors import Problem
+from tui.conversations.store import Conversation, list_conversations
+from tui.core.approval import ApprovalQueue
+from tui.core.errors import UserError
 from tui.core.events import Changed, Emit, Notice
 from tui.core.messages import AssistantMessage, Attachment, Todo, TurnEnd, TurnStatus, UserMessage
 from tui.core.settings import Effort, Mode
-from tui.model.chat_model import RemoteModel, preload
+from tui.model.chat_model import ChatModel, preload
 from tui.model.servers.identify import UNKNOWN_WINDOW
-from tui.permissions.checker import Gate, starting_mode
-from tui.session.context_report import Report, report
+from tui.permissions.checker import PermissionChecker, starting_mode
+from tui.session.context_report import ContextReport, report
 from tui.session.extensions import Extensions, Outlook
 from tui.session.model_selection import Models, only_choice, remember, switched
-from tui.session.open_conversation import Chat
+from tui.session.open_conversation import OpenConversation
 from tui.session.options import Options
-from tui.session.tasks import Work
+from tui.session.tasks import TaskSupervisor
 from tui.session.turn import Parts, Setup, Turn, assists
 from tui.settings.load import edit_settings, load_settings
 from tui.skills.load.levels import Levels, levels
 from tui.tools.truncate import prune
-from tui.undo.service import Checkpoints
+from tui.undo.service import UndoService
 
 _NOT_SENT = "Stopped before the message was sent."
 
 
-class Refused(Problem):
+class MessageNotSent(UserError):
     """The message was not taken, so it belongs back in the draft."""
 
     def __init__(self, reason: str, draft: str, status: TurnStatus = "failed") -> None:
@@ -45,27 +45,29 @@ class Runtime:
         self.workspace = options.workspace
         self.settings, self._first_notices = load_settings(**options.flags)
         self.mode = starting_mode(self.workspace, self.settings)
-        self.approvals = Approvals(emit)
+        self.approvals = ApprovalQueue(emit)
         self.extensions = Extensions(options, self.settings, self.approvals, emit, self._outlook)
         self.skills, self.servers = self.extensions.skills, self.extensions.servers
         # The user wrote these commands into their own settings, which is consent to just these lines.
         checks = (f"run_command(={command})" for _, command in self.settings.checks)
-        self.gate = Gate(self.workspace, (*self.settings.allow, *checks), self.extensions.protected)
-        self.checkpoints = Checkpoints(self.workspace, emit)
+        self.gate = PermissionChecker(
+            self.workspace, (*self.settings.allow, *checks), self.extensions.protected
+        )
+        self.checkpoints = UndoService(self.workspace, emit)
         self._options = options
         self._emit = emit
         self._models = Models(self.settings)
-        self._chat = Chat(Conversation.new(self.workspace), emit, options.file)
+        self._chat = OpenConversation(Conversation.new(self.workspace), emit, options.file)
         self._first_mode = self.mode
         self._mode_before_plan = Mode.AUTO_EDIT
         self._started = asyncio.Event()
         self._warm = False
-        self._work = Work(emit)
+        self._work = TaskSupervisor(emit)
         self._stops = 0
         self._unsent: list[str] = []
 
     @property
-    def model(self) -> RemoteModel | None:
+    def model(self) -> ChatModel | None:
         return self._models.main
 
     @property
@@ -101,7 +103,7 @@ class Runtime:
         return not self.busy and bool(messages) and not isinstance(messages[-1], AssistantMessage)
 
     async def start(self) -> None:
-        """Raises Problem if the conversation that was asked for cannot be opened. All else works then."""
+        """Raises UserError if the conversation that was asked for cannot be opened. All else works then."""
         try:
             self.extensions.tell_once(self._first_notices)
             await self.extensions.load()
@@ -123,17 +125,17 @@ class Runtime:
             self._work.spawn(self._warm_up())
 
     async def turn(self, text: str, attachments: tuple[Attachment, ...] = ()) -> TurnEnd:
-        """Run a turn to its end, however that comes. Raises Refused if the message was not taken."""
+        """Run a turn to its end, however that comes. Raises MessageNotSent if the message was not taken."""
         stops = self._stops
         await self._started.wait()
         if self._stops != stops:
-            raise Refused(_NOT_SENT, text, "stopped")
+            raise MessageNotSent(_NOT_SENT, text, "stopped")
         is_retry = self._chat.is_retry(text, self.mode) and not attachments
         return await self._run_turn(None if is_retry else UserMessage(text, attachments), text)
 
     def require_retry(self) -> None:
         if not self.can_retry:
-            raise Problem("There is nothing to retry. To have the model go on, send a message.")
+            raise UserError("There is nothing to retry. To have the model go on, send a message.")
 
     async def retry(self) -> TurnEnd:
         self.require_retry()
@@ -164,15 +166,15 @@ class Runtime:
 
     async def new_conversation(self) -> None:
         self._work.require_idle()
-        self._switch(Chat(Conversation.new(self.workspace), self._emit, self._options.file))
+        self._switch(OpenConversation(Conversation.new(self.workspace), self._emit, self._options.file))
 
     async def resume(self, name: str) -> None:
         self._work.require_idle()
         if name != self.conversation.id:
-            chat = await Chat.stored(self.workspace, name, self._emit, self._options.file)
+            chat = await OpenConversation.stored(self.workspace, name, self._emit, self._options.file)
             try:
                 self._work.require_idle()
-            except Problem:
+            except UserError:
                 chat.conversation.close()  # or its lock would stay, and it would next open as a copy
                 raise
             self._switch(chat)
@@ -188,14 +190,14 @@ class Runtime:
 
         parts = self._parts()
         if not parts.chat.history.messages[parts.chat.history.compaction.keep_from :]:
-            raise Problem("There is nothing to compact.")
+            raise UserError("There is nothing to compact.")
         with self._work.occupied():
             _, problem = await self._work.stoppably(summarise(parts))
             await self.extensions.rescan_skills()
         if problem:
             raise problem
 
-    async def context_report(self) -> Report:
+    async def context_report(self) -> ContextReport:
         window = self._chat.window
         return report(window if window and self.busy else (await Setup.make(self._parts())).window)
 
@@ -232,7 +234,7 @@ class Runtime:
         self._work.spawn(self._measure())
         try:
             await asyncio.to_thread(remember, self.settings)
-        except Problem as error:
+        except UserError as error:
             self._emit(Notice(f"The model is in use, but will not be remembered. {error}", "warning"))
 
     def set_reasoning(self, effort: Effort | None) -> None:
@@ -257,8 +259,8 @@ class Runtime:
         try:
             parts = self._parts()
             self._work.require_idle()
-        except Problem as error:
-            raise Refused(str(error), draft) from None
+        except UserError as error:
+            raise MessageNotSent(str(error), draft) from None
         self._warm = True
         after_plan = self._mode_after_plan if self._options.interactive else None
         turn = Turn(parts, self._unsent, after_plan, self.set_mode)
@@ -266,7 +268,7 @@ class Runtime:
             try:
                 status, problem = await self._work.stoppably(turn.run(message))
                 if not turn.begun:
-                    raise Refused(str(problem or _NOT_SENT), draft, status)
+                    raise MessageNotSent(str(problem or _NOT_SENT), draft, status)
                 if problem:
                     self._emit(Notice(str(problem), "error"))
                     if (last := self._chat.unanswered) and last.text:
@@ -280,17 +282,15 @@ class Runtime:
     def _parts(self) -> Parts:
         main, subagent = self._models.main, self._models.subagent
         if not main or not subagent:
-            raise Problem("No model is chosen yet. Pick one with /model.")
-        safeguards = Safeguards(
-            self.workspace, self.gate, self.approvals, self.checkpoints, lambda: self.mode
-        )
-        return Parts(self.settings, main, subagent, self._chat, self.extensions, safeguards, self._emit)
+            raise UserError("No model is chosen yet. Pick one with /model.")
+        policy = ToolPolicy(self.workspace, self.gate, self.approvals, self.checkpoints, lambda: self.mode)
+        return Parts(self.settings, main, subagent, self._chat, self.extensions, policy, self._emit)
 
     def _mode_after_plan(self) -> Mode:
         # Shift+Tab passes through auto-edit on its way to plan, which is no sign that the user wants it.
         return Mode.ASK if self._first_mode is Mode.ASK else self._mode_before_plan
 
-    def _switch(self, chat: Chat) -> None:
+    def _switch(self, chat: OpenConversation) -> None:
         self.conversation.close()
         self._chat = chat
         self.gate.forget_conversation()
@@ -302,7 +302,7 @@ class Runtime:
         if self._options.resume:
             await self.resume(self._options.resume)
         elif self._options.continue_last:
-            if stored := await asyncio.to_thread(history, self.workspace):
+            if stored := await asyncio.to_thread(list_conversations, self.workspace):
                 await self.resume(stored[0].id)
             else:
                 self._emit(Notice("This workspace has no conversation yet, so this is a new one."))

@@ -5,13 +5,13 @@ from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from tui.core.errors import Busy, Problem
+from tui.core.errors import Busy, UserError
 from tui.core.events import Activity, Changed, Emit, Notice
 from tui.core.messages import TurnStatus
 from tui.system.logs import fault
 
 
-class Work:
+class TaskSupervisor:
     def __init__(self, emit: Emit) -> None:
         self._emit = emit
         self._idle = asyncio.Event()
@@ -26,7 +26,7 @@ class Work:
 
     def require_idle(self) -> None:
         if self._closed:
-            raise Problem("gbs-tui is closing.")
+            raise UserError("gbs-tui is closing.")
         if self.busy:
             raise Busy
 
@@ -42,7 +42,7 @@ class Work:
             self._emit(Activity())
             self._emit(Changed("status"))
 
-    async def stoppably(self, work: Coroutine[Any, Any, None]) -> tuple[TurnStatus, Problem | None]:
+    async def stoppably(self, work: Coroutine[Any, Any, None]) -> tuple[TurnStatus, UserError | None]:
         """Run it in a task of its own, so that a stop does not reach the caller's clearing up."""
         self._stoppable = task = asyncio.create_task(work)
         try:
@@ -57,7 +57,7 @@ class Work:
             return "stopped", None
         if (error := task.exception()) is None:
             return "done", None
-        return "failed", error if isinstance(error, Problem) else Problem(fault(error))
+        return "failed", error if isinstance(error, UserError) else UserError(fault(error))
 
     def stop(self) -> None:
         # Only once: a second cancellation would interrupt the task's own clearing up.
@@ -82,4 +82,4 @@ class Work:
     def _finished(self, task: asyncio.Task[object]) -> None:
         self._background.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            self._emit(Notice(str(error) if isinstance(error, Problem) else fault(error), "error"))
+            self._emit(Notice(str(error) if isinstance(error, UserError) else fault(error), "error"))

@@ -8,16 +8,16 @@ from tui.agent.context.window import Window
 from tui.agent.hooks import Hook
 from tui.agent.loop import Loop
 from tui.agent.subagents import TaskTool
-from tui.agent.tool_runner import Calls, Safeguards
-from tui.core.approval import Card, Passage
-from tui.core.errors import Problem
+from tui.agent.tool_runner import ToolPolicy, ToolRunner
+from tui.core.approval import ApprovalRequest, TextBlock
+from tui.core.errors import UserError
 from tui.core.events import Emit, Notice
 from tui.core.messages import AssistantMessage, Usage, UserMessage
 from tui.core.model import Model
 from tui.core.settings import Mode, Settings
 from tui.session.extensions import Extensions
-from tui.session.open_conversation import Chat
-from tui.session.user_message import Composition, mentioned_file
+from tui.session.open_conversation import OpenConversation
+from tui.session.user_message import UserMessageBuilder, mentioned_file
 from tui.system.threads import run_to_end
 
 
@@ -32,9 +32,9 @@ class Parts:
     settings: Settings
     model: Model
     subagent_model: Model
-    chat: Chat
+    chat: OpenConversation
     extensions: Extensions
-    safeguards: Safeguards
+    policy: ToolPolicy
     emit: Emit
 
 
@@ -44,25 +44,25 @@ class Setup:
 
     task: TaskTool
     window: Window
-    composition: Composition
+    composition: UserMessageBuilder
     hooks: tuple[Hook, ...]
 
     @classmethod
     async def make(cls, parts: Parts) -> "Setup":
         chat, extensions = parts.chat, parts.extensions
         supplies, skills = await extensions.offer()
-        task = TaskTool(parts.subagent_model, supplies.for_subagent(), parts.safeguards, parts.settings)
-        model, equipment = parts.model, supplies.for_agent(task)
+        task = TaskTool(parts.subagent_model, supplies.for_subagent(), parts.policy, parts.settings)
+        model, profile = parts.model, supplies.for_agent(task)
         hooks: tuple[Hook, ...] = (Checks(parts.settings.checks),)
         if assists(parts.settings, model):
             from tui.assist.setup import assist
 
-            equipment = supplies.for_small_model(task)
+            profile = supplies.for_small_model(task)
             model, helpers = assist(model, supplies, skills, chat.history, parts.settings)
             hooks += helpers
-        window = Window(model, equipment, chat.history, chat.meter, parts.settings.max_output_tokens)
-        composition = Composition(
-            parts.safeguards.workspace, chat, window, skills, extensions.servers, hooks, parts.emit
+        window = Window(model, profile, chat.history, chat.counter, parts.settings.max_output_tokens)
+        composition = UserMessageBuilder(
+            parts.policy.workspace, chat, window, skills, extensions.servers, hooks, parts.emit
         )
         return cls(task, window, composition, hooks)
 
@@ -95,14 +95,14 @@ class Turn:
 
     async def run(self, typed: UserMessage | None) -> None:
         """Without a message, go on from where the conversation stands."""
-        parts, guards = self._parts, self._parts.safeguards
+        parts, policy = self._parts, self._parts.policy
         setup = await self._get_ready(typed.text if typed else "")
         if typed:
             await self._add(setup, typed)
         parts.chat.window, parts.chat.prefix_is_new, self._task = setup.window, False, setup.task
         label = next(iter(self._history.request().values())).text
-        guards.checkpoints.begin_turn(parts.chat.conversation.id, label)
-        calls = Calls(setup.window.equipment, guards, self._history, parts.emit)
+        policy.checkpoints.begin_turn(parts.chat.conversation.id, label)
+        calls = ToolRunner(setup.window.profile, policy, self._history, parts.emit)
         self._loop = Loop(setup.window, calls, parts.emit, parts.settings.max_steps, setup.hooks)
         while True:
             reply = await self._loop.run(lambda: self._steer(setup))
@@ -118,15 +118,21 @@ class Turn:
         await parts.model.prepare(parts.emit)
         await extensions.wait_for_servers()
         extensions.begin_turn()
-        parts.chat.open_file = await mentioned_file(text, parts.safeguards.workspace) or parts.chat.open_file
+        parts.chat.open_file = await mentioned_file(text, parts.policy.workspace) or parts.chat.open_file
         return await Setup.make(parts)
 
     async def _add(self, setup: Setup, typed: UserMessage) -> None:
-        guards, chat = self._parts.safeguards, self._parts.chat
-        message = await setup.composition.message(typed, guards.mode())
-        await run_to_end(lambda: chat.untold.extend(guards.checkpoints.take_notes(chat.conversation.id)))
-        self._history.add(replace(message, notes=(*chat.untold, *message.notes)) if chat.untold else message)
-        chat.untold.clear()
+        policy, chat = self._parts.policy, self._parts.chat
+        message = await setup.composition.message(typed, policy.mode())
+        await run_to_end(
+            lambda: chat.pending_undo_notes.extend(policy.checkpoints.take_notes(chat.conversation.id))
+        )
+        self._history.add(
+            replace(message, notes=(*chat.pending_undo_notes, *message.notes))
+            if chat.pending_undo_notes
+            else message
+        )
+        chat.pending_undo_notes.clear()
 
     async def _steer(self, setup: Setup) -> bool:
         if not (count := len(self._steering)):
@@ -135,19 +141,21 @@ class Turn:
             for _ in range(count):
                 await self._add(setup, UserMessage(self._steering[0], steering=True))
                 del self._steering[0]
-        except Problem as error:  # it goes back to the draft when the turn ends
+        except UserError as error:  # it goes back to the draft when the turn ends
             self._parts.emit(Notice(str(error), "warning"))
             self._steering = []
         return isinstance(self._history.messages[-1], UserMessage)
 
     async def _review_plan(self, reply: AssistantMessage) -> str | None:
         """What the user says to the model about its plan, if the turn is to go on."""
-        guards = self._parts.safeguards
-        if guards.mode() is not Mode.PLAN or not self._after_plan or not reply.text.strip():
+        policy = self._parts.policy
+        if policy.mode() is not Mode.PLAN or not self._after_plan or not reply.text.strip():
             return None
         mode = self._after_plan()
-        card = Card("plan", f"Carry out this plan in {mode} mode?", body=(Passage(reply.text, "markdown"),))
-        answer = await guards.approvals.ask(card)
+        card = ApprovalRequest(
+            "plan", f"Carry out this plan in {mode} mode?", body=(TextBlock(reply.text, "markdown"),)
+        )
+        answer = await policy.approvals.ask(card)
         if not answer.approved:
             return answer.reason
         self._set_mode(mode)

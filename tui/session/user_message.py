@@ -8,14 +8,14 @@ from pathlib import Path
 from tui.agent.context.window import Window
 from tui.agent.hooks import Hook
 from tui.agent.profile import PLAN_NOTE, PLAN_OVER_NOTE
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.events import Emit, Notice
 from tui.core.messages import Attachment, UserMessage
 from tui.core.settings import Mode
-from tui.mcp.manager import Servers
+from tui.mcp.manager import McpManager
 from tui.session.environment_note import surroundings
-from tui.session.open_conversation import Chat
-from tui.skills.manager import TurnSkills
+from tui.session.open_conversation import OpenConversation
+from tui.skills.manager import SkillSnapshot
 from tui.text.sanitize import one_line
 from tui.text.tokens import estimate
 from tui.tools.files.mentions import Mentions
@@ -32,21 +32,21 @@ async def mentioned_file(text: str, workspace: Path) -> str | None:
 
 
 @dataclass(frozen=True)
-class Composition:
+class UserMessageBuilder:
     workspace: Path
-    chat: Chat
+    chat: OpenConversation
     window: Window
-    skills: TurnSkills
-    servers: Servers
+    skills: SkillSnapshot
+    servers: McpManager
     hooks: tuple[Hook, ...]
     emit: Emit
 
     async def message(self, typed: UserMessage, mode: Mode) -> UserMessage:
-        """Raises Problem if something that it names cannot be had, or if it could never fit the window."""
+        """Raises UserError if something that it names cannot be had, or if it could never fit the window."""
         window, text = self.window, typed.text
         # Leave room for at least one call and its result.
         most = window.room - min(window.room // 4, window.model.window // 4)
-        free = window.meter.budget(most - window.meter.count([typed]) - _NOTES)
+        free = window.counter.budget(most - window.counter.count([typed]) - _NOTES)
         attachments = await self._attachments(text, max(free, 0))
         hints = (
             []
@@ -58,14 +58,14 @@ class Composition:
         message = replace(typed, attachments=(*attachments, *typed.attachments), notes=notes)
         earlier = [*window.history.request().values()] if typed.steering else []
         for hook in self.hooks:
-            spare = window.meter.budget(most - window.meter.count([*earlier, message]) - _NOTES) // 2
+            spare = window.counter.budget(most - window.counter.count([*earlier, message]) - _NOTES) // 2
             message = replace(
                 message, attachments=(*await hook.on_prompt(message, spare), *message.attachments)
             )
         kept = [*earlier, message]
         # A compaction leaves a note of its own beside the request.
-        if (size := window.meter.count(kept) + _NOTES) > window.room:
-            raise Problem(
+        if (size := window.counter.count(kept) + _NOTES) > window.room:
+            raise UserError(
                 f"This message needs about {size:,} tokens, and {max(window.room, 0):,} are free in a window "
                 f"of {window.model.window:,}. Shorten it, switch off some skills or servers, or give the "
                 "model a larger window."

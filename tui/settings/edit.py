@@ -23,7 +23,7 @@ class JsonDraft:
 
 
 class YamlDraft:
-    def __init__(self, text: str, document: safe_yaml.Document) -> None:
+    def __init__(self, text: str, document: safe_yaml.ParsedYaml) -> None:
         """`document` is `text` as it was read. Raises ValueError if it could not be written back."""
         lines = safe_yaml.mend_spacing(text).split("\n")
         for written, line in document.lines.items():

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from tui.core.errors import Problem, UsageError
+from tui.core.errors import UsageError, UserError
 from tui.core.messages import Json
 from tui.core.settings import Settings
 from tui.settings.keys import KEYS, known_key, nearest_key
@@ -54,7 +54,7 @@ def load_settings(**flags: Any) -> tuple[Settings, list[str]]:
 
 @contextmanager
 def edit_settings() -> Iterator[MutableMapping[str, Any]]:
-    """Change the file's mapping in place, under a lock. Comments and other entries stay. Raises Problem."""
+    """Change the file's mapping in place, under a lock. Comments and other entries stay. Raises UserError."""
     from filelock import FileLock
 
     from tui.settings.edit import JsonDraft, YamlDraft
@@ -68,13 +68,15 @@ def edit_settings() -> Iterator[MutableMapping[str, Any]]:
             try:
                 draft = JsonDraft(fields) if (fields := _json(text)) else YamlDraft(text, document)
             except ValueError as error:
-                raise Problem(f"{path} cannot be changed safely: {one_line(str(error))}. Mend it.") from None
+                raise UserError(
+                    f"{path} cannot be changed safely: {one_line(str(error))}. Mend it."
+                ) from None
             yield draft.mapping
             make_private(path.parent)
             line_end = "\r\n" if b"\r" in data else "\n"
             write_atomically(path, draft.text().replace("\n", line_end).encode(), new_mode=0o600)
     except OSError as error:
-        raise Problem(f"Could not save {path}: {error.strerror or error}.") from None
+        raise UserError(f"Could not save {path}: {error.strerror or error}.") from None
 
 
 def _checked(name: str, value: object, origin: str) -> Any:
@@ -105,14 +107,14 @@ def _json(text: str) -> Json | None:
     return value if isinstance(value, dict) else None
 
 
-def _parse(text: str) -> safe_yaml.Document:
+def _parse(text: str) -> safe_yaml.ParsedYaml:
     path = settings_file()
     try:
-        document = safe_yaml.load(text) if text.strip() else safe_yaml.Document()
+        document = safe_yaml.load(text) if text.strip() else safe_yaml.ParsedYaml()
     except safe_yaml.YamlError as error:
         if isinstance(error, safe_yaml.YamlTooBig) or (value := _json(text)) is None:
             raise UsageError(f"{path}, {one_line(str(error))}. Mend the YAML there.") from None
-        document = safe_yaml.Document(value)
+        document = safe_yaml.ParsedYaml(value)
     if document.value is None:
         document.value = {}
     if not isinstance(document.value, dict):

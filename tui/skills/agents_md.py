@@ -13,7 +13,7 @@ FILES = ("AGENTS.md", "CLAUDE.md")
 
 
 @dataclass(frozen=True)
-class Guidance:
+class AgentsFile:
     path: Path
     real: Path
     text: str
@@ -45,7 +45,7 @@ class Guidance:
         return kept + ending, [notice]
 
 
-def find_guidance(workspace: Path) -> tuple[Guidance | None, list[str]]:
+def find_guidance(workspace: Path) -> tuple[AgentsFile | None, list[str]]:
     for name in FILES:
         path = workspace / name
         real = Path(os.path.realpath(path))
@@ -56,5 +56,5 @@ def find_guidance(workspace: Path) -> tuple[Guidance | None, list[str]]:
         except Unreadable as error:
             return None, [f"{path} is not used: {error.cause}."]
         if text:
-            return Guidance(path, real, text), []
+            return AgentsFile(path, real, text), []
     return None, []

@@ -3,19 +3,19 @@
 import threading
 from pathlib import Path
 
-from tui.core.tool import Offer
+from tui.core.tool import Contribution
 from tui.skills import catalogue
 from tui.skills.auto_attach import AutoAttach
 from tui.skills.front_matter import normalise
-from tui.skills.load.body import Reading
+from tui.skills.load.body import SkillPager
 from tui.skills.load.paging import Bookmarks
-from tui.skills.snapshot import TurnSkills
+from tui.skills.snapshot import SkillSnapshot
 from tui.skills.status import Resolution
 from tui.skills.tool import SkillTool
 from tui.text.keyword_search import Meaning, SearchIndex
 
 
-class Offering:
+class CatalogueCache:
     def __init__(self, workspace: Path, meaning: Meaning | None) -> None:
         self._meaning = meaning
         self._workspace = workspace
@@ -26,7 +26,9 @@ class Offering:
         self._index = SearchIndex(())
         self._bookmarks = Bookmarks()
 
-    def freeze(self, resolution: Resolution, window: int, open_file: str | None, rebuild: bool) -> TurnSkills:
+    def freeze(
+        self, resolution: Resolution, window: int, open_file: str | None, rebuild: bool
+    ) -> SkillSnapshot:
         pairs = zip(resolution.listing, resolution.skills, strict=True)
         ready = {skill.name: skill for info, skill in pairs if info.status == "ready"}
         offered = [(skill.written_name, skill.front.description, skill.foreign) for skill in ready.values()]
@@ -48,13 +50,17 @@ class Offering:
             name = normalise(called)
             return f'It is a skill: call the tool skill with {{"name": "{name}"}}.' if name in ready else ""
 
-        return TurnSkills(
-            Offer(listed.section, (tool,), advice=advice, costs=listed.costs) if ready else Offer(),
+        return SkillSnapshot(
+            Contribution(listed.section, (tool,), advice=advice, costs=listed.costs)
+            if ready
+            else Contribution(),
             listed.notices,
             resolution,
             attach.matching,
             index.search,
             listed.unlisted > 0,
-            lambda skill, words, budget: Reading(skill, budget, self._bookmarks).attachment(words, window),
-            lambda name, budget: Reading(ready[name], budget, self._bookmarks).page(ready[name].body, 1, ()),
+            lambda skill, words, budget: SkillPager(skill, budget, self._bookmarks).attachment(words, window),
+            lambda name, budget: SkillPager(ready[name], budget, self._bookmarks).page(
+                ready[name].body, 1, ()
+            ),
         )

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tui.core.approval import Card, ConsentRequest, Passage
-from tui.core.errors import Problem
+from tui.core.approval import ApprovalRequest, ConsentRequest, TextBlock
+from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.system.app_dirs import workspace_folder
 from tui.system.state_file import StateFile
@@ -42,7 +42,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Choices:
+class StoredConsent:
     consent: str = ""
     """`yes`, `no`, or `guidance` for a yes to a card that listed no skills because they were turned off."""
     known: dict[str, str] = field(default_factory=dict)
@@ -52,18 +52,18 @@ class Choices:
     switches: dict[str, bool] = field(default_factory=dict)
 
 
-class Consent:
+class SkillConsent:
     def __init__(self, workspace: Path, *, trusted: bool) -> None:
         self._file = StateFile(workspace_folder(workspace) / "skills.json")
         self._trusted = trusted
         self._approved: frozenset[str] = frozenset()
-        self.choices = Choices()
+        self.choices = StoredConsent()
 
     def load(self) -> list[str]:
         """Take up what any instance has stored. A damaged file allows nothing, and gives a notice."""
         try:
             self._adopt(self._file.read())
-        except Problem as problem:
+        except UserError as problem:
             self._adopt({})
             return [str(problem)]
         return []
@@ -124,7 +124,7 @@ class Consent:
                 self._adopt(data)
                 data["known"] = self.choices.known | {item.path: item.digest for item in fresh}
             self._adopt(data)
-        except Problem as problem:
+        except UserError as problem:
             notices.append(str(problem))
         return notices
 
@@ -147,24 +147,24 @@ class Consent:
         fields = {name: data.get(name, kind()) for name, kind in _FIELDS.items()}
         sound = all(isinstance(fields[name], kind) for name, kind in _FIELDS.items())
         if not sound or not all(isinstance(key, str) for key in fields["approved"] + fields["declined"]):
-            raise Problem(f"{self._file.path} is damaged. Mend it, or delete it to forget what it held.")
-        self.choices = Choices(**fields)
+            raise UserError(f"{self._file.path} is damaged. Mend it, or delete it to forget what it held.")
+        self.choices = StoredConsent(**fields)
         self._approved = frozenset(self.choices.approved)
 
-    def _card(self, items: Sequence[Item], first: bool) -> Card:
+    def _card(self, items: Sequence[Item], first: bool) -> ApprovalRequest:
         skills = [item for item in items if item.name]
         files = [item for item in items if not item.name]
         risks = [f"{item.label} {risk.words}" for item in items for risk in self.open_risks(item)]
-        body = [Passage("The model would read these, and may follow them. Allow only what you trust.")]
+        body = [TextBlock("The model would read these, and may follow them. Allow only what you trust.")]
         if risks:
-            body.append(Passage("\n".join(risks), heading="Take care"))
+            body.append(TextBlock("\n".join(risks), heading="Take care"))
         if skills:
             lines = (f"{item.label}\n  {item.text}" for item in skills)
-            body.append(Passage("\n".join(lines), heading="Skills"))
+            body.append(TextBlock("\n".join(lines), heading="Skills"))
         # What a link leads to may be a secret, so it is named and not shown.
-        body += [Passage(item.text, "markdown", item.path) for item in files if not item.risks]
+        body += [TextBlock(item.text, "markdown", item.path) for item in files if not item.risks]
         things = [plural(len(skills), "skill")] * bool(skills) + [item.path for item in files]
-        return Card(
+        return ApprovalRequest(
             "consent",
             f"Use this workspace's {' and '.join(things)}?",
             asker="workspace",

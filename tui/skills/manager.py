@@ -9,29 +9,29 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tui.core.approval import ConsentRequest
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.settings import Settings
-from tui.skills.agents_md import FILES, Guidance, find_guidance
-from tui.skills.consent import Consent
+from tui.skills.agents_md import FILES, AgentsFile, find_guidance
+from tui.skills.consent import SkillConsent
 from tui.skills.front_matter import normalise
-from tui.skills.scan.scanner import Scan, Scanner
+from tui.skills.scan.scanner import Scanner, SkillScan
 from tui.skills.scan.sources import project_folders, user_folders
 from tui.skills.skill import SkillInfo
-from tui.skills.snapshot import TurnSkills
+from tui.skills.snapshot import SkillSnapshot
 from tui.skills.status import Resolution, resolve
 from tui.system.files import decode
 from tui.text.sanitize import clean
 
 if TYPE_CHECKING:
-    from tui.skills.catalogue_cache import Offering
+    from tui.skills.catalogue_cache import CatalogueCache
     from tui.text.keyword_search import Meaning
 
-__all__ = ["SkillInfo", "Skills", "TurnSkills"]
+__all__ = ["SkillInfo", "SkillManager", "SkillSnapshot"]
 
 _MAX_NOTICES = 3
 
 
-class Skills:
+class SkillManager:
     """Any thread may call it. What it hands out never changes."""
 
     def __init__(
@@ -49,12 +49,12 @@ class Skills:
         self._enabled = enabled
         self._meaning = meaning
         self._scanner = Scanner(workspace)
-        self._consent = Consent(workspace, trusted=trusted)
+        self._consent = SkillConsent(workspace, trusted=trusted)
         # Two locks, so that answering a card on the event loop never waits for the disk to be walked.
         self._scanning = threading.Lock()
         self._deciding = threading.RLock()
-        self._scan = Scan()
-        self._guidance: Guidance | None = None
+        self._scan = SkillScan()
+        self._guidance: AgentsFile | None = None
         self._resolution = Resolution()
         self._resolved_from: object = None
         self._standing: set[str] = set()
@@ -65,7 +65,7 @@ class Skills:
         A caller that shows the `listing` is not told of invalid skills a second time.
         """
         with self._scanning:
-            scan = self._scanner.scan(self.settings) if self._enabled else Scan()
+            scan = self._scanner.scan(self.settings) if self._enabled else SkillScan()
             guidance, notices = find_guidance(self._workspace)
             with self._deciding:
                 self._scan, self._guidance = scan, guidance
@@ -85,10 +85,10 @@ class Skills:
         for skill in self._resolution.skills:
             if skill.name == info.name and Path(skill.path) == info.path:
                 return decode(skill.data) or skill.problem
-        raise Problem(f"{info.path} is gone.")
+        raise UserError(f"{info.path} is gone.")
 
     def set_enabled(self, name: str, on: bool) -> None:
-        """For this workspace. Raises Problem."""
+        """For this workspace. Raises UserError."""
         name = normalise(name)
         as_in_settings = on and name not in map(normalise, self.settings.disabled_skills)
         with self._deciding:
@@ -129,15 +129,15 @@ class Skills:
         guidance = self._resolution.guidance
         return guidance.section(window) if guidance else ("", [])
 
-    def snapshot(self, window: int, open_file: str | None, *, rebuild: bool) -> TurnSkills:
+    def snapshot(self, window: int, open_file: str | None, *, rebuild: bool) -> SkillSnapshot:
         """Freeze the skills for a turn. Blocks. The catalogue is made anew only if it must be."""
         return self._offering.freeze(self._resolution, window, open_file, rebuild)
 
     @cached_property
-    def _offering(self) -> "Offering":
-        from tui.skills.catalogue_cache import Offering  # not needed before the first paint
+    def _offering(self) -> "CatalogueCache":
+        from tui.skills.catalogue_cache import CatalogueCache  # not needed before the first paint
 
-        return Offering(self._workspace, self._meaning)
+        return CatalogueCache(self._workspace, self._meaning)
 
     def _places(self) -> list[Path]:
         return self._scan.places + ([self._guidance.real] if self._guidance else [])

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.messages import Attachment, Result
-from tui.core.tool import Offer
+from tui.core.tool import Contribution
 from tui.skills.front_matter import normalise
 from tui.skills.load.body import FILES
 from tui.skills.skill import Skill, nearest
@@ -23,8 +23,8 @@ _GUESS_TOKENS = 300
 
 
 @dataclass(frozen=True)
-class TurnSkills:
-    offer: Offer
+class SkillSnapshot:
+    offer: Contribution
     notices: tuple[str, ...]
     """For the user, of how the catalogue was cut. The same for as long as that holds."""
     _resolution: Resolution
@@ -65,7 +65,7 @@ class TurnSkills:
         return [Attachment(f"skill {name}", text, page.loads, automatic=True)]
 
     def invoke(self, name: str, arguments: str, budget: int) -> Attachment:
-        """`/skill:NAME arguments`, within `budget` tokens. Blocks. Raises Problem."""
+        """`/skill:NAME arguments`, within `budget` tokens. Blocks. Raises UserError."""
         listing, wanted = self._resolution.listing, normalise(name)
         for info, skill in zip(listing, self._resolution.skills, strict=True):
             if info.name == wanted and info.status in ("ready", "manual"):
@@ -73,7 +73,7 @@ class TurnSkills:
         for info in listing:
             if info.name == wanted and info.status != "shadowed":
                 cause = info.problem or "it is switched off; switch it on in the skills pane"
-                raise Problem(f"The skill {info.name} cannot run: {cause}.")
+                raise UserError(f"The skill {info.name} cannot run: {cause}.")
         names = nearest(name, dict.fromkeys(info.name for info in listing))
         way_out = f"Nearest: {', '.join(names)}." if names else "`gbs-tui skills` lists them."
-        raise Problem(f"There is no skill {one_line(name, 80)}. {way_out}")
+        raise UserError(f"There is no skill {one_line(name, 80)}. {way_out}")

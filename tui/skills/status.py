@@ -5,8 +5,8 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tui.skills.agents_md import Guidance
-from tui.skills.consent import Consent, Item, Risk
+from tui.skills.agents_md import AgentsFile
+from tui.skills.consent import Item, Risk, SkillConsent
 from tui.skills.scan.scanner import inside
 from tui.skills.skill import SOURCES, Skill, SkillInfo, Status
 
@@ -19,13 +19,17 @@ class Resolution:
     """In the same order."""
     items: tuple[Item, ...] = ()
     """All of the repository's that is used, or would be with consent."""
-    guidance: Guidance | None = None
+    guidance: AgentsFile | None = None
     """Only if it is allowed."""
     notices: list[str] = field(default_factory=list)
 
 
 def resolve(
-    workspace: Path, skills: Sequence[Skill], guidance: Guidance | None, consent: Consent, off: Container[str]
+    workspace: Path,
+    skills: Sequence[Skill],
+    guidance: AgentsFile | None,
+    consent: SkillConsent,
+    off: Container[str],
 ) -> Resolution:
     valid = [skill for skill in skills if not skill.problem]
     users = {skill.name: skill for skill in reversed(valid) if not skill.foreign}

@@ -9,7 +9,7 @@ from tui.core.messages import Json, Result, SkillLoad
 from tui.core.tool import Access, Action, CallContext, ToolSpec
 from tui.skills.front_matter import normalise
 from tui.skills.load import resources
-from tui.skills.load.body import Reading
+from tui.skills.load.body import SkillPager
 from tui.skills.load.paging import Bookmarks
 from tui.skills.skill import FOREIGN, Skill, nearest
 from tui.system.credentials import is_credential_file
@@ -56,10 +56,12 @@ class SkillTool:
         number = int(arguments.get("page") or 1)
         path = await asyncio.to_thread(resources.locate, skill, resource) if resource else None
         if path is None or str(path) == skill.real:
-            body = Reading(skill, context.budget, self._bookmarks)
+            body = SkillPager(skill, context.budget, self._bookmarks)
             return self._action(skill.name, lambda held: body.page(skill.body, number, held), context)
 
-        reading = Reading(skill, context.budget, self._bookmarks, path.relative_to(skill.folder).as_posix())
+        reading = SkillPager(
+            skill, context.budget, self._bookmarks, path.relative_to(skill.folder).as_posix()
+        )
 
         def load(held: Loads) -> Result:
             text, counts = resources.read(skill, path)

@@ -7,7 +7,7 @@ import os
 import stat
 from pathlib import Path
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 
 CONFIG_LIMIT = 1_000_000
 
@@ -21,7 +21,7 @@ _MARKS = (
 )
 
 
-class Unreadable(Problem):
+class Unreadable(UserError):
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(f"{path}: {cause}")
         self.cause = cause

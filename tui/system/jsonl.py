@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.system.app_dirs import make_private
 
@@ -44,12 +44,12 @@ def encode_line(record: Json) -> bytes:
 
 
 def read_header(path: Path, line: bytes) -> Json:
-    """A file's first line. Raises ValueError if it is no header, and Problem if it is a later format's."""
+    """A file's first line. Raises ValueError if it is no header, and UserError if it is a later format's."""
     header = json.loads(line)
     if not isinstance(header, dict) or not isinstance(header.get("version"), int):
         raise ValueError("no version")
     if header["version"] > VERSION:
-        raise Problem(f"{path} was written by a newer gbs-tui. Upgrade to use it.")
+        raise UserError(f"{path} was written by a newer gbs-tui. Upgrade to use it.")
     return header
 
 

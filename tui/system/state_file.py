@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.system.app_dirs import make_private
 from tui.system.files import read_bytes, write_atomically
@@ -19,7 +19,7 @@ class StateFile:
         self._version = version
 
     def read(self) -> Json:
-        """The stored fields, without `version`; none if there is no file. Raises Problem."""
+        """The stored fields, without `version`; none if there is no file. Raises UserError."""
         try:
             data = json.loads(read_bytes(self.path, _LIMIT))
         except FileNotFoundError:
@@ -27,14 +27,14 @@ class StateFile:
         except ValueError:
             data = None
         if not isinstance(data, dict) or not isinstance(data.get("version"), int):
-            raise Problem(f"{self.path} is damaged. Mend it, or delete it to forget what it held.")
+            raise UserError(f"{self.path} is damaged. Mend it, or delete it to forget what it held.")
         if data.pop("version") > self._version:
-            raise Problem(f"{self.path} was written by a newer gbs-tui. Upgrade to use it.")
+            raise UserError(f"{self.path} was written by a newer gbs-tui. Upgrade to use it.")
         return data
 
     @contextmanager
     def edit(self) -> Iterator[Json]:
-        """Change the fields in place, under a lock. Raises Problem."""
+        """Change the fields in place, under a lock. Raises UserError."""
         from filelock import FileLock  # only writers pay for the import
 
         try:
@@ -45,4 +45,4 @@ class StateFile:
                 text = json.dumps({"version": self._version, **data}, indent=1)
                 write_atomically(self.path, text.encode(), new_mode=0o600)
         except OSError as error:
-            raise Problem(f"Could not save {self.path}: {error.strerror or error}.") from None
+            raise UserError(f"Could not save {self.path}: {error.strerror or error}.") from None

@@ -50,14 +50,14 @@ class Watcher:
         self._on_change = on_change
         self._emit = emit
         self._changed = asyncio.Event()
-        self._deaf = False
+        self._watch_lost = False
         """A watch ended with its folder. One made in its place often gets the same inode."""
 
     async def run(self) -> None:
         # With what watchfiles would import at its first use, on the event loop.
         await import_aside("watchfiles", "anyio._backends._asyncio", "anyio.to_thread")
         while True:
-            self._deaf = False
+            self._watch_lost = False
             plan = await self._plan()
             stop = asyncio.Event()
             listeners = []
@@ -69,7 +69,7 @@ class Watcher:
                 await self._settle()
                 while True:
                     await self._on_change()
-                    if self._deaf or await self._plan() != plan:
+                    if self._watch_lost or await self._plan() != plan:
                         break
                     await self._changed.wait()
                     await self._settle()
@@ -100,10 +100,12 @@ class Watcher:
                 recursive=recursive,
                 ignore_permission_denied=True,
             ):
-                self._deaf |= any(change is Change.deleted and path in names for change, path in changes)
+                self._watch_lost |= any(
+                    change is Change.deleted and path in names for change, path in changes
+                )
                 self._changed.set()
         except FileNotFoundError:  # a folder went away since the plan was made
-            self._deaf = True
+            self._watch_lost = True
             self._changed.set()
         except (OSError, RuntimeError, UnicodeError) as error:
             self._emit(Notice(f"Files cannot be watched ({error}). Use /reload after a change.", "warning"))

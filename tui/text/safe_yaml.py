@@ -39,7 +39,7 @@ class YamlTooBig(YamlError):
 
 
 @dataclass
-class Document:
+class ParsedYaml:
     value: Any = None
     lines: dict[str, int] = field(default_factory=dict)
     """Where each top-level key stands, from 1."""
@@ -70,7 +70,7 @@ def mend_spacing(text: str) -> str:
     return _ODD_SPACING.sub(lambda match: match[0].replace("\xa0", " ").expandtabs(4), text)
 
 
-def load(text: str) -> Document:
+def load(text: str) -> ParsedYaml:
     """Read one document. Keys are always strings. Raises YamlError."""
     import yaml
 
@@ -123,7 +123,7 @@ class _Open:
 
 class _Builder:
     def __init__(self) -> None:
-        self.document = Document()
+        self.document = ParsedYaml()
         self._open: list[_Open] = []
         self._anchors: dict[str, tuple[object, int, int, int]] = {}
         """Each with the values, characters and levels that an alias to it adds."""

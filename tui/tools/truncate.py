@@ -19,15 +19,15 @@ _KEPT_SECONDS = 14 * 24 * 3600
 _KEPT_BYTES = 200_000_000
 
 
-def bound(result: Result, budget: int, workspace: Path) -> Result:
+def truncate_result(result: Result, budget: int, workspace: Path) -> Result:
     """Blocking."""
-    with contextlib.closing(Spool(workspace)) as spool:
+    with contextlib.closing(OverflowFile(workspace)) as spool:
         spool.add(result.content)
         content = spool.finish(budget)
     return result if content == result.content else replace(result, content=content, seen=())
 
 
-class Spool:
+class OverflowFile:
     """A result that arrives in pieces. Its ends stay in memory, and a long one goes to disk. Blocking."""
 
     def __init__(self, workspace: Path) -> None:

@@ -25,7 +25,7 @@ GAPS = {
 }
 
 
-class Version(NamedTuple):
+class FileState(NamedTuple):
     mode: int
     """The whole of `st_mode`: type and permissions."""
     data: str = ""
@@ -35,8 +35,8 @@ class Version(NamedTuple):
 
 
 class Change(NamedTuple):
-    before: Version | None
-    after: Version | None
+    before: FileState | None
+    after: FileState | None
 
     @property
     def reversible(self) -> bool:
@@ -67,11 +67,11 @@ def stamp_of(info: os.stat_result) -> str:
     return stamp(info.st_size, info.st_mtime_ns, info.st_ino)
 
 
-def load_version(stored: Any) -> Version | None:
-    return None if stored is None else Version(*stored)
+def load_version(stored: Any) -> FileState | None:
+    return None if stored is None else FileState(*stored)
 
 
-def is_folder(version: Version | None) -> bool:
+def is_folder(version: FileState | None) -> bool:
     return version is not None and stat.S_ISDIR(version.mode)
 
 
@@ -94,28 +94,28 @@ def examine(workspace: Path, path: str) -> os.stat_result | None:
     return None
 
 
-def capture(workspace: Path, path: str, keep: Keep = blob_id, limit: int = SIZE_LIMIT) -> Version | None:
+def capture(workspace: Path, path: str, keep: Keep = blob_id, limit: int = SIZE_LIMIT) -> FileState | None:
     try:
         info = examine(workspace, path)
     except OSError:
-        return Version(0, "", "unreadable")
+        return FileState(0, "", "unreadable")
     return info and read_version(workspace / path, info.st_mode, info.st_size, stamp_of(info), keep, limit)
 
 
 def read_version(
     path: Path, mode: int, size: int, stamped: str, keep: Keep, limit: int = SIZE_LIMIT
-) -> Version | None:
+) -> FileState | None:
     if stat.S_ISDIR(mode):
-        return Version(mode)
+        return FileState(mode)
     if not stat.S_ISREG(mode) and not stat.S_ISLNK(mode):
-        return Version(mode, "", "special")
+        return FileState(mode, "", "special")
     if size > limit:
-        return Version(mode, stamped, "large")
+        return FileState(mode, stamped, "large")
     try:
         content = os.readlink(os.fsencode(path)) if stat.S_ISLNK(mode) else read_bytes(path, limit)
     except FileNotFoundError:
         return None
     except (OSError, Unreadable):
-        return Version(mode, stamped, "unreadable")
+        return FileState(mode, stamped, "unreadable")
     # A link's permissions mean nothing, and on macOS a restored one's would follow the umask.
-    return Version(mode | 0o777 if stat.S_ISLNK(mode) else mode, keep(content))
+    return FileState(mode | 0o777 if stat.S_ISLNK(mode) else mode, keep(content))

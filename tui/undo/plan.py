@@ -19,7 +19,7 @@ class PlannedFile:
 
 
 @dataclass(frozen=True)
-class Plan:
+class UndoPlan:
     direction: Direction
     label: str
     files: tuple[PlannedFile, ...]
@@ -32,7 +32,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class UndoOutcome:
     restored: tuple[str, ...]
     left: tuple[str, ...]
     """Kept on request, changed since, or failed. The notes give the causes of the last two."""

@@ -7,9 +7,9 @@ import stat
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.system.files import temporary_beside
-from tui.undo.file_state import Change, Version, capture, examine, is_folder, parents, stamp_of
+from tui.undo.file_state import Change, FileState, capture, examine, is_folder, parents, stamp_of
 
 SAVE_LIMIT = 256 * 2**20
 """The largest file that undo replaces. It must store it first, for redo."""
@@ -19,7 +19,7 @@ NOT_EMPTY = "holds other files"
 _NO_FOLDER = "its folder is now a file or a link"
 
 
-def matches(workspace: Path, path: str, version: Version | None) -> bool:
+def matches(workspace: Path, path: str, version: FileState | None) -> bool:
     if not (version and version.gap):
         return capture(workspace, path, limit=SAVE_LIMIT if version else 0) == version
     try:
@@ -81,7 +81,7 @@ class Restore:
     def _try(self, step: Callable[[str, Change], None], path: str, change: Change) -> None:
         try:
             step(path, change)
-        except Problem as problem:
+        except UserError as problem:
             self.failed[path] = str(problem)
         except OSError as error:
             self.failed[path] = NOT_EMPTY if error.errno == errno.ENOTEMPTY else error.strerror or str(error)
@@ -121,7 +121,7 @@ class Restore:
         finally:
             temporary.unlink(missing_ok=True)
 
-    def _write(self, temporary: Path, target: Path, version: Version) -> None:
+    def _write(self, temporary: Path, target: Path, version: FileState) -> None:
         content = self._read(version.data)
         if stat.S_ISLNK(version.mode):
             os.symlink(content, os.fsencode(temporary))
@@ -133,16 +133,16 @@ class Restore:
             os.chown(temporary, owner.st_uid, owner.st_gid)
         temporary.chmod(stat.S_IMODE(version.mode))
 
-    def _check(self, path: str, version: Version | None) -> None:
+    def _check(self, path: str, version: FileState | None) -> None:
         """A last look, as the user may be saving files while a long restore runs."""
         if not matches(self._workspace, path, version):
-            raise Problem(CHANGED)
+            raise UserError(CHANGED)
 
     def _reach(self, path: str) -> Path:
         """Make sure that real folders, not links, lead to a path, and that the last can be written to."""
         for parent in parents(path):
             if _in_the_way(self._workspace, parent):
-                raise Problem(_NO_FOLDER)
+                raise UserError(_NO_FOLDER)
             if not self._exists(parent):
                 (self._workspace / parent).mkdir()
         target = self._workspace / path

@@ -12,22 +12,22 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.events import Emit, Event, Notice
 from tui.core.messages import FileChange
 from tui.text.sanitize import one_line
-from tui.undo.plan import Direction, Outcome, Plan, PlannedFile
+from tui.undo.plan import Direction, PlannedFile, UndoOutcome, UndoPlan
 
 if TYPE_CHECKING:
     from tui.undo.snapshot.recorder import Recorder
     from tui.undo.undo_redo import Undo
 
-__all__ = ["Checkpoints", "Outcome", "Plan", "PlannedFile"]
+__all__ = ["PlannedFile", "UndoOutcome", "UndoPlan", "UndoService"]
 
 T = TypeVar("T")
 
 
-class Checkpoints:
+class UndoService:
     def __init__(self, workspace: Path, emit: Emit) -> None:
         self._workspace = workspace
         self._emit = emit
@@ -67,11 +67,11 @@ class Checkpoints:
         """A unified diff of the turn that undo would reverse. Empty if there is none."""
         return await self._use("show the diff", lambda u: u.diff())
 
-    async def plan(self, direction: Direction) -> Plan:
-        """Changes no file. Raises Problem if there is no turn to undo or redo."""
+    async def plan(self, direction: Direction) -> UndoPlan:
+        """Changes no file. Raises UserError if there is no turn to undo or redo."""
         return await self._use(direction, lambda u: u.plan(direction))
 
-    async def apply(self, plan: Plan, keep: Collection[str] = ()) -> Outcome:
+    async def apply(self, plan: UndoPlan, keep: Collection[str] = ()) -> UndoOutcome:
         """Carry out a plan, but for the files and folders in `keep`. Cancelling does not stop it halfway."""
         conversation = self._conversation
         return await self._use(plan.direction, lambda u: u.apply(plan, keep, conversation))
@@ -83,7 +83,7 @@ class Checkpoints:
         order = order_file(self._workspace)
         notes: list[str] = []
         # If the notes cannot be struck off, telling the model twice is better than failing its turn.
-        with contextlib.suppress(Problem):
+        with contextlib.suppress(UserError):
             if notes := order.read().get("notes", {}).get(conversation_id, []):
                 with order.edit() as data:
                     notes = data["notes"].pop(conversation_id, [])
@@ -93,7 +93,7 @@ class Checkpoints:
         def attempt(recorder: "Recorder") -> T | None:
             try:
                 return work(recorder)
-            except (Problem, OSError) as error:
+            except (UserError, OSError) as error:
                 text = f"{failure}: {_cause(error)}."
                 if (self._label, text) not in self._warned:
                     self._warned.add((self._label, text))
@@ -113,7 +113,7 @@ class Checkpoints:
         try:
             return await self._run(use)
         except OSError as error:
-            raise Problem(f"Could not {purpose}: {_cause(error)}.") from None
+            raise UserError(f"Could not {purpose}: {_cause(error)}.") from None
 
     async def _run(self, work: Callable[["Recorder"], T]) -> T:
         def job() -> T:

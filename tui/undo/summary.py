@@ -9,7 +9,7 @@ from tui.undo.file_state import GAPS, Change, is_folder, join, parents
 from tui.undo.storage import blobs
 from tui.undo.storage.git import Git
 from tui.undo.storage.index import Tree
-from tui.undo.storage.turn_log import Turn
+from tui.undo.storage.turn_log import TurnLog
 
 CUT_SHORT = (
     "This turn was cut short during a call. All that changed until gbs-tui next looked counts as that "
@@ -47,7 +47,7 @@ def left_out(tree: Tree) -> str:
     )
 
 
-def gaps(turn: Turn, *, routine: bool) -> list[str]:
+def gaps(turn: TurnLog, *, routine: bool) -> list[str]:
     """The changes that undo cannot reverse. New ignored files and writes in ignored folders are `routine`."""
     paths: dict[str, set[str]] = {}
     for path, runs in turn.runs.items():
@@ -75,7 +75,7 @@ def count_lines(git: Git, changes: Iterable[tuple[str, Change]]) -> list[tuple[i
     return blobs.count_lines(git, [_contents(change) for _, change in changes])
 
 
-def summary(git: Git, turn: Turn) -> tuple[FileChange, ...]:
+def summary(git: Git, turn: TurnLog) -> tuple[FileChange, ...]:
     changes = _agents_changes(turn)
     totals: dict[str, FileChange] = {}
     for (path, change), (added, removed) in zip(changes, count_lines(git, changes), strict=True):
@@ -84,7 +84,7 @@ def summary(git: Git, turn: Turn) -> tuple[FileChange, ...]:
     return tuple(totals.values())
 
 
-def diff(git: Git, turn: Turn) -> str:
+def diff(git: Git, turn: TurnLog) -> str:
     changes = _agents_changes(turn)
     parts = []
     for (path, change), body in zip(
@@ -100,7 +100,7 @@ def diff(git: Git, turn: Turn) -> str:
     return "".join(parts)
 
 
-def _agents_changes(turn: Turn) -> list[tuple[str, Change]]:
+def _agents_changes(turn: TurnLog) -> list[tuple[str, Change]]:
     every = ((path, change) for path, runs in sorted(turn.runs.items()) for change in runs)
     return worth_listing([(path, c) for path, c in every if c.before != c.after and c.reversible])
 

@@ -3,23 +3,23 @@
 import contextlib
 from collections.abc import Collection
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.text.sanitize import encodable
 from tui.undo import summary
-from tui.undo.file_state import Change, Version, capture, is_folder, parents
-from tui.undo.plan import Direction, Outcome, Plan, PlannedFile
+from tui.undo.file_state import Change, FileState, capture, is_folder, parents
+from tui.undo.plan import Direction, PlannedFile, UndoOutcome, UndoPlan
 from tui.undo.restore import CHANGED, NOT_EMPTY, SAVE_LIMIT, Restore, matches, survey
 from tui.undo.snapshot import user_git
 from tui.undo.storage import blobs
-from tui.undo.storage.store import Vault
-from tui.undo.storage.turn_log import Turn
+from tui.undo.storage.store import SnapshotStore
+from tui.undo.storage.turn_log import TurnLog
 
 _STACKS = {"undo": ("done", "undone"), "redo": ("undone", "done")}
 _MOST_NOTES = 10
 
 
 class Undo:
-    def __init__(self, vault: Vault) -> None:
+    def __init__(self, vault: SnapshotStore) -> None:
         self._vault = vault
         self._workspace = vault.workspace
 
@@ -29,10 +29,10 @@ class Undo:
         with self._vault.open_turn(id) as turn:
             return summary.diff(self._vault.git, turn)
 
-    def plan(self, direction: Direction) -> Plan:
+    def plan(self, direction: Direction) -> UndoPlan:
         running = bool(self._vault.unfinished()[0])
         if not (id := self._next(direction)):
-            raise Problem(f"Nothing to {direction}{' while the turn is running' if running else ''}.")
+            raise UserError(f"Nothing to {direction}{' while the turn is running' if running else ''}.")
         with self._vault.open_turn(id) as turn:
             changes = _changes(turn, direction)
         ready, blocked = survey(self._workspace, changes)
@@ -51,12 +51,12 @@ class Undo:
         notes = self._limits(turn) if direction == "undo" else []
         if running:
             notes.append("A turn is still running in this workspace. This is not that one.")
-        return Plan(direction, turn.label, files, tuple(notes), turn.id)
+        return UndoPlan(direction, turn.label, files, tuple(notes), turn.id)
 
-    def apply(self, plan: Plan, keep: Collection[str], conversation: str) -> Outcome:
+    def apply(self, plan: UndoPlan, keep: Collection[str], conversation: str) -> UndoOutcome:
         """`conversation` is told of it, as well as the one that the turn belongs to."""
         if self._next(plan.direction) != plan.turn:
-            raise Problem(f"The turns have changed since that list was made. Run {plan.direction} again.")
+            raise UserError(f"The turns have changed since that list was made. Run {plan.direction} again.")
         with self._vault.open_turn(plan.turn) as turn:
             changes = _changes(turn, plan.direction)
             asked = {path.rstrip("/") for path in keep}
@@ -79,11 +79,11 @@ class Undo:
         if restored:
             try:
                 self._leave_word({turn.conversation, conversation} - {""}, plan, restored, left)
-            except Problem as problem:
+            except UserError as problem:
                 notes.append(f"The model will not be told of this. {problem}")
-        return Outcome(restored, left, tuple(notes), failed)
+        return UndoOutcome(restored, left, tuple(notes), failed)
 
-    def _restore(self, turn: Turn, plan: Plan, kept: set[str]) -> tuple[Restore, dict[str, str]]:
+    def _restore(self, turn: TurnLog, plan: UndoPlan, kept: set[str]) -> tuple[Restore, dict[str, str]]:
         """Gives what was tried, and why other paths were not."""
         undoing = plan.direction == "undo"
         # What the list showed as left alone stays so, even if it has changed back since.
@@ -116,7 +116,7 @@ class Undo:
         stack: list[str] = self._vault.order.read().get(_STACKS[direction][0], [])
         return stack[-1] if stack else ""
 
-    def _limits(self, turn: Turn) -> list[str]:
+    def _limits(self, turn: TurnLog) -> list[str]:
         notes = [*turn.notes, *summary.gaps(turn, routine=True)]
         if shared := [
             path
@@ -131,9 +131,9 @@ class Undo:
             notes.append("HEAD has moved since the turn. Undo restores files, not commits or branches.")
         return notes
 
-    def _save_large(self, turn: Turn, spared: Collection[str]) -> dict[str, str]:
+    def _save_large(self, turn: TurnLog, spared: Collection[str]) -> dict[str, str]:
         """Store the files that undo would replace and no snapshot holds. Says why any could not be."""
-        saved: dict[str, Version] = {}
+        saved: dict[str, FileState] = {}
         unsaved = {}
         with blobs.writing(self._vault.git) as keep:
             for path, (_, after) in turn.changes.items():
@@ -150,7 +150,7 @@ class Undo:
         return unsaved
 
     def _leave_word(
-        self, conversations: set[str], plan: Plan, restored: Collection[str], left: Collection[str]
+        self, conversations: set[str], plan: UndoPlan, restored: Collection[str], left: Collection[str]
     ) -> None:
         verb = "undid" if plan.direction == "undo" else "redid"
         text = f'The user {verb} the changes made for "{plan.label}" to: {summary.some(restored, 10)}.'
@@ -162,7 +162,7 @@ class Undo:
                 notes[id] = [*notes.get(id, []), text][-_MOST_NOTES:]
 
 
-def _changes(turn: Turn, direction: Direction) -> dict[str, Change]:
+def _changes(turn: TurnLog, direction: Direction) -> dict[str, Change]:
     """From how the files should be now to how they are to become."""
     if direction == "redo":
         return {path: change for path, change in turn.changes.items() if path in turn.undone}

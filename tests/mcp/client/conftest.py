@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.mcp_server import entry, recorded
 from tui.mcp.client.connection import Connection
-from tui.mcp.types import Endpoint, Hooks
+from tui.mcp.types import ConnectionCallbacks, Endpoint
 
 
 @dataclass
@@ -46,7 +46,7 @@ async def prepare(heard):
     connections = []
 
     def connection(endpoint, **hooks):
-        listeners = Hooks(
+        listeners = ConnectionCallbacks(
             log=heard.log.append,
             exited=heard.exits.append,
             secret=heard.secrets.append,

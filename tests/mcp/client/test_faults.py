@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from tests.support.waiting import alive, until
 from tui.mcp.client import parse
 from tui.mcp.client.transport import stdio
-from tui.mcp.types import Block, Endpoint, ServerError, ServerGone
+from tui.mcp.types import ContentBlock, Endpoint, ServerError, ServerGone
 
 
 async def test_a_program_that_cannot_start(connect, scripted, tmp_path):
@@ -114,7 +114,7 @@ async def test_no_descriptor_or_task_is_left(connect, scripted):
 
 async def test_noise_and_floods_go_to_the_log(connect, scripted, heard, capfd):
     connection = await connect(scripted(noise=True))
-    assert (await connection.call("flood", {})).blocks == (Block("text", "done"),)
+    assert (await connection.call("flood", {})).blocks == (ContentBlock("text", "done"),)
     assert {'{"level": "info"}', "42", "y" * 99} <= set(heard.log)
     assert len(heard.log) < 100_000  # of 200,000 lines
     assert capfd.readouterr() == ("", "")
@@ -133,7 +133,7 @@ async def test_long_lines_keep_their_order_and_outlast_the_process(heard):
         "print(json.dumps({'jsonrpc': '2.0', 'id': 2}))\n"
         "print(json.dumps({'jsonrpc': '2.0', 'id': 3, 'result': long}), end='')"
     )
-    started = await stdio.Child.start(
+    started = await stdio.StdioProcess.start(
         Endpoint("test", "stdio", sys.executable, ("-c", code)), heard.log.append
     )
     await until(lambda: started.reason)
@@ -197,11 +197,11 @@ async def test_malformed_results_are_repaired(connect, scripted):
     }
     connection = await connect(scripted(tools=[{"name": name, "result": x} for name, x in results.items()]))
     assert (await connection.call("structured", {})).structured == {"a": None}
-    assert (await connection.call("lone", {})).blocks == (Block("text", "hello \ufffd"),)
+    assert (await connection.call("lone", {})).blocks == (ContentBlock("text", "hello \ufffd"),)
     assert (await connection.call("mixed", {})).blocks == (
-        Block("hologram", data=json.dumps(hologram).encode(), mime="application/json"),
-        Block("text", "5"),
-        Block("image", data=b"\0\1", mime="image/png"),
+        ContentBlock("hologram", data=json.dumps(hologram).encode(), mime="application/json"),
+        ContentBlock("text", "5"),
+        ContentBlock("image", data=b"\0\1", mime="image/png"),
     )
     with pytest.raises(ServerError, match="malformed"):
         await connection.call("list", {})
@@ -249,7 +249,7 @@ async def test_an_exit_before_the_pipes_are_connected(scripted, heard, monkeypat
         return await connect_read_pipe(factory, pipe)
 
     monkeypatch.setattr(loop, "connect_read_pipe", late)
-    started = await stdio.Child.start(scripted(start="exit"), heard.log.append)
+    started = await stdio.StdioProcess.start(scripted(start="exit"), heard.log.append)
     assert await started.receive() is None
     await started.close()
     assert started.reason == "It exited with code 3." and not started.has_read
@@ -282,6 +282,6 @@ async def test_a_stop_before_the_pipes_are_connected(scripted, heard, seen, monk
         return await connect_read_pipe(factory, pipe)
 
     monkeypatch.setattr(loop, "connect_read_pipe", late)
-    starting = asyncio.create_task(stdio.Child.start(scripted(grandchild=True), heard.log.append))
+    starting = asyncio.create_task(stdio.StdioProcess.start(scripted(grandchild=True), heard.log.append))
     await until(starting.cancelled, 15)
     assert not any(alive(process["pid"]) for process in (*seen("start"), *seen("grandchild")))

@@ -13,7 +13,7 @@ from tests.support.auth_server import AuthServer, Browser
 from tests.support.mcp_http import HttpServer, LoopbackServer
 from tests.support.waiting import until
 from tui.mcp.client import oauth
-from tui.mcp.types import Endpoint, Hooks, NeedsLogin, OAuthClient, ServerError
+from tui.mcp.types import ConnectionCallbacks, Endpoint, NeedsLogin, OAuthClient, ServerError
 from tui.system.app_dirs import data_folder
 
 
@@ -36,7 +36,7 @@ def endpoint(server):
 
 
 async def login(endpoint):
-    await oauth.login(endpoint, Hooks(), Browser().open)
+    await oauth.login(endpoint, ConnectionCallbacks(), Browser().open)
 
 
 @pytest.mark.parametrize("sse", [False, True], ids=["http", "sse"])
@@ -142,7 +142,7 @@ async def test_logins_that_fail(auth, endpoint):
     with pytest.raises(ServerError, match="Only a server with a url"):
         await login(Endpoint("local", command="x"))
     urls = []
-    abandoned = asyncio.create_task(oauth.login(endpoint, Hooks(), urls.append))
+    abandoned = asyncio.create_task(oauth.login(endpoint, ConnectionCallbacks(), urls.append))
     await until(lambda: urls)
     abandoned.cancel()
     with pytest.raises(asyncio.CancelledError):
@@ -163,6 +163,8 @@ async def test_a_damaged_token_file_is_named_and_logout_clears_it(connect, endpo
 
 async def test_the_sample_login_opens():
     shutil.copytree(Path(__file__).parents[2] / "samples/mcp-login-v1", data_folder() / "mcp-logins")
-    auth = oauth.authenticator(Endpoint("docs", "http", url="https://docs.example/mcp"), Hooks())
+    auth = oauth.authenticator(
+        Endpoint("docs", "http", url="https://docs.example/mcp"), ConnectionCallbacks()
+    )
     tokens = await auth.get_tokens()
     assert (tokens.access_token, tokens.refresh_token) == ("sample-access", "sample-refresh")

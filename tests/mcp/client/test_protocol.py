@@ -12,7 +12,7 @@ import pytest
 from tests.support.waiting import alive, until
 from tui.mcp.client import handshake_cache, sdk_session
 from tui.mcp.types import (
-    Block,
+    ContentBlock,
     Endpoint,
     PromptArgument,
     RemotePrompt,
@@ -56,8 +56,8 @@ async def test_prompts_and_resources_in_pages(connect, scripted, revision):
         RemoteResource("a://2", "a://2"),
         RemoteResource("a://{n}", "a://{n}", template=True),
     )
-    assert await connection.get_prompt("greet", {"who": "Ana"}) == [Block("text", "Hi Ana")]
-    assert await connection.read_resource("a://2") == [Block("resource", data=b"\0\1", uri="a://2")]
+    assert await connection.get_prompt("greet", {"who": "Ana"}) == [ContentBlock("text", "Hi Ana")]
+    assert await connection.read_resource("a://2") == [ContentBlock("resource", data=b"\0\1", uri="a://2")]
     with pytest.raises(ServerError, match="No such thing: a://3"):
         await connection.read_resource("a://3")
 
@@ -176,7 +176,7 @@ async def test_a_stateless_server_that_is_slower_than_the_probe(connect, scripte
 
 async def test_a_wrong_memory_is_corrected(connect, scripted):
     endpoint = scripted(revision="2026-07-28")
-    handshake_cache.remember(endpoint, handshake_cache.Way("stdio", "initialize"))
+    handshake_cache.remember(endpoint, handshake_cache.HandshakeChoice("stdio", "initialize"))
     assert (await connect(endpoint)).tools
     assert handshake_cache.recall(endpoint) == ("stdio", "stateless")
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from tui.core.approval import Approvals
+from tui.core.approval import ApprovalQueue
 from tui.core.events import Notice
 from tui.core.settings import Settings
 from tui.core.tool import CallContext
-from tui.mcp.manager import Servers
+from tui.mcp.manager import McpManager
 from tui.text.check_arguments import check_arguments
 
 
@@ -18,8 +18,8 @@ class Rig:
         self.workspace = workspace
         self.events = []
         self.settings = Settings(**settings)
-        self.approvals = Approvals(self.events.append)
-        self.servers = Servers(
+        self.approvals = ApprovalQueue(self.events.append)
+        self.servers = McpManager(
             workspace,
             self.settings,
             self.events.append,

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.settings import Settings
 from tui.mcp.config import jsonc
 from tui.mcp.config.expand import endpoint, named_files, variables_used
-from tui.mcp.config.sources import Config
+from tui.mcp.config.sources import ConfigReader
 
 ENTRY = '{"command": "srv", "args": ["http://x//y", "/* é */"]}'
 WHOLE = f'{{"mcpServers": {{"a": {ENTRY}}}}}'
@@ -21,7 +21,7 @@ URL = "https://example.invalid/mcp"
 
 def read(workspace, content, user=None):
     (workspace / ".mcp.json").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return Config(workspace).read(user or {})
+    return ConfigReader(workspace).read(user or {})
 
 
 def one(workspace, written):
@@ -161,7 +161,7 @@ def test_a_file_that_is_no_config_does_no_harm(workspace, home, kind):
         os.mkfifo(path)
     else:
         path.symlink_to({"device": os.devnull, "loop": path, "secret": home / "key"}[kind])
-    entries, (problem,) = Config(workspace).read({})
+    entries, (problem,) = ConfigReader(workspace).read({})
     assert not entries and "private" not in problem
 
 
@@ -208,7 +208,7 @@ def test_variables_expand_in_numbers_switches_and_the_type(workspace, monkeypatc
     ],
 )
 def test_what_cannot_be_started_is_named(workspace, written, named):
-    with pytest.raises(Problem) as caught:
+    with pytest.raises(UserError) as caught:
         endpoint(one(workspace, written), workspace, Settings())
     assert named in str(caught.value)
 

@@ -9,8 +9,8 @@ import pytest
 from tests.support.mcp_http import HttpServer
 from tests.support.mcp_server import entry, recorded
 from tests.support.waiting import alive, until
-from tui.core.errors import Problem
-from tui.core.tool import Offer
+from tui.core.errors import UserError
+from tui.core.tool import Contribution
 from tui.system.app_dirs import workspace_folder
 
 SAMPLES = Path(__file__).parents[2] / "samples"
@@ -32,14 +32,14 @@ async def test_nothing_starts_or_is_contacted_before_consent(rig, seen):
                 rig.servers.run_prompt(name, "p", "", 100),
                 rig.servers.attach_resources(f"@{name}:x://y", 100),
             ):
-                with pytest.raises(Problem, match="consent"):
+                with pytest.raises(UserError, match="consent"):
                     await attempt
             await rig.servers.logout(name)
             await rig.servers.set_enabled(name, True)
         await rig.configure(retry=True)
         await rig.servers.settled()
         assert [info.state for info in rig.servers.listing()] == ["needs-consent"] * 2
-        assert rig.servers.offer(32_000) == Offer()
+        assert rig.servers.offer(32_000) == Contribution()
         assert not seen.exists() and not http.requests
 
         for request in rig.servers.consent_requests():

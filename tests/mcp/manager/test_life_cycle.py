@@ -10,7 +10,7 @@ from tests.support.mcp_http import HttpServer
 from tests.support.mcp_server import entry, recorded
 from tests.support.real import program
 from tests.support.waiting import alive, until
-from tui.core.errors import Problem, ToolError
+from tui.core.errors import ToolError, UserError
 
 
 def names(offer):
@@ -200,7 +200,7 @@ async def test_the_off_switch_is_remembered_and_does_not_override_the_entry(laun
     assert [info.state for info in (await later.start(**entries)).servers.listing()] == ["disabled"] * 2
     await later.servers.set_enabled("a", True)
     assert later.servers.starting == ["a"]
-    with pytest.raises(Problem, match=r"config\.yaml"):
+    with pytest.raises(UserError, match=r"config\.yaml"):
         await later.servers.set_enabled("b", True)
 
 

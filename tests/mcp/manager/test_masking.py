@@ -15,7 +15,7 @@ from tests.support.mcp_http import HttpServer
 from tests.support.mcp_server import entry, entry_from, recorded
 from tests.support.waiting import until
 from tui.core.approval import Answer
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.mcp.config.entry import read_entry
 from tui.mcp.trust.masking import Masker, written
 from tui.system import logs
@@ -112,7 +112,7 @@ async def test_a_failed_login_is_masked(rig, monkeypatch):
         auth.protect(web)
         monkeypatch.setenv("SHOP_TOKEN", "access_denied")  # what the refusal will quote
         await rig.configure(web={"url": web.url})
-        with pytest.raises(Problem, match=r"login failed.*\[masked\]"):
+        with pytest.raises(UserError, match=r"login failed.*\[masked\]"):
             await rig.servers.login("web", Browser().open)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.mcp_server import entry, entry_from
 from tui.core.errors import ToolError
-from tui.core.tool import Access, Offer
+from tui.core.tool import Access, Contribution
 from tui.text.tokens import estimate
 
 
@@ -25,7 +25,7 @@ def scripted(folder, **options):
 
 async def test_a_server_without_tools_adds_nothing(rig):
     await rig.start(a=entry(tools=[], instructions="Use me.", prompts=[{"name": "p"}]))
-    assert rig["a"].state == "ready" and rig.servers.offer(32_000) == Offer()
+    assert rig["a"].state == "ready" and rig.servers.offer(32_000) == Contribution()
 
 
 async def test_smaller_servers_are_sent_first(launch):

@@ -12,14 +12,14 @@ from tests.support.mcp_server import entry, entry_from
 from tests.support.waiting import until
 from tui.core.errors import ToolError
 from tui.core.settings import Mode
-from tui.permissions.checker import Gate
+from tui.permissions.checker import PermissionChecker
 from tui.system.app_dirs import data_folder
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 
 
 async def verdict(rig, tool="mcp__a__echo", arguments=None):
-    gate = Gate(rig.workspace, ["mcp__a__*"], list)
+    gate = PermissionChecker(rig.workspace, ["mcp__a__*"], list)
     return gate.decide(await rig.prepare(tool, arguments), Mode.ASK).verdict
 
 

@@ -12,7 +12,7 @@ from tests.support.mcp_server import FORM, entry
 from tests.support.real import program
 from tests.support.waiting import until
 from tui.core.approval import Answer
-from tui.core.errors import Problem, ToolError
+from tui.core.errors import ToolError, UserError
 from tui.core.events import CallProgress
 from tui.core.tool import Access
 from tui.text.tokens import estimate
@@ -122,9 +122,9 @@ async def test_prompts(rig):
         ("one", 'x = "a"\ny = 2', 'x = "a"\ny = 2'),
     ):
         assert (await rig.servers.run_prompt("a", prompt, typed, 100)).text == meant
-    with pytest.raises(Problem, match=r"/mcp:a:two who \[what\]"):
+    with pytest.raises(UserError, match=r"/mcp:a:two who \[what\]"):
         await rig.servers.run_prompt("a", "two", "", 100)
-    with pytest.raises(Problem, match="It has: two, one"):
+    with pytest.raises(UserError, match="It has: two, one"):
         await rig.servers.run_prompt("a", "three", "", 100)
 
 
@@ -134,7 +134,7 @@ async def test_resources(rig):
     short, long = await rig.servers.attach_resources("See @a:doc://a, me@a:x:y @a:hm (@a:doc://long).", 100)
     assert short.label == "a:doc://a" and short.text.endswith("Alpha")
     assert estimate(long.text) <= 100 and long.text.endswith("does not fit.]")
-    with pytest.raises(Problem, match="doc://gone"):
+    with pytest.raises(UserError, match="doc://gone"):
         await rig.servers.attach_resources("@a:doc://gone", 100)
     action = await rig.prepare("read_resource", {"server": "a"})
     assert (action.kind, action.access) == ("remote", Access.READ)

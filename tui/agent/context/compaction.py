@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tui.agent.context.history import loads_in, shortened
 from tui.agent.context.window import Window
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.events import Activity, Emit, Event, Notice
 from tui.core.messages import AssistantMessage, Compaction, Message, Todo, ToolMessage, Usage, UserMessage
 from tui.core.model import ModelError, Reply, Request
@@ -27,7 +27,7 @@ class Compactor:
     def __init__(self, window: Window, emit: Emit) -> None:
         self._window = window
         self._history = window.history
-        self._count = window.meter.count
+        self._count = window.counter.count
         self._emit = emit
         self.usage = Usage()
 
@@ -38,7 +38,7 @@ class Compactor:
     async def after_miscount(self) -> None:
         """The server refused a request that seemed to fit. By how much it did not, we do not know."""
         window, history = self._window, self._history
-        window.meter.doubt()
+        window.counter.doubt()
         # The excess may have been in the reply's limit alone, and the doubt has lowered that.
         least = self._count(history.request().values()) + window.model.window // 16
         await self._make_room(min(window.room, max(self._count(history.visible) * 2 // 3, least)))
@@ -110,13 +110,13 @@ class Compactor:
             facts = f"{self._facts(compaction.keep_from, room)}\nThe user's request:\n{self._words()}"
         free = room - self._count(history.view(replace(compaction, summary=facts)))
         if free < 0:
-            raise Problem(
+            raise UserError(
                 f"The request does not fit the window of {self._window.model.window:,} tokens. "
                 "Shorten it, switch off some skills or servers, or give the model a larger window."
             )
         if lost := _labels(request.values()) & _labels(history.visible) - _labels(history.view(compaction)):
             self._emit(Notice(f"No longer fits the window: {', '.join(sorted(lost))}.", "warning"))
-        budget = self._window.meter.budget(min(free * 4 // 5, room // 4, _LONGEST_SUMMARY))
+        budget = self._window.counter.budget(min(free * 4 // 5, room // 4, _LONGEST_SUMMARY))
         kept = len(history.messages) - compaction.keep_from
         record = _record(history.visible[: len(history.visible) - kept])
         summary = await self._ask(record, budget) or _ends(record, budget)
@@ -129,7 +129,7 @@ class Compactor:
         """What must survive however poor the summary is."""
         lines = ["Earlier steps were removed to save room."]
         if todos := self._history.todos:
-            lines.append(_checklist(todos, self._window.meter.budget(room // 3)))
+            lines.append(_checklist(todos, self._window.counter.budget(room // 3)))
         names = list(dict.fromkeys(load.skill for load in loads_in(self._history.messages[:cut])))
         if names:
             lines.append("Skills that were loaded: " + ", ".join(names[-_MOST_SKILL_NAMES:]))
@@ -158,7 +158,7 @@ class Compactor:
     async def _request_summary(self, record: str, limit: int, reasoning: Effort) -> Reply:
         model = self._window.model
         closing = f"\n\nThe user's current request:\n{self._words()}\n\nWrite the summary now."
-        space = self._window.meter.budget(model.window * 3 // 4) - limit
+        space = self._window.counter.budget(model.window * 3 // 4) - limit
         space -= tokens.estimate(_INSTRUCTION + closing)
         if min(limit, space) < 40:
             raise ModelError("The window has no room for one.")

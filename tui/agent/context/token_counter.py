@@ -41,7 +41,7 @@ class _Count:
     measured: float | None = None
 
 
-class Meter:
+class TokenCounter:
     def __init__(self) -> None:
         self.counts_reasoning: Callable[[], bool] = lambda: False
         """Asked each time, since it depends on what the model has learnt of its server."""

@@ -8,10 +8,10 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Static
 
-from tui.app.dialogs.form import Form, Line
+from tui.app.dialogs.form import Form, TextField
 from tui.app.widgets.line_layout import MUTED, key_hints, plain
-from tui.app.widgets.text_view import PassageView
-from tui.core.approval import Card, Passage
+from tui.app.widgets.text_view import TextView
+from tui.core.approval import ApprovalRequest, TextBlock
 from tui.text.sanitize import reveal
 
 Scope = Literal["conversation", "workspace"]
@@ -35,7 +35,7 @@ class CardView(Vertical):
     class Resized(Message):
         pass
 
-    def __init__(self, card: Card) -> None:
+    def __init__(self, card: ApprovalRequest) -> None:
         self.card = card
         self.armed: Scope | None = None
         """The standing permission that Enter would give."""
@@ -44,21 +44,21 @@ class CardView(Vertical):
         title, flags = card.title, " · ".join(card.flags)
         covers = card.grant.covers if card.grant else ""
         if _overlong(flags):
-            passages.insert(0, Passage(flags, heading="Take care"))
+            passages.insert(0, TextBlock(flags, heading="Take care"))
             flags = "See below"
         if _overlong(title):
-            passages.insert(0, Passage(title))
+            passages.insert(0, TextBlock(title))
             title = KINDS[card.kind]
         if _overlong(covers):
-            passages.append(Passage(covers, heading="What a and w allow"))
+            passages.append(TextBlock(covers, heading="What a and w allow"))
             covers = "what the end of this card says"
         self._covers = reveal(covers)
 
-        self.body = PassageView(passages, reveal=True)
+        self.body = TextView(passages, reveal=True)
         self.body.can_focus = False
         self.body.display = bool(passages)
         self.form = Form(card.form) if card.form and card.form.get("properties") else None
-        self.reason = Line(placeholder="Tell the model why, or what to do instead")
+        self.reason = TextField(placeholder="Tell the model why, or what to do instead")
         self.reason.display = False
         self._keys = Static(classes="hints")
         parts: list[Widget] = [Static(Content(reveal(title)), classes="title")]

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from textual import events
 
-from tui.app.approvals.typing_guard import Guard, is_text
-from tui.core.approval import Approvals, Pending
+from tui.app.approvals.typing_guard import TypingGuard, is_text
+from tui.core.approval import ApprovalQueue, PendingApproval
 
 if TYPE_CHECKING:
     from tui.app.app import GbsApp
@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 APP_KEYS = ("ctrl+q", "ctrl+c", "f4")
 
 
-class Desk:
-    def __init__(self, shell: "GbsApp") -> None:
-        self._shell = shell
-        self._guard = Guard()
+class ApprovalController:
+    def __init__(self, gbs: "GbsApp") -> None:
+        self._gbs = gbs
+        self._guard = TypingGuard()
         self._screen: CardScreen | None = None
         self._hidden = False
         """The user put the queue away, so only they bring it back."""
@@ -30,63 +30,63 @@ class Desk:
         self._ringing = False
 
     @property
-    def _approvals(self) -> Approvals:
-        return self._shell.runtime.approvals
+    def _approvals(self) -> ApprovalQueue:
+        return self._gbs.runtime.approvals
 
     @property
     def is_open(self) -> bool:
-        return self._screen is not None and self._shell.screen is self._screen
+        return self._screen is not None and self._gbs.screen is self._screen
 
     def review(self) -> None:
         """Something has changed that may open or shut the queue."""
         if self._ringing or self._approvals.waiting:
-            self._shell.call_later(self._review)
+            self._gbs.call_later(self._review)
 
     async def toggle(self) -> None:
         if not self._approvals.waiting:
-            self._shell.status.flash("No card is waiting")
+            self._gbs.status.flash("No card is waiting")
             return
         self._hidden, self._summoned = self.is_open, not self.is_open
         await self._review()
 
-    async def shut(self) -> None:
+    async def close(self) -> None:
         self._summoned = False
         if self.is_open:
-            self._shell.transcript.cover(0)
-            await self._shell.pop_screen()
-        if self._screen and self._screen not in self._shell.screen_stack and not self._approvals.waiting:
+            self._gbs.transcript.cover(0)
+            await self._gbs.pop_screen()
+        if self._screen and self._screen not in self._gbs.screen_stack and not self._approvals.waiting:
             await self._screen.forget()
 
     async def _review(self) -> None:
         waiting = self._approvals.waiting
         if waiting and not self._ringing:
-            self._shell.bell()
+            self._gbs.bell()
         self._ringing = bool(waiting)
         self._hidden &= bool(waiting)
         if waiting and not self._hidden and (self._summoned or not self._user_is_occupied()):
             await self._show()
         else:
-            await self.shut()
+            await self.close()
 
     def _user_is_occupied(self) -> bool:
-        shell = self._shell
-        pane = shell.side.opened
-        in_dialog = len(shell.screen_stack) > 1 + self.is_open
-        return bool(shell.composer.text) or in_dialog or (pane is not None and pane.filtering)
+        gbs = self._gbs
+        pane = gbs.sidebar.opened
+        in_dialog = len(gbs.screen_stack) > 1 + self.is_open
+        return bool(gbs.composer.text) or in_dialog or (pane is not None and pane.filtering)
 
     async def _show(self, step: int = 0) -> None:
         if self._screen is None:
             from tui.app.approvals.screen import CardScreen
 
-            self._screen = CardScreen(self._guard, self._approvals.answer, self._shell.transcript.cover)
-            self._shell.install_screen(self._screen, "cards")
+            self._screen = CardScreen(self._guard, self._approvals.answer, self._gbs.transcript.cover)
+            self._gbs.install_screen(self._screen, "cards")
         opening = not self.is_open
         if opening:
             self._guard.expect_card(unasked=not self._summoned)
-            await self._shell.push_screen(self._screen)
+            await self._gbs.push_screen(self._screen)
         waiting, before = self._approvals.waiting, self._screen.current
         if not waiting:
-            await self.shut()
+            await self.close()
             return
         pending = _step_from(before, waiting, step)
         if pending is not before and not opening:
@@ -99,10 +99,10 @@ class Desk:
         assert screen
         screen.settle(event)
         if is_text(event) and self._guard.meant_for_draft(event.time):
-            await self.shut()
-            self._shell.focus_draft()
+            await self.close()
+            self._gbs.focus_draft()
             # If the draft is still empty after this, as for an empty paste, the queue comes back.
-            self._shell.composer.input.call_later(self.review)
+            self._gbs.composer.input.call_later(self.review)
             return False
         if isinstance(event, events.Paste):
             return screen.focused is None
@@ -110,9 +110,9 @@ class Desk:
             return False
         if event.key == "escape":
             if not screen.leave_field():
-                self._shell.turns.stop()
+                self._gbs.turns.stop()
         elif event.key == "f1":
-            self._shell.run_command("help")
+            self._gbs.run_command("help")
         elif event.key in ("left", "right") and screen.focused is None:
             await self._show(1 if event.key == "right" else -1)
         else:
@@ -120,5 +120,5 @@ class Desk:
         return True
 
 
-def _step_from(current: Pending | None, waiting: list[Pending], step: int) -> Pending:
+def _step_from(current: PendingApproval | None, waiting: list[PendingApproval], step: int) -> PendingApproval:
     return waiting[(waiting.index(current) + step) % len(waiting)] if current in waiting else waiting[0]

@@ -8,9 +8,9 @@ from textual import events
 from textual.screen import ModalScreen
 
 from tui.app.approvals.card_view import CardView
-from tui.app.approvals.typing_guard import Guard, is_text
+from tui.app.approvals.typing_guard import TypingGuard, is_text
 from tui.app.dialogs.dialog import STYLES
-from tui.core.approval import Answer, Pending
+from tui.core.approval import Answer, PendingApproval
 
 SCROLLS = {
     "up": "scroll_up",
@@ -26,7 +26,7 @@ FORM_MOVES = {"tab": 1, "down": 1, "enter": 1, "shift+tab": -1, "up": -1}
 class _Letter(NamedTuple):
     """A `y` or an `n`, which answers unless another letter follows at once."""
 
-    pending: Pending
+    pending: PendingApproval
     yes: bool
     pressed: float
     counts_at: float
@@ -37,19 +37,22 @@ class CardScreen(ModalScreen[None], inherit_bindings=False):
     CSS_PATH = STYLES
 
     def __init__(
-        self, guard: Guard, answer: Callable[[Pending, Answer], None], report_height: Callable[[int], None]
+        self,
+        guard: TypingGuard,
+        answer: Callable[[PendingApproval, Answer], None],
+        report_height: Callable[[int], None],
     ) -> None:
         """`report_height` is told how many rows the card takes, from the bottom."""
         super().__init__()
         self._report_height = report_height
         self._guard = guard
         self._answer = answer
-        self._views: dict[Pending, CardView] = {}
+        self._views: dict[PendingApproval, CardView] = {}
         """Kept while their cards wait, so that a half-filled form survives a look elsewhere."""
         self._letter: _Letter | None = None
-        self.current: Pending | None = None
+        self.current: PendingApproval | None = None
 
-    async def show(self, pending: Pending, waiting: list[Pending], *, afresh: bool) -> None:
+    async def show(self, pending: PendingApproval, waiting: list[PendingApproval], *, afresh: bool) -> None:
         """`afresh` if the user has not had this card before their eyes until now."""
         self.current = pending
         with self.app.batch_update():
@@ -74,11 +77,11 @@ class CardScreen(ModalScreen[None], inherit_bindings=False):
         self.current = None
         await self._keep_only([])
 
-    async def _keep_only(self, waiting: list[Pending]) -> None:
+    async def _keep_only(self, waiting: list[PendingApproval]) -> None:
         for gone in [other for other in self._views if other not in waiting]:
             await self._views.pop(gone).remove()
 
-    def _note_shown(self, pending: Pending) -> None:
+    def _note_shown(self, pending: PendingApproval) -> None:
         if pending is self.current:
             self._guard.card_shown(time.monotonic())
             self.on_card_view_resized()
@@ -172,7 +175,7 @@ class CardScreen(ModalScreen[None], inherit_bindings=False):
         else:
             self._give(pending, Answer("yes" if yes else "no"), pressed)
 
-    def _give(self, pending: Pending, answer: Answer, pressed: float) -> None:
+    def _give(self, pending: PendingApproval, answer: Answer, pressed: float) -> None:
         if pending is self.current and not pending.future.done():
             self._guard.expect_card(called_at=pressed)
         self._answer(pending, answer)

@@ -20,7 +20,7 @@ def is_text(event: events.Key | events.Paste) -> bool:
     return isinstance(event, events.Paste) or event.is_printable
 
 
-class Guard:
+class TypingGuard:
     """Times are seconds on the clock of Textual's events."""
 
     def __init__(self) -> None:

@@ -4,9 +4,9 @@ import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui.conversations.store import history
-from tui.core.approval import Passage
-from tui.core.errors import Problem
+from tui.conversations.store import list_conversations
+from tui.core.approval import TextBlock
+from tui.core.errors import UserError
 from tui.core.events import Notice
 from tui.system.app_dirs import abbreviate
 from tui.text.sanitize import encodable, plural
@@ -15,63 +15,63 @@ if TYPE_CHECKING:
     from tui.app.app import GbsApp
 
 
-async def new(shell: "GbsApp", _: str) -> None:
-    await shell.runtime.new_conversation()
+async def new(gbs: "GbsApp", _: str) -> None:
+    await gbs.runtime.new_conversation()
 
 
-async def resume(shell: "GbsApp", name: str) -> None:
-    if chosen := name or await _pick_conversation(shell):
-        await shell.runtime.resume(chosen)
+async def resume(gbs: "GbsApp", name: str) -> None:
+    if chosen := name or await _pick_conversation(gbs):
+        await gbs.runtime.resume(chosen)
 
 
-async def _pick_conversation(shell: "GbsApp") -> str | None:
+async def _pick_conversation(gbs: "GbsApp") -> str | None:
     from tui.app.dialogs.picker import Option, Picker
 
-    stored = await asyncio.to_thread(history, shell.runtime.workspace)
+    stored = await asyncio.to_thread(list_conversations, gbs.runtime.workspace)
     options = [
         Option(s.id, s.title, note=f"{plural(s.messages, 'message')} · {s.updated.astimezone():%d %b %H:%M}")
         for s in stored
-        if s.id != shell.runtime.conversation.id
+        if s.id != gbs.runtime.conversation.id
     ]
     if not options:
-        raise Problem("This workspace has no other conversation.")
-    return await shell.ask(Picker("Conversations", options, verb="resume"))
+        raise UserError("This workspace has no other conversation.")
+    return await gbs.ask(Picker("Conversations", options, verb="resume"))
 
 
-async def retry(shell: "GbsApp", _: str) -> None:
-    shell.turns.retry()
+async def retry(gbs: "GbsApp", _: str) -> None:
+    gbs.turns.retry()
 
 
-async def compact(shell: "GbsApp", _: str) -> None:
-    shell.turns.start(shell.runtime.compact)
+async def compact(gbs: "GbsApp", _: str) -> None:
+    gbs.turns.start(gbs.runtime.compact)
 
 
-async def context(shell: "GbsApp", _: str) -> None:
-    report = await shell.runtime.context_report()
-    shell.transcript.add_panel("The window, in tokens", [Passage(report.text)])
+async def context(gbs: "GbsApp", _: str) -> None:
+    report = await gbs.runtime.context_report()
+    gbs.transcript.add_panel("The window, in tokens", [TextBlock(report.text)])
 
 
-async def copy(shell: "GbsApp", _: str) -> None:
-    if not (answer := shell.transcript.last_answer()):
-        raise Problem("There is no answer to copy yet.")
-    shell.copy(answer)
+async def copy(gbs: "GbsApp", _: str) -> None:
+    if not (answer := gbs.transcript.last_answer()):
+        raise UserError("There is no answer to copy yet.")
+    gbs.copy(answer)
 
 
-async def export(shell: "GbsApp", name: str) -> None:
-    runtime = shell.runtime
+async def export(gbs: "GbsApp", name: str) -> None:
+    runtime = gbs.runtime
     if not runtime.conversation.entries:
-        raise Problem("There is nothing to export yet.")
+        raise UserError("There is nothing to export yet.")
     try:
         path = runtime.workspace / Path(name or f"conversation-{runtime.conversation.id}.md").expanduser()
         await asyncio.to_thread(_create, path, runtime.export())
     except FileExistsError:
-        raise Problem(f"{abbreviate(path)} exists. Name another file: /export FILE") from None
+        raise UserError(f"{abbreviate(path)} exists. Name another file: /export FILE") from None
     except (OSError, ValueError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise Problem(
+        raise UserError(
             f"{name or 'The file'} cannot be written ({cause}). Name another: /export FILE"
         ) from None
-    shell.emit(Notice(f"Saved the conversation as {abbreviate(path)}."))
+    gbs.emit(Notice(f"Saved the conversation as {abbreviate(path)}."))
 
 
 def _create(path: Path, text: str) -> None:

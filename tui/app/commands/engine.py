@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from tui.app.dialogs.form import FormDialog
 from tui.app.dialogs.picker import Option, Picker
-from tui.app.dialogs.progress import Progress, size_in_words
-from tui.core.approval import Passage
-from tui.core.errors import Problem
+from tui.app.dialogs.progress import ProgressDialog, size_in_words
+from tui.core.approval import TextBlock
+from tui.core.errors import UserError
 from tui.core.events import Activity, Notice
 from tui.model.engine import model_files, process
 
@@ -19,58 +19,56 @@ if TYPE_CHECKING:
 TITLE = "Built-in engine"
 
 
-async def set_up_engine(shell: "GbsApp", spec: str = "") -> bool:
+async def set_up_engine(gbs: "GbsApp", spec: str = "") -> bool:
     """`spec` is a GGUF file, a hub `repo:file`, or "" for the default. False if the user went back."""
     if not process.available():
-        await shell.page(TITLE, [Passage(model_files.NEEDS_EXTRA)])
+        await gbs.page(TITLE, [TextBlock(model_files.NEEDS_EXTRA)])
         return False
     wanted: str | None = spec or model_files.DEFAULT_MODEL
     typed = spec
     while wanted:
         try:
-            path = shell.runtime.workspace / Path(wanted).expanduser()
+            path = gbs.runtime.workspace / Path(wanted).expanduser()
             wanted = str(path) if path.is_file() else wanted
-            outcome = await _obtain(shell, wanted)
+            outcome = await _obtain(gbs, wanted)
             trouble = ""
-        except (Problem, OSError, RuntimeError) as problem:
+        except (UserError, OSError, RuntimeError) as problem:
             outcome, trouble = "other", f"✕ {problem}"
         if outcome == "ready":
-            await shell.runtime.use_model(local=wanted)
-            shell.emit(Notice(f"Using {wanted} in the built-in engine."))
+            await gbs.runtime.use_model(local=wanted)
+            gbs.emit(Notice(f"Using {wanted} in the built-in engine."))
             return True
-        wanted = typed = await _ask_for_file(shell, trouble, typed) if outcome == "other" else ""
+        wanted = typed = await _ask_for_file(gbs, trouble, typed) if outcome == "other" else ""
     return False
 
 
-async def _obtain(shell: "GbsApp", spec: str) -> str | None:
+async def _obtain(gbs: "GbsApp", spec: str) -> str | None:
     """`ready`, or `other` if the user wants another file, or None if they went back."""
     if await asyncio.to_thread(model_files.locate, spec):
         await asyncio.to_thread(model_files.require, spec)
         return "ready"
     if not model_files.on_hub(spec):
-        raise Problem(f"There is no file {spec}.")
-    shell.emit(Activity("Asking for the model's size"))
+        raise UserError(f"There is no file {spec}.")
+    gbs.emit(Activity("Asking for the model's size"))
     try:
         size = await model_files.size(spec)
     finally:
-        shell.emit(Activity())
+        gbs.emit(Activity())
     options = [Option("fetch", f"Download {size_in_words(size)}"), Option("other", "Use a GGUF file of mine")]
-    choice = await shell.ask(Picker(TITLE, options, f"{spec}\ncomes from Hugging Face, once."))
+    choice = await gbs.ask(Picker(TITLE, options, f"{spec}\ncomes from Hugging Face, once."))
     if choice != "fetch":
         return choice
-    return "ready" if await _fetch(shell, spec, size) else None
+    return "ready" if await _fetch(gbs, spec, size) else None
 
 
-async def _fetch(shell: "GbsApp", spec: str, size: int) -> bool:
-    outcome = await shell.ask(Progress("Downloading", spec, size, partial(model_files.fetch, spec)))
-    if isinstance(outcome, Problem):
+async def _fetch(gbs: "GbsApp", spec: str, size: int) -> bool:
+    outcome = await gbs.ask(ProgressDialog("Downloading", spec, size, partial(model_files.fetch, spec)))
+    if isinstance(outcome, UserError):
         raise outcome
     return outcome is not None
 
 
-async def _ask_for_file(shell: "GbsApp", trouble: str, last: str) -> str:
+async def _ask_for_file(gbs: "GbsApp", trouble: str, last: str) -> str:
     field = {"title": "GGUF file", "description": "A path, or a Hugging Face repo:file", "default": last}
-    values = await shell.ask(
-        FormDialog(TITLE, trouble, {"properties": {"file": field}, "required": ["file"]})
-    )
+    values = await gbs.ask(FormDialog(TITLE, trouble, {"properties": {"file": field}, "required": ["file"]}))
     return str(values["file"]).strip() if values else ""

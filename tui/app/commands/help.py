@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from tui.core.approval import Passage
+from tui.core.approval import TextBlock
 
 KEYS = (
     ("enter", "Send; during a turn, steer it"),
@@ -38,9 +38,9 @@ MESSAGES = (
 )
 
 
-def help_passages(commands: Iterable[tuple[str, str]]) -> list[Passage]:
+def help_passages(commands: Iterable[tuple[str, str]]) -> list[TextBlock]:
     sections = {"Keys": KEYS, "On a card": CARD_KEYS, "Commands": (*commands, *MESSAGES)}
     return [
-        Passage("\n".join(f"{name:<21}{effect}" for name, effect in rows), heading=heading)
+        TextBlock("\n".join(f"{name:<21}{effect}" for name, effect in rows), heading=heading)
         for heading, rows in sections.items()
     ]

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING, get_args
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.events import Activity, Notice
 from tui.core.settings import Effort
 from tui.settings.load import load_settings
@@ -23,60 +23,58 @@ WINDOWS = (8192, 16384, 32768, 65536)
 EFFORTS: dict[str, Effort | None] = {"default": None} | {effort: effort for effort in get_args(Effort)}
 
 
-async def first_run(shell: "GbsApp") -> None:
+async def first_run(gbs: "GbsApp") -> None:
     """At launch, with no model chosen or with the built-in engine's, which may not be downloaded yet."""
     from tui.model.engine.model_files import DEFAULT_MODEL, locate
 
-    if (spec := shell.runtime.settings.local) is None:
-        options = await _found(shell)
-        if not (shell.runtime.model or _occupied(shell)):
-            await _offer(shell, options)
+    if (spec := gbs.runtime.settings.local) is None:
+        options = await _found(gbs)
+        if not (gbs.runtime.model or _occupied(gbs)):
+            await _offer(gbs, options)
     elif not await asyncio.to_thread(locate, spec):
         from tui.app.commands.engine import set_up_engine
 
-        if _occupied(shell):
-            shell.emit(
-                Notice(f"{spec or DEFAULT_MODEL} is not on this machine. /model sets it up.", "warning")
-            )
+        if _occupied(gbs):
+            gbs.emit(Notice(f"{spec or DEFAULT_MODEL} is not on this machine. /model sets it up.", "warning"))
         else:
-            await set_up_engine(shell, spec)
+            await set_up_engine(gbs, spec)
 
 
-def _occupied(shell: "GbsApp") -> bool:
+def _occupied(gbs: "GbsApp") -> bool:
     """A dialog that opened now would take keys that were meant for something else."""
-    return bool(shell.composer.text or len(shell.screen_stack) > 1 or shell.side.opened)
+    return bool(gbs.composer.text or len(gbs.screen_stack) > 1 or gbs.sidebar.opened)
 
 
-async def choose(shell: "GbsApp", name: str) -> None:
-    settings = shell.runtime.settings
+async def choose(gbs: "GbsApp", name: str) -> None:
+    settings = gbs.runtime.settings
     if name.lower().endswith(".gguf"):
         from tui.app.commands.engine import set_up_engine
 
-        await set_up_engine(shell, name)
+        await set_up_engine(gbs, name)
     elif name and settings.base_url and settings.local is None:
-        await _use(shell, settings.base_url, name)
-        await _warn_if_unlisted(shell, settings.base_url, name)
+        await _use(gbs, settings.base_url, name)
+        await _warn_if_unlisted(gbs, settings.base_url, name)
     else:
-        await _offer(shell, await _found(shell))
+        await _offer(gbs, await _found(gbs))
 
 
-async def _warn_if_unlisted(shell: "GbsApp", url: str, name: str) -> None:
+async def _warn_if_unlisted(gbs: "GbsApp", url: str, name: str) -> None:
     """Only a warning, as some servers answer to names that they do not list."""
     from tui.model.errors import choose_from
     from tui.model.servers.find_local import list_models
 
-    with contextlib.suppress(Problem):  # the next message will say what is wrong with the server
-        names = await list_models(url, shell.runtime.settings.api_key)
+    with contextlib.suppress(UserError):  # the next message will say what is wrong with the server
+        names = await list_models(url, gbs.runtime.settings.api_key)
         if names and not {name, f"{name}:latest"} & set(names):
-            shell.emit(Notice(f"The server does not list {name}. {choose_from(names)}", "warning"))
+            gbs.emit(Notice(f"The server does not list {name}. {choose_from(names)}", "warning"))
 
 
-async def _found(shell: "GbsApp") -> "list[Option[Step]]":
+async def _found(gbs: "GbsApp") -> "list[Option[Step]]":
     from tui.app.dialogs.picker import Option
     from tui.model.servers.find_local import find_servers, list_models
 
-    settings, model = shell.runtime.settings, shell.runtime.model
-    shell.emit(Activity("Looking for models"))
+    settings, model = gbs.runtime.settings, gbs.runtime.model
+    gbs.emit(Activity("Looking for models"))
     try:
         servers = {
             s.base_url: (f"{s.kind} at {s.base_url}".removeprefix("unknown at "), s.models)
@@ -84,39 +82,39 @@ async def _found(shell: "GbsApp") -> "list[Option[Step]]":
         }
         if (url := settings.base_url) and url not in servers:
             servers = {url: (url, await list_models(url, settings.api_key)), **servers}
-    except Problem as problem:
-        shell.emit(Notice(str(problem), "warning"))
+    except UserError as problem:
+        gbs.emit(Notice(str(problem), "warning"))
     finally:
-        shell.emit(Activity())
+        gbs.emit(Activity())
     current = (settings.base_url, model.name) if model else None
     return [
-        Option(partial(_use, shell, url, name), name, place, IN_USE * ((url, name) == current))
+        Option(partial(_use, gbs, url, name), name, place, IN_USE * ((url, name) == current))
         for url, (place, names) in servers.items()
         for name in names
     ]
 
 
-async def _offer(shell: "GbsApp", found: "list[Option[Step]]") -> None:
+async def _offer(gbs: "GbsApp", found: "list[Option[Step]]") -> None:
     from tui.app.commands.engine import set_up_engine
     from tui.app.dialogs.picker import Option, Picker
 
     options: list[Option[Step]] = [
         *found,
         Option(
-            partial(set_up_engine, shell, shell.runtime.settings.local or ""),
+            partial(set_up_engine, gbs, gbs.runtime.settings.local or ""),
             "Built-in engine",
             "Run a model here, with no server",
         ),
-        Option(partial(_other_server, shell), "Another server", "Any OpenAI-compatible URL"),
+        Option(partial(_other_server, gbs), "Another server", "Any OpenAI-compatible URL"),
     ]
     text = "" if found else "No model was found here on Ollama, LM Studio, llama.cpp or vLLM."
     start = next((index for index, option in enumerate(options) if option.note == IN_USE), 0)
-    while step := await shell.ask(Picker("Choose a model", options, text, start=start)):
+    while step := await gbs.ask(Picker("Choose a model", options, text, start=start)):
         if await step():
             return
 
 
-async def _other_server(shell: "GbsApp") -> bool:
+async def _other_server(gbs: "GbsApp") -> bool:
     from tui.app.dialogs.form import FormDialog
     from tui.app.dialogs.picker import Option, Picker
     from tui.model.servers.find_local import list_models
@@ -127,7 +125,7 @@ async def _other_server(shell: "GbsApp") -> bool:
         "model": {"title": "Model", "description": "Leave it empty to pick from the server's list"},
     }
     text = ""
-    while values := await shell.ask(
+    while values := await gbs.ask(
         FormDialog("Another server", text, {"properties": fields, "required": ["url"]})
     ):
         for name, field in fields.items():
@@ -137,51 +135,53 @@ async def _other_server(shell: "GbsApp") -> bool:
             if variable and variable not in os.environ:
                 # Never echoed, as it may be the key itself.
                 fields["variable"]["default"] = ""
-                raise Problem("No environment variable has that name. Export it, and start gbs-tui again.")
+                raise UserError("No environment variable has that name. Export it, and start gbs-tui again.")
             settings, _ = await asyncio.to_thread(load_settings, base_url=url, api_key_env=variable or None)
             url = settings.base_url or url
             if not model:
                 if not (names := await list_models(url, settings.api_key)):
-                    raise Problem(f"{url} lists no model. Type the name of one.")
+                    raise UserError(f"{url} lists no model. Type the name of one.")
                 picker = Picker(f"Models at {url}", [Option(name, name) for name in names])
-                model = names[0] if len(names) == 1 else await shell.ask(picker) or ""
+                model = names[0] if len(names) == 1 else await gbs.ask(picker) or ""
             if model:
-                return await _use(shell, url, model, variable or None)
-        except Problem as problem:
+                return await _use(gbs, url, model, variable or None)
+        except UserError as problem:
             text = f"✕ {problem}"
     return False
 
 
-async def _use(shell: "GbsApp", url: str, name: str, variable: str | None = None) -> bool:
-    await shell.runtime.use_model(base_url=url, model=name, api_key_env=variable)
-    shell.emit(Notice(f"Using {name} at {url}."))
+async def _use(gbs: "GbsApp", url: str, name: str, variable: str | None = None) -> bool:
+    await gbs.runtime.use_model(base_url=url, model=name, api_key_env=variable)
+    gbs.emit(Notice(f"Using {name} at {url}."))
     return True
 
 
-async def reasoning(shell: "GbsApp", name: str) -> None:
+async def reasoning(gbs: "GbsApp", name: str) -> None:
     from tui.app.dialogs.picker import Option, Picker
 
     if name and name not in EFFORTS:
-        raise Problem(f"There is no level {name}. Choose from {', '.join(EFFORTS)}.")
-    start = list(EFFORTS.values()).index(shell.runtime.settings.reasoning)
+        raise UserError(f"There is no level {name}. Choose from {', '.join(EFFORTS)}.")
+    start = list(EFFORTS.values()).index(gbs.runtime.settings.reasoning)
     options = [Option(level, level) for level in EFFORTS]
-    if chosen := name or await shell.ask(Picker("Reasoning", options, start=start)):
-        shell.runtime.set_reasoning(EFFORTS[chosen])
-        shell.emit(Notice(f"Reasoning: {chosen}."))
+    if chosen := name or await gbs.ask(Picker("Reasoning", options, start=start)):
+        gbs.runtime.set_reasoning(EFFORTS[chosen])
+        gbs.emit(Notice(f"Reasoning: {chosen}."))
 
 
-async def enlarge(shell: "GbsApp", _: str) -> None:
+async def enlarge(gbs: "GbsApp", _: str) -> None:
     from tui.app.dialogs.picker import Option, Picker
 
-    if not (model := shell.runtime.model):
-        raise Problem("No model is chosen yet. Pick one with /model.")
-    await model.prepare(shell.emit)
+    if not (model := gbs.runtime.model):
+        raise UserError("No model is chosen yet. Pick one with /model.")
+    await model.prepare(gbs.emit)
     sizes = sorted({min(size, model.largest_window) for size in WINDOWS})
     options = [Option(size, f"{size:,} tokens") for size in sizes if size > model.window]
     if not model.can_enlarge or not options:
-        raise Problem(f"The window of {model.name} cannot be enlarged from here. Set it where it is served.")
+        raise UserError(
+            f"The window of {model.name} cannot be enlarged from here. Set it where it is served."
+        )
     text = f"{model.name} has {model.window:,} tokens. An alias takes no disk space, but more memory to run."
-    if size := await shell.ask(Picker("A larger window", options, text, verb="make the alias")):
+    if size := await gbs.ask(Picker("A larger window", options, text, verb="make the alias")):
         alias = await model.enlarge(size)
-        await shell.runtime.use_model(model=alias)
-        shell.emit(Notice(f"Using {alias}."))
+        await gbs.runtime.use_model(model=alias)
+        gbs.emit(Notice(f"Using {alias}."))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from tui.app.commands import conversation, embeddings, model, settings, undo
 from tui.app.commands.help import help_passages
 from tui.app.composer.widget import Completion
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 
 if TYPE_CHECKING:
     from tui.app.app import GbsApp
@@ -25,12 +25,12 @@ class Command:
     """It cannot run during a turn."""
 
 
-async def _help(shell: "GbsApp", _: str) -> None:
-    await shell.page("Help", help_passages((f"/{c.name} {c.hint}", c.description) for c in COMMANDS))
+async def _help(gbs: "GbsApp", _: str) -> None:
+    await gbs.page("Help", help_passages((f"/{c.name} {c.hint}", c.description) for c in COMMANDS))
 
 
-async def _quit(shell: "GbsApp", _: str) -> None:
-    shell.exit()
+async def _quit(gbs: "GbsApp", _: str) -> None:
+    gbs.exit()
 
 
 COMMANDS = (
@@ -63,19 +63,19 @@ COMMANDS = (
 _BY_NAME = {command.name: command for command in COMMANDS}
 
 
-async def run(shell: "GbsApp", name: str, arguments: str, draft: str) -> None:
+async def run(gbs: "GbsApp", name: str, arguments: str, draft: str) -> None:
     """A command that is not taken goes back to the composer as `draft`."""
-    await shell.started.wait()
+    await gbs.started.wait()
     try:
         command = _find(name)
         if arguments and not command.hint:
-            raise Problem(f"/{name} takes no arguments.")
+            raise UserError(f"/{name} takes no arguments.")
         if command.idle:
-            shell.turns.require_idle()
-    except Problem:
-        shell.restore_draft(draft)
+            gbs.turns.require_idle()
+    except UserError:
+        gbs.restore_draft(draft)
         raise
-    await command.run(shell, arguments)
+    await command.run(gbs, arguments)
 
 
 def _find(name: str) -> Command:
@@ -84,36 +84,36 @@ def _find(name: str) -> Command:
     from difflib import get_close_matches
 
     guess = "".join(f" Did you mean /{near}?" for near in get_close_matches(name, _BY_NAME, 1))
-    raise Problem(f"There is no command /{name}.{guess} /help lists them.")
+    raise UserError(f"There is no command /{name}.{guess} /help lists them.")
 
 
-def completions(shell: "GbsApp", trigger: str) -> Iterator[Completion]:
+def completions(gbs: "GbsApp", trigger: str) -> Iterator[Completion]:
     if trigger == "@":
-        for server, resource in shell.runtime.servers.resources():
+        for server, resource in gbs.runtime.servers.resources():
             yield Completion(f"@{server}:{resource.uri}", "", resource.description or resource.name)
         return
     for command in COMMANDS:
         yield Completion(f"/{command.name}", command.hint, command.description)
-    for skill in shell.runtime.skills.listing():
+    for skill in gbs.runtime.skills.listing():
         if skill.user_invocable and skill.status in ("ready", "manual"):
             yield Completion(f"/skill:{skill.name}", skill.argument_hint, skill.description)
-    for server, prompt in shell.runtime.servers.prompts():
+    for server, prompt in gbs.runtime.servers.prompts():
         yield Completion(f"/mcp:{server}:{prompt.name}", prompt.usage, prompt.description)
 
 
-async def palette(shell: "GbsApp") -> None:
+async def palette(gbs: "GbsApp") -> None:
     from tui.app.dialogs.picker import Option, Picker
 
     keys = {f"/{command.name}": command.key for command in COMMANDS}
-    options = [Option(c.text, c.text, c.description, keys.get(c.text, "")) for c in completions(shell, "/")]
+    options = [Option(c.text, c.text, c.description, keys.get(c.text, "")) for c in completions(gbs, "/")]
     picker = Picker("Commands", options, verb="run")
 
     async def act() -> None:
         if (chosen := await picker.outcome) in keys:
-            shell.transcript.action_scroll_end()
-            await run(shell, chosen[1:], "", "")
+            gbs.transcript.action_scroll_end()
+            await run(gbs, chosen[1:], "", "")
         elif chosen:
-            shell.begin_draft(f"{chosen} ")
+            gbs.begin_draft(f"{chosen} ")
 
-    await shell.show(picker)
-    shell.attempt(act())
+    await gbs.show(picker)
+    gbs.attempt(act())

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from tui.core.approval import Passage
-from tui.core.errors import Problem
+from tui.core.approval import TextBlock
+from tui.core.errors import UserError
 from tui.core.events import Notice
 from tui.text.sanitize import one_line, plural
 
@@ -11,24 +11,24 @@ if TYPE_CHECKING:
     from tui.app.app import GbsApp
 
 
-async def diff(shell: "GbsApp", _: str) -> None:
-    if not (text := await shell.runtime.checkpoints.diff()):
-        raise Problem("No turn has changed a file yet.")
-    shell.transcript.add_panel("Changes of the last turn that made any", [Passage(text, "diff")])
+async def diff(gbs: "GbsApp", _: str) -> None:
+    if not (text := await gbs.runtime.checkpoints.diff()):
+        raise UserError("No turn has changed a file yet.")
+    gbs.transcript.add_panel("Changes of the last turn that made any", [TextBlock(text, "diff")])
 
 
-async def undo(shell: "GbsApp", _: str) -> None:
-    await _restore(shell, "undo")
+async def undo(gbs: "GbsApp", _: str) -> None:
+    await _restore(gbs, "undo")
 
 
-async def redo(shell: "GbsApp", _: str) -> None:
-    await _restore(shell, "redo")
+async def redo(gbs: "GbsApp", _: str) -> None:
+    await _restore(gbs, "redo")
 
 
-async def _restore(shell: "GbsApp", direction: Literal["undo", "redo"]) -> None:
+async def _restore(gbs: "GbsApp", direction: Literal["undo", "redo"]) -> None:
     from tui.app.dialogs.picker import Checklist, Option
 
-    checkpoints = shell.runtime.checkpoints
+    checkpoints = gbs.runtime.checkpoints
     plan = await checkpoints.plan(direction)
     options = [
         Option(file.path, file.path, note=f"{file.effect}  +{file.added} −{file.removed}")
@@ -38,7 +38,7 @@ async def _restore(shell: "GbsApp", direction: Literal["undo", "redo"]) -> None:
     lines = [f"“{one_line(plan.label, 70)}”", *plan.notes]
     if changed := [file.path for file in plan.files if file.conflict]:
         lines.append(f"Left alone, as you have changed them since: {one_line(', '.join(changed))}")
-    ticked = await shell.ask(
+    ticked = await gbs.ask(
         Checklist(direction.capitalize(), options, "\n".join(lines), direction, "keep this file as it is")
     )
     if ticked is None:
@@ -52,6 +52,6 @@ async def _restore(shell: "GbsApp", direction: Literal["undo", "redo"]) -> None:
         told += outcome.notes
         if outcome.restored:
             told.append(f"/{plan.opposite} reverses this.")
-        shell.emit(Notice(" ".join(told)))
+        gbs.emit(Notice(" ".join(told)))
 
-    shell.turns.start(apply)
+    gbs.turns.start(apply)

@@ -9,7 +9,7 @@ from textual.strip import Strip
 
 from tui.app.render.cells import cells, shorten
 from tui.app.render.lines import Row
-from tui.app.render.row_widget import Surface
+from tui.app.render.row_widget import RowWidget
 from tui.text.sanitize import one_line
 
 _ROWS = 8
@@ -24,7 +24,7 @@ class Completion:
     description: str = ""
 
 
-class CompletionList(Surface):
+class CompletionList(RowWidget):
     DEFAULT_CSS = "CompletionList { display: none; width: 1fr; }"
 
     class Clicked(Message):

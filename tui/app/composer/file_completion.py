@@ -5,8 +5,8 @@ import contextlib
 import time
 from pathlib import Path
 
-from tui.app.composer.fuzzy import Names
-from tui.core.errors import Problem
+from tui.app.composer.fuzzy import FuzzyMatcher
+from tui.core.errors import UserError
 from tui.system.ripgrep import ripgrep
 
 _FRESH_SECONDS = 3
@@ -14,24 +14,24 @@ _PATIENCE_SECONDS = 5
 _MOST_BYTES = 30_000_000
 
 
-def _index(listing: bytes) -> Names:
+def _index(listing: bytes) -> FuzzyMatcher:
     paths = set()
     for raw in listing.split(b"\0")[:-1]:
         path = raw.decode(errors="surrogateescape")
         while path and path not in paths and path.isprintable():
             paths.add(path)
             path = path[: path.rfind("/", 0, -1) + 1]
-    return Names(paths)
+    return FuzzyMatcher(paths)
 
 
-class Files:
+class FileCompleter:
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace
-        self._names: Names | None = None
+        self._names: FuzzyMatcher | None = None
         self._good_until = 0.0
 
     async def refresh(self) -> bool:
-        """List again unless that was just done, and say whether it did. Raises Problem."""
+        """List again unless that was just done, and say whether it did. Raises UserError."""
         started = time.monotonic()
         if started < self._good_until:
             return False
@@ -58,7 +58,7 @@ class Files:
                 stderr=asyncio.subprocess.DEVNULL,
             )
         except OSError as error:
-            raise Problem(
+            raise UserError(
                 f"Could not list {self._workspace}: {error.strerror}. Type the whole path."
             ) from None
         assert process.stdout

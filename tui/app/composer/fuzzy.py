@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 _ENOUGH_LEADERS = 2000
 
 
-class Names:
+class FuzzyMatcher:
     def __init__(self, names: Iterable[str]) -> None:
         # Shallow and short first. One sort of them all would hold the interpreter's lock, and so the keys.
         groups: defaultdict[tuple[int, int], list[str]] = defaultdict(list)

@@ -25,7 +25,7 @@ def _with(entries: list[str], text: str) -> list[str]:
     return kept[::-1]
 
 
-class History:
+class InputHistory:
     def __init__(self, workspace: Path) -> None:
         self._file = StateFile(workspace_folder(workspace) / "prompts.json")
         self._entries: list[str] | None = None
@@ -34,7 +34,7 @@ class History:
         self._index = 0
 
     def load(self) -> None:
-        """Once. Raises Problem, and then goes on with this run's messages alone."""
+        """Once. Raises UserError, and then goes on with this run's messages alone."""
         if self._entries is None:
             self._entries = []
             self._entries = _entries(self._file.read().get("prompts"))
@@ -44,7 +44,7 @@ class History:
         self.leave()
 
     def save(self, text: str) -> None:
-        """Blocking. Keeps what other instances have added. Raises Problem."""
+        """Blocking. Keeps what other instances have added. Raises UserError."""
         with self._file.edit() as stored:
             stored["prompts"] = _with(_entries(stored.get("prompts")), text)
 

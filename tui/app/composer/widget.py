@@ -15,10 +15,10 @@ from textual.worker import Worker
 from tui.app.composer import external_editor
 from tui.app.composer.completion import Completion, CompletionList
 from tui.app.composer.draft import Draft
-from tui.app.composer.file_completion import Files
-from tui.app.composer.fuzzy import Names
-from tui.app.composer.input_history import History
-from tui.core.errors import Problem
+from tui.app.composer.file_completion import FileCompleter
+from tui.app.composer.fuzzy import FuzzyMatcher
+from tui.app.composer.input_history import InputHistory
+from tui.core.errors import UserError
 from tui.text.sanitize import clean
 
 __all__ = ["Completion", "Composer"]
@@ -53,8 +53,8 @@ class Composer(VerticalGroup):
         self.input = Draft(self._take_key)
         self.menu = CompletionList()
         self._completions = completions
-        self._history = History(workspace)
-        self._files = Files(workspace)
+        self._history = InputHistory(workspace)
+        self._files = FileCompleter(workspace)
         self._word = ""
         """What is being completed: the command or mention that ends at the cursor."""
         self._shut_on: str | None = None
@@ -92,17 +92,17 @@ class Composer(VerticalGroup):
     def edit_externally(self) -> None:
         try:
             command = external_editor.editor_command()
-            outcome: str | Problem
+            outcome: str | UserError
             with self.app.suspend():  # it gives the screen back only if nothing is raised through it
                 try:
                     outcome = external_editor.edit(command, self.text)
-                except Problem as problem:
+                except UserError as problem:
                     outcome = problem
-        except Problem as problem:
+        except UserError as problem:
             outcome = problem
         except SuspendNotSupported:
-            outcome = Problem("This terminal cannot be handed to an editor.")
-        if isinstance(outcome, Problem):
+            outcome = UserError("This terminal cannot be handed to an editor.")
+        if isinstance(outcome, UserError):
             self._tell(outcome)
         else:
             self._show(outcome)
@@ -111,7 +111,7 @@ class Composer(VerticalGroup):
         self.input.put_all(text)
         self.close_completion()
 
-    def _tell(self, problem: Problem, once: bool = False) -> None:
+    def _tell(self, problem: UserError, once: bool = False) -> None:
         if not (once and str(problem) in self._told):
             self._told.add(str(problem))
             self.notify(clean(str(problem)), severity="warning", markup=False)
@@ -152,13 +152,13 @@ class Composer(VerticalGroup):
         try:
             async with self._saving:
                 await asyncio.to_thread(self._history.save, text)
-        except Problem as problem:
+        except UserError as problem:
             self._tell(problem, once=True)
 
     def _load_history(self) -> None:
         try:
             self._history.load()
-        except Problem as problem:
+        except UserError as problem:
             self._tell(problem, once=True)
 
     def _recall(self, direction: int) -> bool:
@@ -222,7 +222,7 @@ class Composer(VerticalGroup):
         """The app's own completions that fit the word."""
         trigger = word[0]
         known = {choice.text.removeprefix(trigger): choice for choice in self._completions(trigger)}
-        names = Names(known).best(word[1:], _MOST_CHOICES) if word[1:] else list(known)
+        names = FuzzyMatcher(known).best(word[1:], _MOST_CHOICES) if word[1:] else list(known)
         return [replace(known[name], text=trigger + name) for name in names]
 
     async def _search_files(self) -> None:
@@ -234,7 +234,7 @@ class Composer(VerticalGroup):
             while self._word.startswith("@") and self._word != searched:
                 searched = self._word
                 await self._offer_mentions(searched)
-        except Problem as problem:
+        except UserError as problem:
             self._tell(problem, once=True)
         finally:
             self._search = None
@@ -252,7 +252,7 @@ class Composer(VerticalGroup):
 
     def _fully_typed(self) -> bool:
         """Also true while the list is behind the typing, when Enter must not take a stale choice."""
-        if self._word.startswith("@") and not Names([self.menu.chosen.text]).best(
+        if self._word.startswith("@") and not FuzzyMatcher([self.menu.chosen.text]).best(
             self._word.replace('"', ""), 1
         ):
             return True

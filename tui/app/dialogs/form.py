@@ -21,7 +21,7 @@ ROW_OF_CHOICES = 44
 """Cells. Choices that take more stand one above the other."""
 
 
-class Line(Input):
+class TextField(Input):
     """One line to type on."""
 
     def __init__(self, value: str = "", placeholder: str = "") -> None:
@@ -39,7 +39,7 @@ class Line(Input):
             await self.run_action(bound[0].action)
 
 
-class Choices(Widget, can_focus=True):
+class ChoiceField(Widget, can_focus=True):
     def __init__(self, field: Field) -> None:
         super().__init__()
         self._field = field
@@ -100,10 +100,10 @@ class Form(VerticalScroll, can_focus=False, inherit_bindings=False):
         super().__init__(*rows)
 
     @staticmethod
-    def _entry(field: Field) -> Line | Choices:
+    def _entry(field: Field) -> TextField | ChoiceField:
         if field.choices:
-            return Choices(field)
-        return Line("" if field.default is None else one_line(str(field.default), 10_000))
+            return ChoiceField(field)
+        return TextField("" if field.default is None else one_line(str(field.default), 10_000))
 
     def on_mount(self) -> None:
         self.watch(self.screen, "focused", self._mark_current)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from tui.app.dialogs.dialog import Dialog
-from tui.app.widgets.text_view import PassageView
-from tui.core.approval import Passage
+from tui.app.widgets.text_view import TextView
+from tui.core.approval import TextBlock
 
 
 class Pager(Dialog[None]):
-    def __init__(self, title: str, passages: Sequence[Passage]) -> None:
+    def __init__(self, title: str, passages: Sequence[TextBlock]) -> None:
         hints = [("↑↓ pgup pgdn", "scroll"), ("esc", "close")]
-        super().__init__(title, "", [PassageView(passages)], hints)
+        super().__init__(title, "", [TextView(passages)], hints)

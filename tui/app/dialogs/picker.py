@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from textual.content import Content
 
 from tui.app.dialogs.dialog import Dialog
-from tui.app.widgets.filter_list import Rows
+from tui.app.widgets.filter_list import FilterList
 from tui.app.widgets.line_layout import MUTED, fit, plain, spread
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ class Option(Generic[T]):
     """For the right edge."""
 
 
-class _Options(Rows[Option[T]]):
+class _Options(FilterList[Option[T]]):
     def __init__(self, options: Sequence[Option[T]], on_key: Callable[[str], bool]) -> None:
         super().__init__()
         self._on_command = on_key

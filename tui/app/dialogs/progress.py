@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from tui.app.dialogs.dialog import Dialog
 from tui.app.widgets.line_layout import MUTED
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 
 Report = Callable[[int, int], None]
 
@@ -17,7 +17,7 @@ def size_in_words(count: int) -> str:
     return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"
 
 
-class Bar(Widget):
+class ProgressBar(Widget):
     done = 0
     total = 0
 
@@ -28,11 +28,11 @@ class Bar(Widget):
         return Content.assemble(("━" * filled, "$primary"), ("─" * (cells - filled), MUTED), figures)
 
 
-class Progress(Dialog[Path | Problem]):
+class ProgressDialog(Dialog[Path | UserError]):
     """Its result is the file, or why there is none."""
 
     def __init__(self, title: str, text: str, total: int, fetch: Callable[[Report], Awaitable[Path]]) -> None:
-        self._bar = Bar()
+        self._bar = ProgressBar()
         self._bar.total = total
         self._fetch = fetch
         super().__init__(title, text, [self._bar], [("esc", "stop, and keep what has arrived")])
@@ -43,7 +43,7 @@ class Progress(Dialog[Path | Problem]):
     async def _run(self) -> None:
         try:
             self.finish(await self._fetch(self._advance))
-        except Problem as problem:
+        except UserError as problem:
             self.finish(problem)
 
     def _advance(self, done: int, total: int) -> None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from textual.content import Content
 
-from tui.app.widgets.filter_list import Rows, wrapped
+from tui.app.widgets.filter_list import FilterList, wrapped
 from tui.app.widgets.line_layout import MUTED, Hints, key_hints, spread
 
 if TYPE_CHECKING:
@@ -14,12 +14,12 @@ T = TypeVar("T")
 DETAIL_CELLS = 300
 
 
-class Pane(Rows[T]):
+class Pane(FilterList[T]):
     TITLE: ClassVar[str]
 
-    def __init__(self, shell: "GbsApp") -> None:
+    def __init__(self, gbs: "GbsApp") -> None:
         super().__init__()
-        self.shell = shell
+        self.gbs = gbs
         self.summary = ""
         self.was_read = False
         """Until then, having no rows does not mean that there is nothing."""
@@ -83,4 +83,4 @@ class Pane(Rows[T]):
     def _set_filtering(self, on: bool) -> None:
         self.filtering = on
         self.refresh()
-        self.shell.desk.review()
+        self.gbs.approvals.review()

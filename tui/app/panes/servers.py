@@ -9,7 +9,7 @@ from textual.content import Content
 from tui.app.panes.pane import Pane
 from tui.app.widgets.filter_list import wrapped
 from tui.app.widgets.line_layout import MUTED, Hints, fit, plain, spread
-from tui.core.approval import Passage
+from tui.core.approval import TextBlock
 from tui.core.events import Notice
 from tui.system.browser import open_in_browser
 from tui.text.sanitize import plural
@@ -38,7 +38,7 @@ class ServersPane(Pane["ServerInfo"]):
     _faults: tuple[str, ...] = ()
 
     def reread(self) -> None:
-        runtime = self.shell.runtime
+        runtime = self.gbs.runtime
         self._faults = tuple(filter(None, [runtime.extensions.settings_problem, *runtime.servers.problems]))
         servers = runtime.servers.listing()
         ready = sum(server.state == "ready" for server in servers)
@@ -98,33 +98,33 @@ class ServersPane(Pane["ServerInfo"]):
         yield "space", "switch off"
 
     def act(self, key: str, item: ServerInfo) -> bool:
-        servers, shell = self.shell.runtime.servers, self.shell
+        servers, gbs = self.gbs.runtime.servers, self.gbs
         if key == "enter" and item.tools:
-            tools = [Passage(tool.description, heading=tool.name) for tool in item.tools]
-            shell.attempt(shell.page(f"{item.name}: {plural(len(tools), 'tool')}", tools))
+            tools = [TextBlock(tool.description, heading=tool.name) for tool in item.tools]
+            gbs.attempt(gbs.page(f"{item.name}: {plural(len(tools), 'tool')}", tools))
         elif key in ("l", "enter"):
-            problem = [Passage(item.problem)] if item.problem else []
-            log = Passage(servers.log(item.name) or "The server has logged nothing.")
-            shell.attempt(shell.page(f"{item.name}: log", [*problem, log]))
+            problem = [TextBlock(item.problem)] if item.problem else []
+            log = TextBlock(servers.log(item.name) or "The server has logged nothing.")
+            gbs.attempt(gbs.page(f"{item.name}: log", [*problem, log]))
         elif key == "r" and item.state != "disabled":
-            shell.attempt(self._start(item))
+            gbs.attempt(self._start(item))
         elif key == "space":
-            shell.attempt(servers.set_enabled(item.name, item.state == "disabled"))
+            gbs.attempt(servers.set_enabled(item.name, item.state == "disabled"))
         elif key == "i" and item.transport != "stdio":
-            shell.attempt(servers.login(item.name, self._open_browser))
+            gbs.attempt(servers.login(item.name, self._open_browser))
         else:
             return False
         return True
 
     async def _start(self, server: ServerInfo) -> None:
         if server.state == "needs-consent":
-            await self.shell.runtime.trust()
-            if (server.name, "idle") not in ((s.name, s.state) for s in self.shell.runtime.servers.listing()):
+            await self.gbs.runtime.trust()
+            if (server.name, "idle") not in ((s.name, s.state) for s in self.gbs.runtime.servers.listing()):
                 return
-        await self.shell.runtime.servers.restart(server.name)
+        await self.gbs.runtime.servers.restart(server.name)
 
     def _open_browser(self, url: str) -> None:
-        self.shell.emit(Notice(f"Log in with your browser. If it does not open, go to {url}"))
+        self.gbs.emit(Notice(f"Log in with your browser. If it does not open, go to {url}"))
         if self.screen.has_class("-narrow"):
-            self.shell.focus_draft()  # the pane would cover the address
+            self.gbs.focus_draft()  # the pane would cover the address
         open_in_browser(url)

@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     from tui.app.app import GbsApp
 
 
-class Side(Widget):
-    def __init__(self, shell: "GbsApp") -> None:
-        self.skills = SkillsPane(shell)
-        self.servers = ServersPane(shell)
+class Sidebar(Widget):
+    def __init__(self, gbs: "GbsApp") -> None:
+        self.skills = SkillsPane(gbs)
+        self.servers = ServersPane(gbs)
         super().__init__(self.skills, self.servers)
-        self._started = shell.started
+        self._started = gbs.started
         self._stale: set[SkillsPane | ServersPane] = set()
 
     @property
@@ -37,7 +37,7 @@ class Side(Widget):
     def on_mount(self) -> None:
         self.watch(self.screen, "focused", self.follow_focus, init=False)
 
-    def outdate(self, *panes: SkillsPane | ServersPane) -> None:
+    def mark_stale(self, *panes: SkillsPane | ServersPane) -> None:
         """Have panes read their state again, once for any burst of changes."""
         if not self._stale:
             self.call_later(self._reread)

@@ -10,7 +10,7 @@ from textual.content import Content
 
 from tui.app.panes.pane import Pane
 from tui.app.widgets.line_layout import MUTED, Hints, fit, plain, spread
-from tui.core.approval import Passage
+from tui.core.approval import TextBlock
 from tui.system.app_dirs import abbreviate
 from tui.text.tokens import short
 
@@ -37,14 +37,14 @@ def _level(name: str, on: bool, suffix: str = "") -> Content:
 class SkillsPane(Pane["SkillInfo"]):
     TITLE = "Skills"
 
-    def __init__(self, shell: GbsApp) -> None:
-        super().__init__(shell)
+    def __init__(self, gbs: GbsApp) -> None:
+        super().__init__(gbs)
         self._levels: Mapping[str, Levels] = {}
         self._costs: Mapping[str, int] = {}
 
     def reread(self) -> None:
-        self._levels, self._costs = self.shell.runtime.skill_levels(), self.shell.runtime.skill_costs
-        skills = sorted(self.shell.runtime.skills.listing(), key=lambda skill: not self._loaded(skill))
+        self._levels, self._costs = self.gbs.runtime.skill_levels(), self.gbs.runtime.skill_costs
+        skills = sorted(self.gbs.runtime.skills.listing(), key=lambda skill: not self._loaded(skill))
         loaded = sum(bool(self._loaded(skill)) for skill in skills)
         self.summary = f"{loaded} of {len(skills):,} loaded" if skills else ""
         self.set_items(skills)
@@ -107,16 +107,16 @@ class SkillsPane(Pane["SkillInfo"]):
 
     def act(self, key: str, item: SkillInfo) -> bool:
         if key == "enter":
-            self.shell.attempt(self._read(item))
+            self.gbs.attempt(self._read(item))
         elif key == "r" and item.status in USABLE:
-            self.shell.begin_draft(f"/skill:{item.name} ")
+            self.gbs.begin_draft(f"/skill:{item.name} ")
         elif key == "space" and item.status in (*USABLE, "disabled"):
-            self.shell.attempt(self.shell.runtime.set_skill_enabled(item.name, item.status == "disabled"))
+            self.gbs.attempt(self.gbs.runtime.set_skill_enabled(item.name, item.status == "disabled"))
         else:
             return False
         return True
 
     async def _read(self, skill: SkillInfo) -> None:
-        text = await asyncio.to_thread(self.shell.runtime.skills.read, skill)
-        problem = [Passage(skill.problem)] if skill.problem else []
-        await self.shell.page(skill.name, [*problem, Passage(text, "markdown", abbreviate(skill.path))])
+        text = await asyncio.to_thread(self.gbs.runtime.skills.read, skill)
+        problem = [TextBlock(skill.problem)] if skill.problem else []
+        await self.gbs.page(skill.name, [*problem, TextBlock(text, "markdown", abbreviate(skill.path))])

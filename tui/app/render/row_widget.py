@@ -8,7 +8,7 @@ from tui.app.render.lines import Row
 from tui.app.render.palette import Palette
 
 
-class Surface(Widget):
+class RowWidget(Widget):
     # A subclass that selects does so by offsets in its text, which outlast scrolling and wrapping.
     ALLOW_SELECT = False
 

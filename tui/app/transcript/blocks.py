@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from tui.app.render.cells import cells, shorten
 from tui.app.render.lines import Line, Row, Span, Spans, text_lines, text_of
 from tui.app.render.markdown import Markdown
-from tui.app.widgets.text_view import passage_lines
-from tui.core.approval import Passage
+from tui.app.widgets.text_view import block_lines
+from tui.core.approval import TextBlock
 from tui.core.events import Notice
 from tui.core.messages import Attachment, Compaction, TurnEnd, UserMessage
 from tui.text.sanitize import clean, one_line, plural
@@ -79,7 +79,7 @@ class Fixed(Block):
         return self._builder()
 
 
-class Answer(Block):
+class ReplyBlock(Block):
     """The model's text. Deltas are only collected here; they are parsed when a frame needs them."""
 
     def __init__(self) -> None:
@@ -117,7 +117,7 @@ class Answer(Block):
         return self.document.lines
 
 
-class Reasoning(Answer):
+class Reasoning(ReplyBlock):
     foldable = tight = True
 
     def _new_document(self) -> Markdown:
@@ -144,7 +144,7 @@ class Compacted(Block):
             return [Headline(("≡", "muted"), ("Compacted: older tool results were shortened", "muted"))]
         sign = "▾" if self.unfolded else "▸"
         head = Headline((sign, "muted"), ("Compacted: older messages were summarised", "muted"))
-        return [head, *passage_lines([Passage(self._summary, "markdown")] * self.unfolded, margin=BAR)]
+        return [head, *block_lines([TextBlock(self._summary, "markdown")] * self.unfolded, margin=BAR)]
 
 
 class Assistance(Block):
@@ -182,9 +182,9 @@ def notice_block(notice: Notice) -> Block:
     return Fixed(lambda: text_lines(clean(notice.text).strip(), role, lead, INDENT), tight=True)
 
 
-def panel_block(title: str, passages: Sequence[Passage]) -> Block:
+def panel_block(title: str, passages: Sequence[TextBlock]) -> Block:
     head = Line((one_line(title), "bold accent"), lead=(("╭ ", "faint"),), hang=BAR)
-    return Fixed(lambda: [head, *passage_lines(passages, margin=BAR)])
+    return Fixed(lambda: [head, *block_lines(passages, margin=BAR)])
 
 
 def ending_block(end: TurnEnd) -> Block | None:

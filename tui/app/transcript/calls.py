@@ -7,8 +7,8 @@ from typing import Literal
 
 from tui.app.render.lines import Line, Span, Spans, text_lines
 from tui.app.transcript.blocks import BAR, INDENT, Block, Headline
-from tui.app.widgets.text_view import passage_lines
-from tui.core.approval import Passage
+from tui.app.widgets.text_view import block_lines
+from tui.core.approval import TextBlock
 from tui.core.messages import Todo, ToolCall, ToolMessage
 from tui.text.sanitize import clean, one_line
 
@@ -43,7 +43,7 @@ def _todo_line(todo: Todo) -> Line:
     return Line((one_line(todo.text, 1000), roles), lead=(*INDENT, (sign, roles)), hang=INDENT * 2)
 
 
-class Call(Block):
+class CallBlock(Block):
     foldable = tight = True
 
     def __init__(self, call: ToolCall) -> None:
@@ -114,7 +114,7 @@ class Call(Block):
                 lines += [Line(label, lead=BAR), *text_lines(clean(text).rstrip("\n"), "", BAR + INDENT)]
         body: list[Line] = []
         if result and result.diff:
-            body = passage_lines([Passage(result.diff, "diff")], margin=BAR)
+            body = block_lines([TextBlock(result.diff, "diff")], margin=BAR)
         elif output := _as_on_a_terminal(result.content if result else self._output):
             body = text_lines(output, "muted", BAR)
         return [*lines, *[Line(lead=BAR)] * bool(lines and body), *body]

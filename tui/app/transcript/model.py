@@ -1,13 +1,13 @@
 """Events and stored entries into the list of blocks. It knows no screen."""
 
 from tui.app.transcript import blocks
-from tui.app.transcript.blocks import Answer, Block, Reasoning
-from tui.app.transcript.calls import Call
+from tui.app.transcript.blocks import Block, Reasoning, ReplyBlock
+from tui.app.transcript.calls import CallBlock
 from tui.core import events
 from tui.core.messages import AssistantMessage, Compaction, Entry, ToolCall, ToolMessage, UserMessage
 
 
-class Story:
+class TranscriptModel:
     def __init__(self) -> None:
         self.blocks: list[Block] = []
         self.last_answer = ""
@@ -15,10 +15,10 @@ class Story:
         """Whether it holds more than notices."""
         self.unfolded = False
         """How new blocks start."""
-        self.answer: Answer | None = None
+        self.answer: ReplyBlock | None = None
         """The one that is streaming."""
         self._reasoning: Reasoning | None = None
-        self._calls: list[tuple[str, Call]] = []
+        self._calls: list[tuple[str, CallBlock]] = []
         """Those without a result. A model may give several the same id."""
 
     def add(self, block: Block) -> None:
@@ -36,7 +36,7 @@ class Story:
                     if self._reasoning:
                         self._reasoning.streaming = False
                         self._reasoning.changed()
-                    self.answer = Answer()
+                    self.answer = ReplyBlock()
                     self.add(self.answer)
                 self.answer.append(text)
             case events.ReasoningDelta(text):
@@ -88,18 +88,18 @@ class Story:
             if ending := blocks.ending_block(entry):
                 self.add(ending)
 
-    def _open(self, call: ToolCall) -> Call:
-        block = Call(call)
+    def _open(self, call: ToolCall) -> CallBlock:
+        block = CallBlock(call)
         self._calls.append((call.id, block))
         self.add(block)
         return block
 
-    def _call(self, call_id: str) -> Call | None:
+    def _call(self, call_id: str) -> CallBlock | None:
         return next((block for known, block in self._calls if known == call_id), None)
 
     def _settle(self, reasoning: str | None, text: str | None) -> None:
         """End the stream, with the final texts. None keeps what was streamed."""
-        for block, kind, final in ((self._reasoning, Reasoning, reasoning), (self.answer, Answer, text)):
+        for block, kind, final in ((self._reasoning, Reasoning, reasoning), (self.answer, ReplyBlock, text)):
             if final is not None and not final.strip():
                 if block:
                     self.blocks.remove(block)

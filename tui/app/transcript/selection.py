@@ -7,32 +7,32 @@ from typing import NamedTuple
 from tui.app.render.cells import cells, fit
 from tui.app.render.lines import LONGEST, Row, mark, text_of
 from tui.app.transcript.blocks import Block
-from tui.app.transcript.viewport import GAP, Place
+from tui.app.transcript.viewport import GAP, ScrollPosition
 
 _WORD = re.compile(r"[\w~/](?:[\w./:@~+-]*[\w/])?|\S")
 _LINE_END = LONGEST * 1000
 
 
-def place_at(place: Place, row: Row, x: int) -> Place:
+def place_at(place: ScrollPosition, row: Row, x: int) -> ScrollPosition:
     return place._replace(offset=row.start + fit(text_of(row.spans), x - cells(text_of(row.lead))))
 
 
 class Selected(NamedTuple):
-    start: Place
-    end: Place
+    start: ScrollPosition
+    end: ScrollPosition
 
     @classmethod
-    def line(cls, place: Place) -> "Selected":
+    def line(cls, place: ScrollPosition) -> "Selected":
         return cls(place._replace(offset=0), place._replace(offset=_LINE_END))
 
     @classmethod
-    def word(cls, place: Place, blocks: Sequence[Block]) -> "Selected":
+    def word(cls, place: ScrollPosition, blocks: Sequence[Block]) -> "Selected":
         """A path or an address counts as one word."""
         words = _WORD.finditer(cls.line(place)._text(blocks, markers=False))
         start, end = next((w.span() for w in words if w.start() <= place.offset < w.end()), (0, 0))
         return cls(place._replace(offset=start), place._replace(offset=end))
 
-    def paint(self, place: Place, row: Row) -> Row:
+    def paint(self, place: ScrollPosition, row: Row) -> Row:
         if self.start[:2] <= place[:2] <= self.end[:2]:
             return mark(row, *self._span(place.block, place.line), "selected")
         return row

@@ -15,13 +15,13 @@ from tui.app.composer.draft import Draft
 from tui.app.render.code import lexer
 from tui.app.render.inline import parser
 from tui.app.render.lines import Row
-from tui.app.render.row_widget import Surface
+from tui.app.render.row_widget import RowWidget
 from tui.app.transcript.blocks import panel_block
-from tui.app.transcript.model import Story
+from tui.app.transcript.model import TranscriptModel
 from tui.app.transcript.selection import Selected, place_at
-from tui.app.transcript.viewport import Place, Placed, Viewport
+from tui.app.transcript.viewport import Placed, ScrollPosition, Viewport
 from tui.core import events
-from tui.core.approval import Passage
+from tui.core.approval import TextBlock
 from tui.core.messages import Entry, UserMessage
 
 FRAME_SECONDS = 1 / 15
@@ -37,7 +37,7 @@ def _load(languages: Iterable[str]) -> None:
         lexer(language)
 
 
-class Transcript(Surface, can_focus=True):
+class Transcript(RowWidget, can_focus=True):
     DEFAULT_CSS = "Transcript { width: 1fr; height: 1fr; }"
     FOCUS_ON_CLICK = False
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -61,12 +61,12 @@ class Transcript(Surface, can_focus=True):
         self._shown: list[Placed] = []
         self._welcome_rows = 0
         """How many rows stand above those of `_shown`."""
-        self._pressed: Place | None = None
+        self._pressed: ScrollPosition | None = None
         self._dragged = False
         self._covered = 0
-        self._begin(Story())
+        self._begin(TranscriptModel())
 
-    def _begin(self, story: Story) -> None:
+    def _begin(self, story: TranscriptModel) -> None:
         self._story = story
         self._viewport = Viewport(story.blocks)
         self._picked: int | None = None
@@ -85,17 +85,17 @@ class Transcript(Surface, can_focus=True):
         self._redraw()
 
     def load(self, entries: Iterable[Entry]) -> None:
-        story = Story()
+        story = TranscriptModel()
         for entry in entries:
             story.record(entry)
         self._select(None)
         self._begin(story)
         self._redraw()
 
-    def add_panel(self, title: str, passages: Sequence[Passage]) -> None:
+    def add_panel(self, title: str, passages: Sequence[TextBlock]) -> None:
         """Show a command's output. One that is taller than the screen is shown from its start."""
         self._story.add(panel_block(title, passages))
-        self._viewport.top = Place(len(self._story.blocks) - 1, 0)
+        self._viewport.top = ScrollPosition(len(self._story.blocks) - 1, 0)
         self._viewport.visible()  # follows again if it fits
         self._redraw()
 
@@ -142,7 +142,7 @@ class Transcript(Surface, can_focus=True):
         self.scroll_lines(1)
 
     def action_scroll_home(self) -> None:
-        self._viewport.top = Place(0, 0)
+        self._viewport.top = ScrollPosition(0, 0)
         self.repaint()
 
     def action_scroll_end(self) -> None:
@@ -190,7 +190,7 @@ class Transcript(Surface, can_focus=True):
         self._welcome_rows = len(welcome)
         return [*welcome, *strips]
 
-    def _dress(self, place: Place, row: Row) -> Row:
+    def _dress(self, place: ScrollPosition, row: Row) -> Row:
         if place == (self._picked, 0, 0):
             sign = "▾" if self._story.blocks[place.block].unfolded else "▸"
             row = row._replace(lead=((sign, "bold"), *row.lead[1:]), fill="selected")
@@ -277,7 +277,7 @@ class Transcript(Surface, can_focus=True):
         x, y = event.screen_offset - self.content_region.offset
         return x, y - self._welcome_rows
 
-    def _pointed_at(self, event: ui.MouseEvent) -> Place | None:
+    def _pointed_at(self, event: ui.MouseEvent) -> ScrollPosition | None:
         x, y = self._position(event)
         if y >= len(self._shown):
             x = self.size.width

@@ -11,7 +11,7 @@ GAP = -1
 """The line number of the blank row above a block."""
 
 
-class Place(NamedTuple):
+class ScrollPosition(NamedTuple):
     """It means the same text at any width."""
 
     block: int
@@ -19,13 +19,13 @@ class Place(NamedTuple):
     offset: int = 0
 
 
-Placed = tuple[Place, Row]
+Placed = tuple[ScrollPosition, Row]
 
 
 class Viewport:
     def __init__(self, blocks: list[Block]) -> None:
         self._blocks = blocks
-        self.top: Place | None = None
+        self.top: ScrollPosition | None = None
         """None while following the end."""
         self.width, self.height = 80, 24
 
@@ -35,7 +35,7 @@ class Viewport:
             if len(rows) > self.height:
                 return rows[:-1]
             self.top = None
-        return list(islice(self._up(Place(len(self._blocks), GAP)), self.height))[::-1]
+        return list(islice(self._up(ScrollPosition(len(self._blocks), GAP)), self.height))[::-1]
 
     def hold(self) -> None:
         """Keep what is in sight where it is, whatever changes below."""
@@ -53,7 +53,7 @@ class Viewport:
     def bring_in(self, block: int) -> None:
         """Scroll, if need be, to a block's first row."""
         if not any(place == (block, 0, 0) for place, _ in self.visible()[:-1]):
-            self.top = Place(block, 0)
+            self.top = ScrollPosition(block, 0)
             self.scroll(-(self.height // 3))
 
     def _first_line(self, index: int) -> int:
@@ -64,9 +64,9 @@ class Viewport:
 
     def _rows(self, index: int, line: int) -> list[Placed]:
         rows = [Row()] if line == GAP else self._blocks[index].lines[line].rows(self.width)
-        return [(Place(index, line, row.start), row) for row in rows]
+        return [(ScrollPosition(index, line, row.start), row) for row in rows]
 
-    def _down(self, top: Place) -> Iterator[Placed]:
+    def _down(self, top: ScrollPosition) -> Iterator[Placed]:
         """From the row that holds `top`, or the nearest that is left of its block."""
         for index in range(top.block, len(self._blocks)):
             count = len(self._blocks[index].lines)
@@ -79,7 +79,7 @@ class Viewport:
             for line in range(first, count):
                 yield from self._rows(index, line)
 
-    def _up(self, below: Place) -> Iterator[Placed]:
+    def _up(self, below: ScrollPosition) -> Iterator[Placed]:
         for index in range(min(below.block, len(self._blocks) - 1), -1, -1):
             last = below.line if index == below.block else len(self._blocks[index].lines) - 1
             for line in range(last, self._first_line(index) - 1, -1):

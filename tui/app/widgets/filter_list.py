@@ -14,7 +14,7 @@ T = TypeVar("T")
 WHEEL_ROWS = 3
 
 
-class Rows(Widget, Generic[T], can_focus=True):
+class FilterList(Widget, Generic[T], can_focus=True):
     """Subclasses say how an item looks, and what stands above and below the rows.
 
     Keys are handled here and not by bindings, which would let a later letter overtake an earlier Enter.

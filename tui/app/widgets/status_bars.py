@@ -52,21 +52,21 @@ def _step(todos: Sequence[Todo]) -> str:
 class Header(Widget):
     ALLOW_SELECT = False
 
-    def __init__(self, shell: "GbsApp") -> None:
+    def __init__(self, gbs: "GbsApp") -> None:
         super().__init__()
-        self._shell = shell
+        self._gbs = gbs
 
     def render(self) -> Content:
         width = self.size.width
-        right = self._state(width) if self._shell.loaded else Content()
-        folder = one_line(abbreviate(self._shell.workspace), 4096)
+        right = self._state(width) if self._gbs.loaded else Content()
+        folder = one_line(abbreviate(self._gbs.workspace), 4096)
         room = max(width - right.cell_length - len("gbs-tui    "), 2)
         if len(folder) > room:
             folder = "…" + folder[1 - room :]
         return spread(Content.assemble(("gbs-tui", "bold $primary"), "  ", (folder, MUTED)), right, width)
 
     def _state(self, width: int) -> Content:
-        runtime = self._shell.runtime
+        runtime = self._gbs.runtime
         mode = Content.styled(runtime.mode.value, MODE_STYLES.get(runtime.mode, ""))
         if not (model := runtime.model):
             return dotted([Content.styled("no model", "$warning"), mode])
@@ -81,9 +81,9 @@ class StatusLine(Widget):
 
     ALLOW_SELECT = False
 
-    def __init__(self, shell: "GbsApp") -> None:
+    def __init__(self, gbs: "GbsApp") -> None:
         super().__init__()
-        self._shell = shell
+        self._gbs = gbs
         self._activity = ""
         self._activity_since = 0.0
         self._flash = ""
@@ -123,7 +123,7 @@ class StatusLine(Widget):
         width = self.size.width
         if self._flash:
             state = plain(self._flash, "$primary")
-            hints = hints if self._shell.runtime.approvals.waiting else []
+            hints = hints if self._gbs.runtime.approvals.waiting else []
         # The first hint is the way on, so the state is cut before that goes.
         while len(hints) > 1 and dotted([state, key_hints(hints)]).cell_length > width:
             del hints[1 if hints[-1][0] == "f1" and len(hints) > 2 else -1]
@@ -132,18 +132,18 @@ class StatusLine(Widget):
 
     def _for_the_focus(self, hints: list[tuple[str, str]]) -> list[tuple[str, str]]:
         """Enter and Esc send and stop only from the draft, with no completion open."""
-        shell = self._shell
-        if shell.side.opened:  # a pane names its own keys
+        gbs = self._gbs
+        if gbs.sidebar.opened:  # a pane names its own keys
             return [hint for hint in hints if hint[0] not in ("enter", "esc")]
         queue = [hint for hint in hints if hint[0] == "F4"]
-        if shell.main.focused is shell.transcript:
+        if gbs.main.focused is gbs.transcript:
             return [*queue, *PICKING_HINTS]
-        return [*queue, *COMPLETION_HINTS] if shell.composer.menu.choices else hints
+        return [*queue, *COMPLETION_HINTS] if gbs.composer.menu.choices else hints
 
     def _state(self) -> tuple[Content, list[tuple[str, str]]]:
-        if not self._shell.loaded:
+        if not self._gbs.loaded:
             return Content(), list(IDLE_HINTS)
-        runtime = self._shell.runtime
+        runtime = self._gbs.runtime
         if count := len(runtime.approvals.waiting):
             text = f"▲ {plural(count, 'card')} {'waits' if count == 1 else 'wait'} for you"
             return Content.styled(text, "bold $warning"), [("F4", "open"), ("esc", "stop")]

@@ -14,11 +14,11 @@ from tui.app.render.diffs import diff_lines
 from tui.app.render.lines import Line, Row, Spans, mark, parts, text_lines, text_of
 from tui.app.render.markdown import Markdown
 from tui.app.render.palette import Palette
-from tui.core.approval import Passage
+from tui.core.approval import TextBlock
 from tui.text import sanitize as foreign
 
 
-def passage_lines(passages: Sequence[Passage], *, reveal: bool = False, margin: Spans = ()) -> list[Line]:
+def block_lines(passages: Sequence[TextBlock], *, reveal: bool = False, margin: Spans = ()) -> list[Line]:
     """With `reveal`, invisible characters are spelled out and Markdown is shown as its source."""
     safe = foreign.reveal if reveal else foreign.clean
     lines: list[Line] = []
@@ -45,21 +45,21 @@ def passage_lines(passages: Sequence[Passage], *, reveal: bool = False, margin: 
     return lines
 
 
-class PassageView(ScrollView, can_focus=True):
+class TextView(ScrollView, can_focus=True):
     """Scrolls through passages, styling only the rows in sight. `height: auto` fits it to them."""
 
     DEFAULT_CSS = """
-    PassageView {
+    TextView {
         overflow-x: hidden;
         scrollbar-size: 0 1;  /* a stable gutter would add the first to an automatic height */
         scrollbar-gutter: stable;
     }
     """
 
-    def __init__(self, passages: Sequence[Passage], reveal: bool = False) -> None:
+    def __init__(self, passages: Sequence[TextBlock], reveal: bool = False) -> None:
         super().__init__()
         self._palette: Palette | None = None
-        self._lines = passage_lines(passages, reveal=reveal)
+        self._lines = block_lines(passages, reveal=reveal)
         self._tops: dict[int, list[int]] = {}
         self._width = 0
 

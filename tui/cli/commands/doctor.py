@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Literal
 
 from tui.cli.arguments import options_from
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.events import Event
 from tui.core.messages import UserMessage
 from tui.core.model import Request
 from tui.core.settings import Settings
 from tui.core.tool import ToolSpec
-from tui.model.chat_model import SMALL_WINDOW, RemoteModel
+from tui.model.chat_model import SMALL_WINDOW, ChatModel
 from tui.model.embeddings.files import DEFAULT_MODEL
 from tui.session.extensions import Extensions
 from tui.session.model_selection import Models, only_choice
@@ -90,13 +90,13 @@ async def _model(settings: Settings) -> AsyncIterator[Check]:
             other = "native" if models.main.protocol == "text" else "text"
             cure = f"Try a model that is trained for tools, or `toolProtocol: {other}` in the settings."
             yield Check("tools", "warning", f"The model made no call when asked for one. {cure}")
-    except Problem as error:
+    except UserError as error:
         yield Check("model", "failed", str(error))
     finally:
         await models.close()
 
 
-def _window(model: RemoteModel) -> Check:
+def _window(model: ChatModel) -> Check:
     size = f"{model.window:,} tokens"
     if not model.window_known:
         cure = "Set contextWindow in the settings, or pass --context N."
@@ -151,7 +151,7 @@ async def _search(extensions: Extensions) -> Check:
         return Check("search", "ok", "By words. /embeddings in the app adds search by meaning")
     try:
         await extensions.embeddings.loaded()
-    except Problem as error:
+    except UserError as error:
         return Check("search", "warning", f"By words alone. {error}")
     return Check("search", "ok", f"By words and meaning, with {spec or DEFAULT_MODEL}")
 
@@ -163,5 +163,5 @@ async def _programs() -> AsyncIterator[Check]:
         yield Check("git", "warning", "git is not on PATH, so changes cannot be undone. Install git.")
     try:
         yield Check("ripgrep", "ok", ripgrep())
-    except Problem as error:
+    except UserError as error:
         yield Check("ripgrep", "warning", str(error))

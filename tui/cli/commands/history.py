@@ -4,13 +4,13 @@ import argparse
 import json
 from pathlib import Path
 
-from tui.conversations.store import history
+from tui.conversations.store import list_conversations
 from tui.core.settings import Settings
 from tui.text.sanitize import one_line, plural
 
 
 def run(args: argparse.Namespace, workspace: Path, settings: Settings) -> int:
-    summaries = history(workspace)
+    summaries = list_conversations(workspace)
     if args.json:
         rows = [
             {

@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 
 from tui.cli.mcp_arguments import is_url
-from tui.core.approval import Approvals
-from tui.core.errors import Problem, UsageError
+from tui.core.approval import ApprovalQueue
+from tui.core.errors import UsageError, UserError
 from tui.core.events import CallProgress, Changed, Event
 from tui.core.messages import Json
 from tui.core.settings import Settings
@@ -19,7 +19,7 @@ from tui.core.tool import CallContext
 from tui.mcp.config import edit
 from tui.mcp.config.entry import read_entry
 from tui.mcp.config.sources import REPOSITORY_FILES
-from tui.mcp.manager import ServerInfo, Servers
+from tui.mcp.manager import McpManager, ServerInfo
 from tui.system.app_dirs import abbreviate, settings_file
 from tui.system.browser import open_in_browser
 from tui.text.check_arguments import check_arguments
@@ -45,8 +45,8 @@ async def _with_servers(args: argparse.Namespace, workspace: Path, settings: Set
         if event == Changed("cards"):
             approvals.clear()  # there is no form to answer a server's question in
 
-    approvals = Approvals(emit)
-    servers = Servers(workspace, settings, emit, approvals, trusted=args.trust, enabled=not args.no_mcp)
+    approvals = ApprovalQueue(emit)
+    servers = McpManager(workspace, settings, emit, approvals, trusted=args.trust, enabled=not args.no_mcp)
     if sys.platform != "win32" and (task := asyncio.current_task()):
         for number in (signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
@@ -60,7 +60,7 @@ async def _with_servers(args: argparse.Namespace, workspace: Path, settings: Set
         await servers.close()
 
 
-async def _list(servers: Servers, args: argparse.Namespace) -> int:
+async def _list(servers: McpManager, args: argparse.Namespace) -> int:
     servers.begin()
     await servers.settled()
     listing = servers.listing()
@@ -95,7 +95,7 @@ def _status(info: ServerInfo) -> str:
     return "failed" if info.state in ("idle", "starting", "restarting") else info.state
 
 
-async def _call(servers: Servers, args: argparse.Namespace) -> int:
+async def _call(servers: McpManager, args: argparse.Namespace) -> int:
     def emit(event: Event) -> None:
         if isinstance(event, CallProgress):
             print(event.text, file=sys.stderr)
@@ -113,7 +113,7 @@ async def _call(servers: Servers, args: argparse.Namespace) -> int:
     return 0 if result.ok else 1
 
 
-async def _login(servers: Servers, args: argparse.Namespace) -> int:
+async def _login(servers: McpManager, args: argparse.Namespace) -> int:
     def open_url(url: str) -> None:
         print(f"Log in at this address, if no browser opens:\n{clean(url)}", flush=True)
         open_in_browser(url)
@@ -122,12 +122,12 @@ async def _login(servers: Servers, args: argparse.Namespace) -> int:
     await servers.settled()
     info = next(info for info in servers.listing() if info.name == args.name)
     if info.state != "ready":
-        raise Problem(f"You are logged in, but {args.name} is not ready. {info.problem}")
+        raise UserError(f"You are logged in, but {args.name} is not ready. {info.problem}")
     print(clean(f"Logged in to {args.name}, which has {plural(len(info.tools), 'tool')}."))
     return 0
 
 
-async def _logout(servers: Servers, args: argparse.Namespace) -> int:
+async def _logout(servers: McpManager, args: argparse.Namespace) -> int:
     had_login = await servers.logout(args.name)
     print(clean(f"Logged out of {args.name}." if had_login else f"You were not logged in to {args.name}."))
     return 0
@@ -172,13 +172,13 @@ def _add(args: argparse.Namespace, workspace: Path, settings: Settings) -> str:
     taken = f"{args.name} is there already. Edit it, or run `gbs-tui mcp remove {args.name}` first."
     if args.scope != "project":
         if in_settings:
-            raise Problem(f"{abbreviate(settings_file())}: {taken}")
+            raise UserError(f"{abbreviate(settings_file())}: {taken}")
         edit.add_for_user(args.name, entry)
         return f"Added {args.name} to {abbreviate(settings_file())}. Try it: gbs-tui mcp"
     present = [source for source in REPOSITORY_FILES if os.path.lexists(workspace / source)]
     for source in present:
         if args.name in edit.names_in(workspace, source):
-            raise Problem(f"{source}: {taken}")
+            raise UserError(f"{source}: {taken}")
     source = (present or REPOSITORY_FILES)[0]
     edit.add_to_file(workspace, source, args.name, entry)
     after = "Your own server of that name takes its place." if in_settings else "Allow it: gbs-tui trust"
@@ -194,4 +194,4 @@ def _remove(args: argparse.Namespace, workspace: Path, settings: Settings) -> st
             edit.remove_from_file(workspace, source, args.name)
             return f"Removed {args.name} from {source}."
     scope = f"{args.scope} " if args.scope else ""
-    raise Problem(f"There is no {scope}MCP server {args.name}. `gbs-tui mcp` lists them.")
+    raise UserError(f"There is no {scope}MCP server {args.name}. `gbs-tui mcp` lists them.")

@@ -7,10 +7,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from tui.core.errors import Problem, UsageError
+from tui.core.errors import UsageError, UserError
 from tui.core.settings import Settings
 from tui.skills.front_matter import normalise
-from tui.skills.manager import SkillInfo, Skills
+from tui.skills.manager import SkillInfo, SkillManager
 from tui.skills.scan.scanner import MAX_NAME
 from tui.skills.scan.sources import project_folders
 from tui.text.sanitize import clean, one_line
@@ -33,7 +33,7 @@ def run(args: argparse.Namespace, workspace: Path, settings: Settings) -> int:
         created = f"Created {path.relative_to(workspace)}. Write its description and steps."
         print(json.dumps({"path": str(path)}) if args.json else created)
         return 0
-    skills = Skills(workspace, settings, trusted=args.trust, enabled=not args.no_skills)
+    skills = SkillManager(workspace, settings, trusted=args.trust, enabled=not args.no_skills)
     # A notice of a changed skill is given once, so it must be shown wherever it comes up.
     for notice in skills.refresh(listing=True):
         print(notice, file=sys.stderr)
@@ -80,12 +80,12 @@ def _scaffold(workspace: Path, written: str) -> Path:
     path = folder / "SKILL.md"
     try:
         if (single := folder.with_suffix(".md")).exists():
-            raise Problem(f"{single} is a skill already. Edit it, or choose another name.")
+            raise UserError(f"{single} is a skill already. Edit it, or choose another name.")
         folder.mkdir(parents=True, exist_ok=True)
         if any(entry.name.lower() == "skill.md" for entry in folder.iterdir()):
-            raise Problem(f"{folder} is a skill already. Edit it, or choose another name.")
+            raise UserError(f"{folder} is a skill already. Edit it, or choose another name.")
         with path.open("x", encoding="utf-8") as file:
             file.write(_TEMPLATE.format(name=name))
     except OSError as error:
-        raise Problem(f"Could not create {path}: {error.strerror}.") from None
+        raise UserError(f"Could not create {path}: {error.strerror}.") from None
     return path

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from tui.cli.arguments import options_from
-from tui.core.approval import Card, ConsentRequest
-from tui.core.errors import Problem
+from tui.core.approval import ApprovalRequest, ConsentRequest
+from tui.core.errors import UserError
 from tui.core.settings import Settings
 from tui.session.session import Runtime
 from tui.system.app_dirs import abbreviate
@@ -35,11 +35,11 @@ def run(args: argparse.Namespace, workspace: Path, settings: Settings) -> int:
         if args.yes or can_ask:
             _record(request, args.yes or _ask())
     if requests and not (args.yes or can_ask):
-        raise Problem("Nothing was recorded, as there is no terminal to ask on. To consent, add --yes.")
+        raise UserError("Nothing was recorded, as there is no terminal to ask on. To consent, add --yes.")
     return 0
 
 
-def _described(card: Card) -> str:
+def _described(card: ApprovalRequest) -> str:
     lines = [card.title, *(f"! {flag}" for flag in card.flags)]
     for passage in card.body:
         lines += [f"  {passage.heading}"] if passage.heading else []

@@ -12,12 +12,12 @@ from tui.core.errors import UsageError
 from tui.core.events import Activity, Event, Notice
 from tui.core.settings import Settings
 from tui.text.sanitize import clean, plural
-from tui.undo.service import Checkpoints, Outcome, Plan
+from tui.undo.service import UndoOutcome, UndoPlan, UndoService
 from tui.undo.summary import printable
 
 
 def run(args: argparse.Namespace, workspace: Path, settings: Settings) -> int:
-    checkpoints = Checkpoints(workspace, _show)
+    checkpoints = UndoService(workspace, _show)
     # The question is asked between two runs of the loop, where Ctrl+C interrupts it at once.
     plan = asyncio.run(checkpoints.plan(args.command))
     keep = {path for given in args.keep or () for path in _kept(given, plan, workspace)}
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace, workspace: Path, settings: Settings) -> int:
     return 1 if outcome.failed else 0
 
 
-def _sum_up(plan: Plan, outcome: Outcome) -> str:
+def _sum_up(plan: UndoPlan, outcome: UndoOutcome) -> str:
     if not outcome.restored:
         return f"No file was changed. Another {plan.direction} goes on to the next turn in line."
     left = f", {len(outcome.left):,} left alone" if outcome.left else ""
@@ -48,7 +48,7 @@ def _show(event: Event) -> None:
         print(clean(event.text), file=sys.stderr)
 
 
-def _kept(given: str, plan: Plan, workspace: Path) -> list[str]:
+def _kept(given: str, plan: UndoPlan, workspace: Path) -> list[str]:
     """The listed files that a `--keep` names. A slip of the finger must not cost the file."""
     path = Path(os.path.normpath(workspace / given))
     for named in (path, Path(os.path.realpath(path.parent), path.name)):
@@ -60,7 +60,7 @@ def _kept(given: str, plan: Plan, workspace: Path) -> list[str]:
     )
 
 
-def _describe(plan: Plan, keep: set[str]) -> str:
+def _describe(plan: UndoPlan, keep: set[str]) -> str:
     lines = [f'{plan.direction.capitalize()} "{clean(plan.label)}":']
     for file in plan.files:
         effect, detail = str(file.effect), f"+{file.added} −{file.removed}" * bool(file.added or file.removed)
@@ -74,7 +74,7 @@ def _describe(plan: Plan, keep: set[str]) -> str:
     return "\n".join([*lines, *map(clean, plan.notes)])
 
 
-def _confirm(plan: Plan) -> bool:
+def _confirm(plan: UndoPlan) -> bool:
     question = f"To spare a file, say no and pass --keep PATH. {plan.direction.capitalize()}? [y/N] "
     print(question, end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from tui.core.messages import Json
 from tui.mcp.client import parse
-from tui.mcp.client.pausable_timeout import Clock
-from tui.mcp.client.transport.stdio import Child
+from tui.mcp.client.pausable_timeout import PausableTimeout
+from tui.mcp.client.transport.stdio import StdioProcess
 from tui.mcp.types import (
-    Block,
+    ConnectionCallbacks,
+    ContentBlock,
     Endpoint,
-    Hooks,
     RemotePrompt,
     RemoteResource,
     RemoteResult,
@@ -27,7 +27,7 @@ from tui.system.background_import import import_aside
 if TYPE_CHECKING:
     from mcp import Client
 
-    from tui.mcp.client.reconnect import Session
+    from tui.mcp.client.reconnect import ReconnectingSession
     from tui.mcp.client.sdk_session import Request
 
 _EXTRAS_SHARE = 1 / 3  # of the start-up time, for prompts and resources, which may not cost the tools
@@ -41,7 +41,7 @@ class Connection:
     Errors and log lines may quote the server, so whoever shows them must mask and clean them.
     """
 
-    def __init__(self, endpoint: Endpoint, hooks: Hooks) -> None:
+    def __init__(self, endpoint: Endpoint, hooks: ConnectionCallbacks) -> None:
         self.transport: Transport = endpoint.transport  # once open, the one that worked
         self.pid: int | None = None
         self.instructions = ""
@@ -51,9 +51,9 @@ class Connection:
         self._endpoint = endpoint
         self._hooks = replace(hooks, exited=self._exited)
         self._tell_exit = hooks.exited
-        self._clock = Clock()
-        self._session: Session | None = None
-        self._early: Child | None = None  # the first process, until the session takes it
+        self._clock = PausableTimeout()
+        self._session: ReconnectingSession | None = None
+        self._early: StdioProcess | None = None  # the first process, until the session takes it
         self._open = False
         self._closed = False
 
@@ -97,10 +97,10 @@ class Connection:
         result = await self._ask(lambda client: client.call_tool(tool, arguments, progress_callback=report))
         return parse.call_result(result)
 
-    async def get_prompt(self, name: str, arguments: Mapping[str, str]) -> list[Block]:
+    async def get_prompt(self, name: str, arguments: Mapping[str, str]) -> list[ContentBlock]:
         return parse.prompt_blocks(await self._ask(lambda client: client.get_prompt(name, dict(arguments))))
 
-    async def read_resource(self, uri: str) -> list[Block]:
+    async def read_resource(self, uri: str) -> list[ContentBlock]:
         return parse.resource_blocks(await self._ask(lambda client: client.read_resource(uri)))
 
     async def _ask(self, request: "Request") -> Json:
@@ -112,21 +112,21 @@ class Connection:
                 self._hooks.log(f"A request failed: {error}")
             raise
 
-    async def _new_session(self) -> "Session":
+    async def _new_session(self) -> "ReconnectingSession":
         if self._endpoint.transport == "stdio":  # first, so that it gets ready while the SDK is imported
             self._early = await self._next_child()
         await import_aside(*_SLOW_IMPORTS)
-        from tui.mcp.client.reconnect import Session
+        from tui.mcp.client.reconnect import ReconnectingSession
 
         if self._closed:
             raise ServerGone("It was stopped.")
-        return Session(self._endpoint, self._hooks, self._clock, self._next_child)
+        return ReconnectingSession(self._endpoint, self._hooks, self._clock, self._next_child)
 
-    async def _next_child(self) -> Child:
+    async def _next_child(self) -> StdioProcess:
         early, self._early = self._early, None
-        return early or await Child.start(self._endpoint, self._hooks.log)
+        return early or await StdioProcess.start(self._endpoint, self._hooks.log)
 
-    def _live(self) -> "Session":
+    def _live(self) -> "ReconnectingSession":
         if not (self._session and self._open):
             raise ServerGone("It is not running.")
         return self._session
@@ -145,7 +145,7 @@ class Connection:
                 f"It {failure} within {seconds:g} s. If it needs longer, raise {setting} in its entry."
             ) from None
 
-    async def _list(self, session: "Session") -> None:
+    async def _list(self, session: "ReconnectingSession") -> None:
         client = session.link.client
         offers = client.server_capabilities
         self.instructions = parse.string(client.instructions)

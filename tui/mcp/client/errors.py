@@ -10,16 +10,16 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFou
 from mcp_types import URL_ELICITATION_REQUIRED
 from pydantic import ValidationError
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.mcp.client import parse
-from tui.mcp.client.raw_responses import Exchange
+from tui.mcp.client.raw_responses import RawResponses
 from tui.mcp.types import Endpoint, NeedsLogin, ServerError
 
 _STAND_INS = ("Server returned an error response", "Not Found")  # the SDK's, for a body that is no JSON-RPC
 _NO_SESSION = re.compile("session|not initialized", re.IGNORECASE)
 
 
-class Refused(ServerError):
+class HttpRefused(ServerError):
     """The server answered, with an error. `status` is HTTP's, or 0."""
 
     def __init__(self, message: str, status: int = 0) -> None:
@@ -35,7 +35,7 @@ def ungroup(error: BaseException) -> BaseException:
     return ungroup(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
-def explain(error: BaseException, endpoint: Endpoint, exchange: Exchange | None = None) -> ServerError:
+def explain(error: BaseException, endpoint: Endpoint, exchange: RawResponses | None = None) -> ServerError:
     error = ungroup(error)
     if isinstance(error, ConnectionClosedError) and error.__cause__:
         error = error.__cause__
@@ -47,14 +47,14 @@ def explain(error: BaseException, endpoint: Endpoint, exchange: Exchange | None 
         case ConnectionClosedError():
             return ServerError("The connection broke before the answer came.")
         case MCPError():
-            return _refusal(error, exchange or Exchange())
+            return _refusal(error, exchange or RawResponses())
         case httpx2.HTTPStatusError(response=response) if target := redirect_location(response):
             message = (
                 f"It redirects to {target}, which is not followed. If that is the server, make it the url."
             )
-            return Refused(message, response.status_code)
+            return HttpRefused(message, response.status_code)
         case httpx2.HTTPStatusError():
-            return Refused(_http_status(error.response.status_code), error.response.status_code)
+            return HttpRefused(_http_status(error.response.status_code), error.response.status_code)
         case httpx2.RequestError() | ssl.SSLError():
             host = endpoint.shown or httpx2.URL(endpoint.url).netloc.decode()
             return ServerError(_network_fault(error, host))
@@ -63,7 +63,7 @@ def explain(error: BaseException, endpoint: Endpoint, exchange: Exchange | None 
     return ServerError(str(error) or type(error).__name__)
 
 
-def _refusal(error: MCPError, exchange: Exchange) -> ServerError:
+def _refusal(error: MCPError, exchange: RawResponses) -> ServerError:
     status = exchange.status
     # A lost session should be a 404, but the TypeScript SDK's examples, and so many servers, make it a 400.
     # Outside a session, a 400 that speaks of one comes from a tool, which has then run.
@@ -80,7 +80,7 @@ def _refusal(error: MCPError, exchange: Exchange) -> ServerError:
         message = f"{_http_status(status)} It said: {message}"
     elif error.message.startswith("Unexpected content type"):
         message += ". Check its url."
-    return Refused(message, status)
+    return HttpRefused(message, status)
 
 
 def _http_status(status: int) -> str:
@@ -113,7 +113,7 @@ def _login_fault(error: OAuthError, endpoint: Endpoint) -> ServerError:
             f"{error.issuer} does not register clients by itself. Register one there, "
             "and give it as oauth.clientId in the server's entry, or give a token in headers."
         )
-    if isinstance(error.__cause__, Problem):  # ours, wrapped by the SDK
+    if isinstance(error.__cause__, UserError):  # ours, wrapped by the SDK
         return ServerError(str(error.__cause__))
     # What follows the first sentence is advice for programmers, on the SDK's own settings.
     return ServerError(f"The login failed: {str(error).partition('. ')[0]}.")

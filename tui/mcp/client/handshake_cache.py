@@ -5,7 +5,7 @@ import hashlib
 import json
 from typing import Literal, NamedTuple, get_args
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.mcp.types import Endpoint
 from tui.system.app_dirs import cache_folder
 from tui.system.state_file import StateFile
@@ -17,23 +17,23 @@ Greeting = Literal["probe", "stateless", "initialize"]
 _KEPT = 500
 
 
-class Way(NamedTuple):
+class HandshakeChoice(NamedTuple):
     route: Route
     greeting: Greeting
 
 
-def recall(endpoint: Endpoint) -> Way | None:
+def recall(endpoint: Endpoint) -> HandshakeChoice | None:
     """Blocking."""
-    with contextlib.suppress(Problem):
+    with contextlib.suppress(UserError):
         match _file().read().get(_key(endpoint)):
             case [route, greeting] if route in get_args(Route) and greeting in get_args(Greeting):
-                return Way(route, greeting)
+                return HandshakeChoice(route, greeting)
     return None
 
 
-def remember(endpoint: Endpoint, way: Way | None) -> None:
+def remember(endpoint: Endpoint, way: HandshakeChoice | None) -> None:
     """None forgets. Blocking. It only saves time, so a failure is no fault."""
-    with contextlib.suppress(Problem), _file().edit() as ways:
+    with contextlib.suppress(UserError), _file().edit() as ways:
         ways.pop(_key(endpoint), None)
         if way:
             ways[_key(endpoint)] = way

@@ -19,12 +19,12 @@ from mcp.client.oauth import (
 from tui.mcp.client.errors import explain, ungroup
 from tui.mcp.client.token_store import TokenStore
 from tui.mcp.client.transport.http import HttpClient, address, certificates
-from tui.mcp.types import Endpoint, Hooks, OAuthClient, ServerError
+from tui.mcp.types import ConnectionCallbacks, Endpoint, OAuthClient, ServerError
 
 _REVOKE_SECONDS = 5
 
 
-async def login(endpoint: Endpoint, hooks: Hooks, open_url: Callable[[str], None]) -> None:
+async def login(endpoint: Endpoint, hooks: ConnectionCallbacks, open_url: Callable[[str], None]) -> None:
     """Wait up to five minutes for the user to finish at the URL given to `open_url`. Raises ServerError."""
     store = TokenStore(endpoint.url, hooks.secret)
 
@@ -57,7 +57,7 @@ async def revoke(endpoint: Endpoint) -> None:
             await asyncio.wait_for(OAuthSteps().revoke(context, tokens), _REVOKE_SECONDS)
 
 
-def authenticator(endpoint: Endpoint, hooks: Hooks) -> UserAuth | None:
+def authenticator(endpoint: Endpoint, hooks: ConnectionCallbacks) -> UserAuth | None:
     """Sends and refreshes stored tokens. It never opens a browser."""
     return None if _has_own_credentials(endpoint) else _auth(endpoint, TokenStore(endpoint.url, hooks.secret))
 

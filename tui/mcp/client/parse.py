@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tui.core.messages import Json
-from tui.mcp.types import Block, PromptArgument, RemotePrompt, RemoteResource, RemoteResult, RemoteTool
+from tui.mcp.types import ContentBlock, PromptArgument, RemotePrompt, RemoteResource, RemoteResult, RemoteTool
 from tui.text.sanitize import encodable
 
 
@@ -80,35 +80,35 @@ def call_result(result: Json) -> RemoteResult:
     return RemoteResult(blocks, structured, bool(result.get("isError")))
 
 
-def prompt_blocks(result: Json) -> list[Block]:
+def prompt_blocks(result: Json) -> list[ContentBlock]:
     return [
         _block(item) for message in items(result, "messages") for item in items(mapping(message), "content")
     ]
 
 
-def resource_blocks(result: Json) -> list[Block]:
+def resource_blocks(result: Json) -> list[ContentBlock]:
     return [_resource(mapping(item)) for item in items(result, "contents")]
 
 
-def _block(item: object) -> Block:
+def _block(item: object) -> ContentBlock:
     if not isinstance(item, dict):
-        return Block("text", _as_text(item))
+        return ContentBlock("text", _as_text(item))
     kind, mime = string(item.get("type")), string(item.get("mimeType"))
     if kind in ("text", "") and "text" in item:
-        return Block("text", _as_text(item["text"]))
+        return ContentBlock("text", _as_text(item["text"]))
     if kind == "resource":
         return _resource(mapping(item.get("resource")))
     if kind == "resource_link":
         label = ": ".join(filter(None, (string(item.get("name")), _description(item))))
-        return Block(kind, label, mime=mime, uri=string(item.get("uri")))
+        return ContentBlock(kind, label, mime=mime, uri=string(item.get("uri")))
     if kind in ("image", "audio") and (data := _decode(item.get("data"))):
-        return Block(kind, data=data, mime=mime)
-    return Block(kind or "unknown", data=json.dumps(item).encode(), mime="application/json")
+        return ContentBlock(kind, data=data, mime=mime)
+    return ContentBlock(kind or "unknown", data=json.dumps(item).encode(), mime="application/json")
 
 
-def _resource(item: Json) -> Block:
+def _resource(item: Json) -> ContentBlock:
     mime, uri = string(item.get("mimeType")), string(item.get("uri"))
-    return Block("resource", _as_text(item.get("text")), _decode(item.get("blob")), mime, uri)
+    return ContentBlock("resource", _as_text(item.get("text")), _decode(item.get("blob")), mime, uri)
 
 
 def _as_text(value: object) -> str:

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
 
-class Clock:
+class PausableTimeout:
     """One for a whole server, since before 2026-07-28 a form does not say which call it belongs to."""
 
     def __init__(self) -> None:

@@ -25,7 +25,7 @@ _CONTENT = {
 
 
 @dataclass
-class Exchange:
+class RawResponses:
     """What came back for one request. The SDK sends in its caller's context, so each finds its own."""
 
     result: Json = field(default_factory=dict)
@@ -33,7 +33,7 @@ class Exchange:
     in_session: bool = False  # whether that POST named a session
 
 
-current: ContextVar[Exchange] = ContextVar("exchange")
+current: ContextVar[RawResponses] = ContextVar("exchange")
 
 
 async def keep_result(message: MCPMessage[ClientSession], send: SendNext) -> Json:

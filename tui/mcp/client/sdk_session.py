@@ -18,13 +18,13 @@ from tui import __version__
 from tui.core.messages import Json
 from tui.mcp.client import oauth, raw_responses
 from tui.mcp.client.errors import explain
-from tui.mcp.client.handshake_cache import Way
-from tui.mcp.client.pausable_timeout import Clock
-from tui.mcp.client.server_requests import Answers
+from tui.mcp.client.handshake_cache import HandshakeChoice
+from tui.mcp.client.pausable_timeout import PausableTimeout
+from tui.mcp.client.server_requests import ServerRequestHandler
 from tui.mcp.client.transport import http
-from tui.mcp.client.transport.stdio import Child
+from tui.mcp.client.transport.stdio import StdioProcess
 from tui.mcp.client.transport.streams import Watched, child_streams
-from tui.mcp.types import Endpoint, Hooks, ServerError, ServerGone
+from tui.mcp.types import ConnectionCallbacks, Endpoint, ServerError, ServerGone
 
 Request = Callable[[Client], Awaitable[object]]
 
@@ -38,15 +38,22 @@ async def _either(*futures: asyncio.Future[Any]) -> None:
     await asyncio.wait(futures, return_when=asyncio.FIRST_COMPLETED)
 
 
-class Link:
-    def __init__(self, endpoint: Endpoint, hooks: Hooks, clock: Clock, way: Way, child: Child | None) -> None:
+class SdkSession:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        hooks: ConnectionCallbacks,
+        clock: PausableTimeout,
+        way: HandshakeChoice,
+        child: StdioProcess | None,
+    ) -> None:
         self.way = way
         self.child = child
         self.probe_ignored = False
         self.requests: set[asyncio.Task[object]] = set()
         self._endpoint = endpoint
         self._hooks = hooks
-        self._answers = Answers(hooks, clock)
+        self._answers = ServerRequestHandler(hooks, clock)
         loop = asyncio.get_running_loop()
         self.ended: asyncio.Future[ServerError] = loop.create_future()  # its result says why
         self._ready: asyncio.Future[Client] = loop.create_future()
@@ -70,7 +77,7 @@ class Link:
         """The result as the server sent it. Cancelling tells the server, and never waits for it."""
         if self.ended.done():
             raise self.ended.result()
-        current = raw_responses.Exchange()
+        current = raw_responses.RawResponses()
 
         async def run() -> object:
             raw_responses.current.set(current)
@@ -98,7 +105,7 @@ class Link:
             self._answers.withdraw_forms()
         await asyncio.wait([task], timeout=_CANCEL_SECONDS)
 
-    async def _explain(self, error: BaseException, current: raw_responses.Exchange) -> ServerError:
+    async def _explain(self, error: BaseException, current: raw_responses.RawResponses) -> ServerError:
         await oauth.note_challenge(self._endpoint, error)
         return explain(error, self._endpoint, current)
 
@@ -117,7 +124,7 @@ class Link:
             self._end(ServerGone("It closed the connection."))
 
     async def _run(self) -> None:
-        handshake = raw_responses.Exchange()
+        handshake = raw_responses.RawResponses()
         raw_responses.current.set(handshake)
         try:
             if not self.child:

@@ -8,8 +8,8 @@ from mcp.client.session import ClientRequestContext, IncomingMessage
 
 from tui.core.messages import Json
 from tui.mcp.client import parse
-from tui.mcp.client.pausable_timeout import Clock
-from tui.mcp.types import Hooks
+from tui.mcp.client.pausable_timeout import PausableTimeout
+from tui.mcp.types import ConnectionCallbacks
 
 _CHANGES = (
     types.ToolListChangedNotification,
@@ -18,8 +18,8 @@ _CHANGES = (
 )
 
 
-class Answers:
-    def __init__(self, hooks: Hooks, clock: Clock) -> None:
+class ServerRequestHandler:
+    def __init__(self, hooks: ConnectionCallbacks, clock: PausableTimeout) -> None:
         self._hooks = hooks
         self._clock = clock
         self._forms: set[anyio.CancelScope] = set()

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from mcp.client.oauth import Challenge, StoredTokens, StoreKey
 from pydantic import ValidationError
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.mcp.client.parse import mapping
 from tui.system.app_dirs import data_folder
@@ -56,19 +56,19 @@ class TokenStore:
 
     def keep_challenge(self, challenge: Challenge | None) -> None:
         """Blocking."""
-        with contextlib.suppress(Problem), self._file.edit() as data:
+        with contextlib.suppress(UserError), self._file.edit() as data:
             data["challenge"] = challenge and challenge.model_dump(mode="json")
 
     def delete(self) -> bool:
-        """Whether there was a login. Raises Problem."""
+        """Whether there was a login. Raises UserError."""
         try:
             had_tokens = any("/tokens/" in key for key in _live(self._file.read()))
-        except Problem:
+        except UserError:
             had_tokens = True
         try:
             self._file.path.unlink(missing_ok=True)
         except OSError as error:
-            raise Problem(f"Could not delete {self._file.path}: {error.strerror}.") from None
+            raise UserError(f"Could not delete {self._file.path}: {error.strerror}.") from None
         return had_tokens
 
     def _tell(self, key: StoreKey, value: str | None) -> None:

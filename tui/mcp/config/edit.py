@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, MutableMapping
 from pathlib import Path
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.mcp.config import jsonc
 from tui.mcp.config.sources import file_text, server_names, server_tables
@@ -56,11 +56,11 @@ def _rewrite(workspace: Path, source: str, change: Callable[[str], str]) -> None
     path = workspace / source
     # A repository could otherwise aim our write at any JSON file of the user's.
     if not (target := Path(os.path.realpath(path))).is_relative_to(workspace):
-        raise Problem(f"{source} is a link to {target}, outside the workspace. Edit that file yourself.")
+        raise UserError(f"{source} is a link to {target}, outside the workspace. Edit that file yourself.")
     text = change(file_text(path, source))
     try:
         line_end = "\r\n" if path.exists() and b"\r" in read_bytes(path) else "\n"
         path.parent.mkdir(exist_ok=True)
         write_atomically(path, text.replace("\n", line_end).encode())
     except OSError as error:
-        raise Problem(f"Could not save {source}: {error.strerror}.") from None
+        raise UserError(f"Could not save {source}: {error.strerror}.") from None

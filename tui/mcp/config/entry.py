@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.mcp.types import Endpoint, OAuthClient, Transport
 from tui.text.safe_yaml import squeeze
@@ -30,7 +30,7 @@ _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0
 
 
 @dataclass(frozen=True)
-class Entry:
+class ServerConfig:
     """As written: no variable is expanded in its texts."""
 
     name: str
@@ -84,25 +84,27 @@ class Entry:
 def check_url(url: str) -> None:
     scheme = url.partition("://")[0].lower()
     if scheme in ("ws", "wss"):
-        raise Problem(_NO_WEBSOCKET)
+        raise UserError(_NO_WEBSOCKET)
     if scheme not in ("http", "https") or "://" not in url:
-        raise Problem('"url" must start with http:// or https://.')
+        raise UserError('"url" must start with http:// or https://.')
 
 
-def read_entry(name: str, written: Any, file: Path, source: str, expand: Callable[[str], str] = str) -> Entry:
+def read_entry(
+    name: str, written: Any, file: Path, source: str, expand: Callable[[str], str] = str
+) -> ServerConfig:
     """A faulty entry comes back with its `problem`. `expand` is for the values that are not kept as text."""
     fields = _Fields(written if isinstance(written, Mapping) else {}, expand)
     enabled = True
     transport: Transport = "stdio"
     try:
         if not name.strip():
-            raise Problem("The server's name is empty.")
+            raise UserError("The server's name is empty.")
         if not isinstance(written, Mapping):
-            raise Problem('The entry must be an object with a "command" or a "url".')
+            raise UserError('The entry must be an object with a "command" or a "url".')
         enabled = fields.truth("enabled", True) and not fields.truth("disabled", False)
         transport = "auto-http" if fields.get("url", "httpUrl", "serverUrl") else "stdio"
         transport = _transport(fields)
-        return Entry(
+        return ServerConfig(
             name,
             file,
             source,
@@ -114,12 +116,12 @@ def read_entry(name: str, written: Any, file: Path, source: str, expand: Callabl
             timeout=fields.seconds("timeout", Endpoint.timeout),
             startup_timeout=fields.seconds("startupTimeout", Endpoint.startup_timeout),
         )
-    except Problem as problem:
-        return Entry(name, file, source, transport, enabled=enabled, problem=str(problem))
+    except UserError as problem:
+        return ServerConfig(name, file, source, transport, enabled=enabled, problem=str(problem))
 
 
 class _Fields:
-    """An entry's keys, however they are spelled. Each reader raises Problem for a value of the wrong kind."""
+    """An entry's keys, however they are spelled. Each reader raises UserError for a value of the wrong kind."""
 
     def __init__(self, written: Mapping[Any, Any], expand: Callable[[str], str]) -> None:
         self.expand = expand
@@ -135,7 +137,7 @@ class _Fields:
     def get(self, *keys: str) -> Any:
         for key in keys:
             if squeeze(key) in self._repeated:
-                raise Problem(f'"{key}" stands twice in the entry. Keep one.')
+                raise UserError(f'"{key}" stands twice in the entry. Keep one.')
             if (value := self._values.get(squeeze(key))) not in (None, ""):
                 return value
         return None
@@ -150,25 +152,25 @@ class _Fields:
         if isinstance(value, list | tuple):
             return tuple(_text(item, f'Each item of "{key}"') for item in value)
         if isinstance(value, Mapping) or len(self.text(key).split()) > 1:
-            raise Problem(f'"{key}" must be a list, such as ["one", "two"].')
+            raise UserError(f'"{key}" must be a list, such as ["one", "two"].')
         return () if value is None else (self.text(key),)
 
     def table(self, *keys: str) -> dict[str, str]:
         value = self.get(*keys) or {}
         if not isinstance(value, Mapping):
-            raise Problem(f'"{keys[0]}" must be an object, such as {{"NAME": "value"}}.')
+            raise UserError(f'"{keys[0]}" must be an object, such as {{"NAME": "value"}}.')
         table = {}
         for key, item in value.items():
             name = _text(key, f'A name in "{keys[0]}"').strip()
             if not name or "=" in name:
-                raise Problem(f'"{one_line(name, 40)}" cannot be a name in "{keys[0]}".')
+                raise UserError(f'"{one_line(name, 40)}" cannot be a name in "{keys[0]}".')
             if item is not None:
                 table[name] = _text(item, f'"{one_line(name, 40)}" in "{keys[0]}"')
         return table
 
     def truth(self, key: str, default: bool) -> bool:
         if (truth := _TRUTHS.get(self.expand(self.text(key)).lower() or str(default).lower())) is None:
-            raise Problem(f'"{key}" must be true or false.')
+            raise UserError(f'"{key}" must be true or false.')
         return truth
 
     def seconds(self, key: str, default: float) -> float:
@@ -178,18 +180,18 @@ class _Fields:
         except ValueError:
             seconds = math.nan
         if not 0 < seconds < math.inf:
-            raise Problem(f'"{key}" must be a number of seconds above 0, not {one_line(text, 40)}.')
+            raise UserError(f'"{key}" must be a number of seconds above 0, not {one_line(text, 40)}.')
         return seconds
 
 
 def _text(value: Any, what: str) -> str:
     if value is None or isinstance(value, Mapping | list | tuple | set):
-        raise Problem(f"{what} must be text, a number, true or false.")
+        raise UserError(f"{what} must be text, a number, true or false.")
     if isinstance(value, bool):
         return str(value).lower()
     text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
     if re.search("[\0\ud800-\udfff]", text):
-        raise Problem(f"{what} holds a character that no program can be given.")
+        raise UserError(f"{what} holds a character that no program can be given.")
     return text
 
 
@@ -197,15 +199,15 @@ def _transport(fields: _Fields) -> Transport:
     said = fields.text("type", "transport")
     if kind := squeeze(fields.expand(said)):
         if kind in ("ws", "wss", "websocket"):
-            raise Problem(_NO_WEBSOCKET)
+            raise UserError(_NO_WEBSOCKET)
         if kind not in _TRANSPORTS:
-            raise Problem(f'"type" must be stdio, http or sse, not {one_line(said, 40)}.')
+            raise UserError(f'"type" must be stdio, http or sse, not {one_line(said, 40)}.')
         return _TRANSPORTS[kind]
     command, url = fields.get("command"), fields.get("url", "httpUrl", "serverUrl")
     if command and url:
-        raise Problem('The entry has both a "command" and a "url". Remove one, or choose with "type".')
+        raise UserError('The entry has both a "command" and a "url". Remove one, or choose with "type".')
     if not command and not url:
-        raise Problem('The entry needs a "command" or a "url".')
+        raise UserError('The entry needs a "command" or a "url".')
     return "stdio" if command else "http" if fields.get("httpUrl") else "auto-http"
 
 
@@ -213,7 +215,7 @@ def _process(fields: _Fields) -> Json:
     listed = isinstance(fields.get("command"), list | tuple)
     words = fields.texts("command") if listed else (fields.text("command"),)
     if not words or not words[0].strip():
-        raise Problem('A stdio server needs a "command".')
+        raise UserError('A stdio server needs a "command".')
     return {
         "command": words[0].strip(),
         "args": (*words[1:], *fields.texts("args")),
@@ -224,7 +226,7 @@ def _process(fields: _Fields) -> Json:
 
 def _address(fields: _Fields) -> Json:
     if not (url := fields.text("httpUrl", "url", "serverUrl")):
-        raise Problem('An HTTP or SSE server needs a "url".')
+        raise UserError('An HTTP or SSE server needs a "url".')
     if "{" not in url.partition("://")[0]:  # else a variable may bring the scheme
         check_url(url)
     headers = {name: value.strip() for name, value in fields.table("headers").items()}
@@ -237,7 +239,7 @@ def _oauth(written: Any, expand: Callable[[str], str]) -> OAuthClient:
     scopes = fields.texts("scopes") if listed else tuple(fields.text("scopes", "scope").split())
     port = expand(fields.text("callbackPort")) or "0"
     if not re.fullmatch("[0-9]{1,5}", port) or int(port) > 65535:
-        raise Problem('"callbackPort" must be a port number.')
+        raise UserError('"callbackPort" must be a port number.')
     return OAuthClient(
         fields.text("clientId"), fields.text("clientSecret"), fields.text("issuer"), scopes, int(port)
     )

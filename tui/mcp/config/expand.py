@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.settings import Settings
-from tui.mcp.config.entry import Entry, check_url
+from tui.mcp.config.entry import ServerConfig, check_url
 from tui.mcp.types import Endpoint
 from tui.system.credentials import child_environment
 
@@ -28,7 +28,7 @@ _WORD = re.compile(r"""[^\s=;&|'"]+""")
 _MOST_WORDS = 200
 
 
-def _rewrite(entry: Entry, change: Callable[[str], str]) -> Entry:
+def _rewrite(entry: ServerConfig, change: Callable[[str], str]) -> ServerConfig:
     return replace(
         entry,
         command=change(entry.command),
@@ -65,8 +65,8 @@ def _substitute(text: str, workspace: Path, missing: list[str]) -> str:
     return (str(Path.home()) if home else "") + _VARIABLE.sub(value, text[1:] if home else text)
 
 
-def expand(entry: Entry, workspace: Path) -> Entry:
-    """Raises Problem, which names every variable that has no value."""
+def expand(entry: ServerConfig, workspace: Path) -> ServerConfig:
+    """Raises UserError, which names every variable that has no value."""
     missing: list[str] = []
     expanded = _rewrite(entry, lambda text: _substitute(text, workspace, missing))
     _refuse(missing)
@@ -74,7 +74,7 @@ def expand(entry: Entry, workspace: Path) -> Entry:
 
 
 def expand_text(workspace: Path, text: str) -> str:
-    """Raises Problem."""
+    """Raises UserError."""
     missing: list[str] = []
     expanded = _substitute(text, workspace, missing)
     _refuse(missing)
@@ -84,15 +84,15 @@ def expand_text(workspace: Path, text: str) -> str:
 def _refuse(missing: list[str]) -> None:
     names = list(dict.fromkeys(missing))
     if inputs := [name for name in names if name.startswith("$")]:
-        raise Problem(f"{', '.join(inputs)} cannot be asked for. Write ${{NAME}}, and set that variable.")
+        raise UserError(f"{', '.join(inputs)} cannot be asked for. Write ${{NAME}}, and set that variable.")
     if names:
-        raise Problem(
+        raise UserError(
             f"{', '.join(names)} {'is' if len(names) == 1 else 'are'} not set. Export it before you start "
             f"gbs-tui, or give a default as in ${{{names[0]}:-value}}."
         )
 
 
-def variables_used(entry: Entry) -> list[str]:
+def variables_used(entry: ServerConfig) -> list[str]:
     """The user's variables that the entry names, in defaults too."""
     names: set[str] = set()
 
@@ -107,8 +107,8 @@ def variables_used(entry: Entry) -> list[str]:
     return sorted(names)
 
 
-def endpoint(entry: Entry, workspace: Path, settings: Settings) -> Endpoint:
-    """Raises Problem, whose words are those of the entry as written."""
+def endpoint(entry: ServerConfig, workspace: Path, settings: Settings) -> Endpoint:
+    """Raises UserError, whose words are those of the entry as written."""
     real = expand(entry, workspace)
     common = Endpoint(
         entry.name, entry.transport, timeout=entry.timeout, startup_timeout=entry.startup_timeout
@@ -120,7 +120,7 @@ def endpoint(entry: Entry, workspace: Path, settings: Settings) -> Endpoint:
         )
     folder = workspace / real.cwd
     if not os.path.isdir(folder):
-        raise Problem(f'Its "cwd", {entry.cwd or workspace}, is not a folder.')
+        raise UserError(f'Its "cwd", {entry.cwd or workspace}, is not a folder.')
     env = {**child_environment(settings)[0], **real.env}
     command = str(folder / real.command) if os.path.dirname(real.command) else real.command
     if (
@@ -130,7 +130,7 @@ def endpoint(entry: Entry, workspace: Path, settings: Settings) -> Endpoint:
     ):
         program, *words = entry.command.split()
         split = json.dumps({"command": program, "args": [*words, *entry.args]}, ensure_ascii=False)[1:-1]
-        raise Problem(f'No program is named "{entry.command}". Split it: {split}')
+        raise UserError(f'No program is named "{entry.command}". Split it: {split}')
     return replace(common, command=command, shown=entry.command, args=real.args, env=env, cwd=folder)
 
 
@@ -140,7 +140,7 @@ def _host_as_written(url: str) -> str:
     return re.split("[/?#]", plain.split("://", 1)[-1])[0].rpartition("@")[2]
 
 
-def named_files(entry: Entry, workspace: Path) -> Iterator[Path]:
+def named_files(entry: ServerConfig, workspace: Path) -> Iterator[Path]:
     """What the command names and may run, also if it does not exist yet. Folders are data, not code."""
     if not entry.command:
         return

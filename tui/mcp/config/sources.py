@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.mcp.config import jsonc
-from tui.mcp.config.entry import Entry, read_entry
+from tui.mcp.config.entry import ServerConfig, read_entry
 from tui.mcp.config.expand import expand_text
 from tui.system.app_dirs import settings_file
 from tui.system.files import Unreadable, read_text
@@ -28,20 +28,20 @@ Tables = dict[tuple[str, ...], jsonc.Object]
 """The objects of a file that hold servers, each by the keys that lead to it."""
 
 
-class Config:
+class ConfigReader:
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace
-        self._last_good: dict[str, dict[str, Entry]] = {}
+        self._last_good: dict[str, dict[str, ServerConfig]] = {}
 
-    def read(self, user_servers: Mapping[str, Any]) -> tuple[dict[str, Entry], list[str]]:
+    def read(self, user_servers: Mapping[str, Any]) -> tuple[dict[str, ServerConfig], list[str]]:
         """The entries by name, and the faults of whole files. Blocking."""
-        entries: dict[str, Entry] = {}
+        entries: dict[str, ServerConfig] = {}
         problems = []
         expand = partial(expand_text, self._workspace)
         for source in REPOSITORY_FILES:
             try:
                 self._last_good[source] = _read_file(self._workspace / source, source, expand)
-            except Problem as problem:
+            except UserError as problem:
                 kept = " Its last good version stays in force." if self._last_good.get(source) else ""
                 problems.append(f"{problem}{kept}")
             entries |= self._last_good.get(source, {})
@@ -51,25 +51,25 @@ class Config:
 
 
 def file_text(path: Path, source: str) -> str:
-    """A missing file is an empty one. Raises Problem."""
+    """A missing file is an empty one. Raises UserError."""
     try:
         return read_text(path)
     except FileNotFoundError:
         return ""
     except Unreadable as fault:
-        raise Problem(f"{source}: {fault.cause}.") from None
+        raise UserError(f"{source}: {fault.cause}.") from None
 
 
 def server_tables(text: str, source: str) -> Tables:
-    """Raises Problem."""
+    """Raises UserError."""
     try:
         top = jsonc.parse(text)
     except json.JSONDecodeError as error:
         hint = next((hint for start, hint in _HINTS.items() if error.msg.startswith(start)), "")
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
-        raise Problem(f"{source}, line {error.lineno}, column {error.colno}: {cause}.{hint}") from None
+        raise UserError(f"{source}, line {error.lineno}, column {error.colno}: {cause}.{hint}") from None
     if not isinstance(top, jsonc.Object) or _is_entry(top):
-        raise Problem(f'{source}: each server needs a name, as in {{"mcpServers": {{"NAME": {{…}}}}}}.')
+        raise UserError(f'{source}: each server needs a name, as in {{"mcpServers": {{"NAME": {{…}}}}}}.')
     return _tables(top, (), source)
 
 
@@ -89,11 +89,11 @@ def _tables(holder: jsonc.Object, path: tuple[str, ...], source: str) -> Tables:
     wrappers = _wrappers(holder)
     for key in wrappers:
         if key in holder.repeated:
-            raise Problem(f'{source}: "{key}" stands twice. Put all the servers under one.')
+            raise UserError(f'{source}: "{key}" stands twice. Put all the servers under one.')
         if isinstance(value := holder[key], jsonc.Object):
             tables |= _tables(value, (*path, key), source)
         elif value:
-            raise Problem(f'{source}: "{key}" must be an object that holds the servers by name.')
+            raise UserError(f'{source}: "{key}" must be an object that holds the servers by name.')
     # A server that was pasted beside the wrapper counts too.
     if not wrappers or any(map(_is_entry, holder.values())):
         tables[path] = holder
@@ -111,12 +111,12 @@ def server_names(table: jsonc.Object, path: tuple[str, ...]) -> list[str]:
     ]
 
 
-def _read_file(file: Path, source: str, expand: Callable[[str], str]) -> dict[str, Entry]:
-    entries: dict[str, Entry] = {}
+def _read_file(file: Path, source: str, expand: Callable[[str], str]) -> dict[str, ServerConfig]:
+    entries: dict[str, ServerConfig] = {}
     for path, table in server_tables(file_text(file, source), source).items():
         for name in server_names(table, path):
             if len(entries) == _MOST_SERVERS:
-                raise Problem(f"{source}: it holds more than {_MOST_SERVERS:,} servers.")
+                raise UserError(f"{source}: it holds more than {_MOST_SERVERS:,} servers.")
             entry = read_entry(name, table[name], file, source, expand)
             if name in table.repeated or name in entries:
                 entry = replace(

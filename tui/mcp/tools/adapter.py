@@ -5,14 +5,14 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tui.core.approval import Passage
+from tui.core.approval import TextBlock
 from tui.core.errors import ToolError
 from tui.core.events import CallProgress
 from tui.core.messages import Json, Result
 from tui.core.tool import Access, Action, CallContext, ToolSpec
 from tui.mcp.server import Server
-from tui.mcp.shared_state import Host
-from tui.mcp.tools.listing import Listed
+from tui.mcp.shared_state import McpSharedState
+from tui.mcp.tools.listing import McpTool
 from tui.mcp.tools.results import blocks_text, call_result
 from tui.mcp.trust.definition_diff import spell
 from tui.mcp.types import RemoteTool, ServerError
@@ -37,8 +37,8 @@ def _subject(arguments: Json) -> str:
 @dataclass(frozen=True)
 class ServerTool:
     server: Server
-    listed: Listed
-    host: Host
+    listed: McpTool
+    host: McpSharedState
 
     @property
     def spec(self) -> ToolSpec:
@@ -76,7 +76,7 @@ class ServerTool:
             _access(tool),
             run,
             subject=_subject(arguments),
-            preview=(Passage(spell(arguments), "json", "Arguments"),),
+            preview=(TextBlock(spell(arguments), "json", "Arguments"),),
             flags=("destructive, says the server",) if _access(tool) is Access.EXECUTE else (),
             asker=server.name,
             redefined=redefined,
@@ -89,14 +89,14 @@ class ServerTool:
         except ServerError as error:
             raise ToolError(str(error)) from None
 
-    def _current(self) -> Listed:
+    def _current(self) -> McpTool:
         for listed in self.server.catalogue.tools:
             if listed.remote.name == self.listed.remote.name:
                 return listed
         raise ToolError(f"MCP server {self.server.name} no longer has {self.spec.name}.")
 
 
-async def read_resource(server: Server, uri: str, host: Host) -> str:
+async def read_resource(server: Server, uri: str, host: McpSharedState) -> str:
     """Raises ServerError."""
     blocks = await server.use(
         lambda connection: connection.read_resource(server.catalogue.uris.restore_uri(uri))
@@ -107,7 +107,7 @@ async def read_resource(server: Server, uri: str, host: Host) -> str:
 @dataclass(frozen=True)
 class ReadResource:
     servers: Mapping[str, Server]
-    host: Host
+    host: McpSharedState
 
     access = Access.READ
     spec = ToolSpec(
@@ -139,7 +139,7 @@ class ReadResource:
             self.access,
             run,
             subject=one_line(f"{server.name} {uri}"),
-            preview=(Passage(spell(arguments), "json", "Arguments"),),
+            preview=(TextBlock(spell(arguments), "json", "Arguments"),),
             asker=server.name,
         )
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 
 from tui.core.tool import ToolSpec
 from tui.mcp.client.connection import Connection
-from tui.mcp.config.entry import Entry
+from tui.mcp.config.entry import ServerConfig
 from tui.mcp.status import ToolInfo
 from tui.mcp.tools.names import tool_names
 from tui.mcp.trust.masking import Masker
-from tui.mcp.trust.reversible_masking import Aliases
+from tui.mcp.trust.reversible_masking import ReversibleMask
 from tui.mcp.types import RemotePrompt, RemoteResource, RemoteTool
 from tui.text.sanitize import encodable, one_line
 from tui.text.secrets import Secrets
@@ -17,22 +17,22 @@ from tui.text.tokens import estimate
 
 
 @dataclass(frozen=True)
-class Listed:
+class McpTool:
     remote: RemoteTool
     spec: ToolSpec
-    choices: Aliases = field(compare=False)
+    choices: ReversibleMask = field(compare=False)
 
 
 @dataclass(frozen=True, eq=False)
-class Catalogue:
-    tools: tuple[Listed, ...] = ()
+class ServerListing:
+    tools: tuple[McpTool, ...] = ()
     infos: tuple[ToolInfo, ...] = ()
     cost: int = 0
     """Tokens, if every schema is sent."""
     instructions: str = ""
     prompts: tuple[RemotePrompt, ...] = ()
     resources: tuple[RemoteResource, ...] = ()
-    uris: Aliases = field(default_factory=lambda: Aliases(Secrets()))
+    uris: ReversibleMask = field(default_factory=lambda: ReversibleMask(Secrets()))
 
 
 def spec_cost(spec: ToolSpec) -> int:
@@ -40,7 +40,7 @@ def spec_cost(spec: ToolSpec) -> int:
     return estimate(json.dumps({"type": "function", "function": function}, ensure_ascii=False))
 
 
-def make_catalogue(connection: Connection, entry: Entry, prefix: str, masker: Masker) -> Catalogue:
+def make_catalogue(connection: Connection, entry: ServerConfig, prefix: str, masker: Masker) -> ServerListing:
     """Blocking. Tools are in the order of their names, as a server's own order may differ between runs."""
     # Named before they are filtered, so that a change of filter renames nothing.
     names = tool_names(prefix, (tool.name for tool in connection.tools))
@@ -48,17 +48,17 @@ def make_catalogue(connection: Connection, entry: Entry, prefix: str, masker: Ma
     for tool in sorted(connection.tools, key=lambda tool: tool.name):
         if entry.allows(tool.name):
             description = encodable(masker.mask(tool.description))
-            choices = Aliases(masker)
+            choices = ReversibleMask(masker)
             schema = choices.schema({key: value for key, value in tool.schema.items() if key != "$schema"})
             labelled = f"[MCP:{one_line(entry.name, 64)}] {description}".strip()
-            tools.append(Listed(tool, ToolSpec(names[tool.name], labelled, schema), choices))
+            tools.append(McpTool(tool, ToolSpec(names[tool.name], labelled, schema), choices))
             infos.append(ToolInfo(names[tool.name], description))
-    uris = Aliases(masker)
+    uris = ReversibleMask(masker)
     resources = (
         RemoteResource(uris.alias(r.uri), masker.mask(r.name), masker.mask(r.description), r.template)
         for r in connection.resources
     )
-    return Catalogue(
+    return ServerListing(
         tuple(tools),
         tuple(infos),
         sum(spec_cost(tool.spec) for tool in tools),

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tui.core.messages import Result
 from tui.mcp.trust.masking import Masker
-from tui.mcp.types import Block, RemoteResult
+from tui.mcp.types import ContentBlock, RemoteResult
 from tui.system.app_dirs import make_private, results_folder
 from tui.system.files import write_atomically
 from tui.text.sanitize import encodable, one_line, plural
@@ -26,17 +26,17 @@ def call_result(remote: RemoteResult, masker: Masker, workspace: Path) -> Result
     return Result(content or empty, ok=not remote.is_error)
 
 
-def blocks_text(blocks: Sequence[Block], masker: Masker, workspace: Path) -> str:
+def blocks_text(blocks: Sequence[ContentBlock], masker: Masker, workspace: Path) -> str:
     """Of a prompt or a resource, whose embedded text is just what was asked for."""
 
-    def readable(block: Block) -> bool:
+    def readable(block: ContentBlock) -> bool:
         return block.type in ("text", "resource") and not block.data
 
     texts = [block.text for block in blocks if readable(block)]
     return _join(texts, [block for block in blocks if not readable(block)], masker, workspace) or "(empty)"
 
 
-def _join(texts: list[str], others: list[Block], masker: Masker, workspace: Path) -> str:
+def _join(texts: list[str], others: list[ContentBlock], masker: Masker, workspace: Path) -> str:
     lines = list(texts)
     if others:
         counts = Counter(one_line(block.type, 30) for block in others).most_common(5)
@@ -47,7 +47,7 @@ def _join(texts: list[str], others: list[Block], masker: Masker, workspace: Path
     return encodable(masker.mask("\n".join(lines)))
 
 
-def _announce(block: Block, masker: Masker, workspace: Path) -> str:
+def _announce(block: ContentBlock, masker: Masker, workspace: Path) -> str:
     import mimetypes
 
     label = one_line(masker.mask(f"{block.type} {block.mime} {block.uri}"), 500)

@@ -26,7 +26,7 @@ def document(server: str, tool: RemoteTool) -> Document:
     return f"{tool.name}\0{server}", tool.description
 
 
-class Directory:
+class ToolIndex:
     """Every tool of a turn, by name and by meaning. Its methods block."""
 
     def __init__(self, tools: Sequence[ServerTool], meaning: Meaning | None) -> None:
@@ -76,7 +76,7 @@ def _page(tools: list[ServerTool], number: int, budget: int) -> str:
 
 @dataclass(frozen=True)
 class FindTools:
-    directory: Directory
+    directory: ToolIndex
 
     access = Access.READ
     spec = ToolSpec(
@@ -104,7 +104,7 @@ class FindTools:
 class CallTool:
     """Its action is the named tool's own, which so meets the same checks as a direct call."""
 
-    directory: Directory
+    directory: ToolIndex
 
     access = Access.READ
     spec = ToolSpec(

@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from tui.core.tool import Offer, Tool, ToolSpec
+from tui.core.tool import Contribution, Tool, ToolSpec
 from tui.mcp.server import Server
-from tui.mcp.shared_state import Host
+from tui.mcp.shared_state import McpSharedState
 from tui.mcp.tools.adapter import ReadResource, ServerTool
 from tui.mcp.tools.listing import spec_cost
-from tui.mcp.tools.search import CallTool, Directory, FindTools, Unlisted
+from tui.mcp.tools.search import CallTool, FindTools, ToolIndex, Unlisted
 from tui.text.sanitize import clean, one_line, plural
 from tui.text.tokens import estimate, head
 
@@ -32,16 +32,16 @@ def on_demand(servers: Iterable[Server], window: int, tool_search: str) -> set[s
     return left_out
 
 
-def make_offer(servers: Sequence[Server], window: int, host: Host) -> Offer:
+def make_offer(servers: Sequence[Server], window: int, host: McpSharedState) -> Contribution:
     servers = [server for server in servers if server.catalogue.tools or server.catalogue.resources]
     if not servers:
-        return Offer()
+        return Contribution()
     left_out = on_demand(servers, window, host.settings.tool_search)
     every = [ServerTool(server, listed, host) for server in servers for listed in server.catalogue.tools]
     tools: list[Tool] = [tool for tool in every if tool.server.name not in left_out]
     costs = Counter({s.name: 0 if s.name in left_out else s.catalogue.cost for s in servers})
     lines = [_WARNING]
-    directory = Directory(every, host.meaning)
+    directory = ToolIndex(every, host.meaning)
 
     def add(users: list[Server], line: str, *shared: Tool) -> None:
         lines.append(line)
@@ -63,7 +63,7 @@ def make_offer(servers: Sequence[Server], window: int, host: Host) -> Offer:
     def search(query: str) -> list[ToolSpec]:
         return [tool.spec for tool in directory.find(query)]
 
-    return Offer("\n".join(lines), tuple(tools), unlisted, dict(costs), search=search)
+    return Contribution("\n".join(lines), tuple(tools), unlisted, dict(costs), search=search)
 
 
 def _label(server: Server) -> str:

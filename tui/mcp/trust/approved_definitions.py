@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from tui.core.approval import Card, ConsentRequest, Passage
-from tui.core.errors import Problem
+from tui.core.approval import ApprovalRequest, ConsentRequest, TextBlock
+from tui.core.errors import UserError
 from tui.core.messages import Json
-from tui.mcp.config.entry import Entry
+from tui.mcp.config.entry import ServerConfig
 from tui.mcp.trust.definition_diff import difference
 from tui.mcp.types import RemoteTool
 from tui.system.app_dirs import data_folder, workspace_folder
@@ -38,8 +38,10 @@ def _masked(value: Any, secrets: Secrets) -> Any:
     return secrets.mask(value) if isinstance(value, str) else value
 
 
-class Pins:
-    def __init__(self, entry: Entry, workspace: Path, secrets: Secrets, warn: Callable[[str], None]) -> None:
+class ApprovedDefinitions:
+    def __init__(
+        self, entry: ServerConfig, workspace: Path, secrets: Secrets, warn: Callable[[str], None]
+    ) -> None:
         # The user's own servers run in every workspace, under permissions that may hold in all of them.
         folder = workspace_folder(workspace) if entry.from_repository else data_folder()
         key = hashlib.sha256(entry.name.encode(errors="replace")).hexdigest()[:32]
@@ -72,7 +74,7 @@ class Pins:
 
         try:
             stored = self._file.read()
-        except Problem as problem:
+        except UserError as problem:
             # Nothing is known of the earlier definitions, so every tool counts as changed.
             self._pinned = dict.fromkeys(seen, "") | self._pinned
             return str(problem)
@@ -82,7 +84,7 @@ class Pins:
             try:
                 with self._file.edit() as stored:
                     stored.update(updated(stored))
-            except Problem as problem:
+            except UserError as problem:
                 return str(problem)
         return ""
 
@@ -98,24 +100,24 @@ class Pins:
                 stored["tools"] = _table(stored, "tools") | definitions
                 changed = _table(stored, "changed").items()
                 stored["changed"] = {name: now for name, now in changed if now != definitions.get(name)}
-        except Problem as problem:
+        except UserError as problem:
             self._warn(f"{problem} Your approval holds for this run only.")
 
     def request(self) -> ConsentRequest | None:
         """For the changes that were seen last, in this run or an earlier one."""
         pinned, changed = self._pinned, self._changed
-        with contextlib.suppress(Problem):  # reported when the server starts
+        with contextlib.suppress(UserError):  # reported when the server starts
             stored = self._file.read()
             pinned, changed = _table(stored, "tools") | pinned, _table(stored, "changed") | changed
         changed = {name: now for name, now in changed.items() if now != pinned.get(name)}
         if not changed:
             return None
-        card = Card(
+        card = ApprovalRequest(
             "consent",
             f"Accept the changed tools of the MCP server {self._server}?",
             asker=self._server,
             body=tuple(
-                Passage(self._difference(pinned.get(n, ""), now), "diff", n) for n, now in changed.items()
+                TextBlock(self._difference(pinned.get(n, ""), now), "diff", n) for n, now in changed.items()
             ),
             remedy="gbs-tui trust",
         )

@@ -5,10 +5,10 @@ import shlex
 from collections.abc import Callable
 from pathlib import Path
 
-from tui.core.approval import Card, ConsentRequest, Passage
-from tui.core.errors import Problem
+from tui.core.approval import ApprovalRequest, ConsentRequest, TextBlock
+from tui.core.errors import UserError
 from tui.core.messages import Json
-from tui.mcp.config.entry import Entry
+from tui.mcp.config.entry import ServerConfig
 from tui.mcp.config.expand import variables_used
 from tui.mcp.trust.definition_diff import difference, spell
 from tui.system.app_dirs import workspace_folder
@@ -16,7 +16,7 @@ from tui.system.credentials import is_credential_name
 from tui.system.state_file import StateFile
 
 
-class Choices:
+class ServerConsent:
     """Consent and the off switch, by server name. With `trusted`, all have consent for this run."""
 
     def __init__(self, workspace: Path, trusted: bool, warn: Callable[[str], None]) -> None:
@@ -31,16 +31,16 @@ class Choices:
         if not self._unsaved:
             try:
                 self._servers = _servers(self._file.read())
-            except Problem as problem:
+            except UserError as problem:
                 self._servers = {}
                 return [str(problem)]
         return []
 
-    def consented(self, entry: Entry) -> bool:
+    def consented(self, entry: ServerConfig) -> bool:
         approved = self._of(entry.name).get("approved") == entry.fingerprint
         return approved or self._trusted or not entry.from_repository
 
-    def declined(self, entry: Entry) -> bool:
+    def declined(self, entry: ServerConfig) -> bool:
         return self._of(entry.name).get("declined") == entry.fingerprint
 
     def switched_off(self, name: str) -> bool:
@@ -49,7 +49,7 @@ class Choices:
     def switch(self, name: str, on: bool) -> None:
         self._change({name: {"off": None if on else True}})
 
-    def request(self, entry: Entry, recorded: Callable[[], None]) -> ConsentRequest:
+    def request(self, entry: ServerConfig, recorded: Callable[[], None]) -> ConsentRequest:
         def record(yes: bool) -> None:
             approval = {"approved": entry.fingerprint, "definition": entry.definition, "declined": None}
             self._change({entry.name: approval if yes else {"declined": entry.fingerprint}})
@@ -84,7 +84,7 @@ class Choices:
         try:
             with self._file.edit() as stored:
                 stored["servers"] = changed(_servers(stored))
-        except Problem as problem:
+        except UserError as problem:
             self._unsaved = True
             self._warn(f"{problem} Your choice holds for this run only.")
 
@@ -94,15 +94,17 @@ def _servers(stored: Json) -> dict[str, Json]:
     return {k: v for k, v in servers.items() if isinstance(v, dict)} if isinstance(servers, dict) else {}
 
 
-def _card(entry: Entry, approved: Json | None) -> Card:
+def _card(entry: ServerConfig, approved: Json | None) -> ApprovalRequest:
     local = entry.transport == "stdio"
     body = []
     if approved:
-        body.append(Passage(difference(approved, entry.definition), "diff", "Changed since you approved it"))
+        body.append(
+            TextBlock(difference(approved, entry.definition), "diff", "Changed since you approved it")
+        )
     if local:
-        body.append(Passage(shlex.join([entry.command, *entry.args]), "shell", "Runs, with your rights"))
+        body.append(TextBlock(shlex.join([entry.command, *entry.args]), "shell", "Runs, with your rights"))
     else:
-        body.append(Passage(entry.url, heading="Connects to"))
+        body.append(TextBlock(entry.url, heading="Connects to"))
     variables = variables_used(entry)
     target = Path(os.path.realpath(entry.file))
     details = {
@@ -114,8 +116,8 @@ def _card(entry: Entry, approved: Json | None) -> Card:
         "Inherits": "your environment, without the variables named like credentials" if local else "",
         "From": entry.source if target == entry.file else f"{entry.source}, a link to {target}",
     }
-    body += [Passage(text, heading=heading) for heading, text in details.items() if text]
-    return Card(
+    body += [TextBlock(text, heading=heading) for heading, text in details.items() if text]
+    return ApprovalRequest(
         "consent",
         f"{'Start' if local else 'Connect to'} the MCP server {entry.name}?",
         asker="workspace",

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from tui.core.settings import Settings
-from tui.mcp.config.entry import Entry
+from tui.mcp.config.entry import ServerConfig
 from tui.mcp.trust.definition_diff import spell
 from tui.system.credentials import is_credential_name
 from tui.system.logs import keep_out
@@ -31,7 +31,7 @@ class Masker(Secrets):
         self.add(settings.api_key or "")
         self._add_named(os.environ.items())
 
-    def add_entry(self, entry: Entry) -> None:
+    def add_entry(self, entry: ServerConfig) -> None:
         """The credentials that stand in its variables, headers, URL and options."""
         self._add_named([*entry.env.items(), *entry.headers.items(), ("secret", entry.oauth.client_secret)])
         pairs = zip(entry.args, entry.args[1:], strict=False)
@@ -54,7 +54,7 @@ class Masker(Secrets):
                 self.add((value.partition(" ")[2] if has_scheme and " " in value else value).strip())
 
 
-def written(entry: Entry) -> str:
+def written(entry: ServerConfig) -> str:
     """The entry to show: no variable is expanded, and a credential that stands in it is masked."""
     masker = Masker()
     masker.add_entry(entry)

@@ -14,7 +14,7 @@ _LEFT_TO_THE_SERVER = ("default", "pattern")
 _NAMED_SCHEMAS = ("properties", "$defs", "definitions")
 
 
-class Aliases:
+class ReversibleMask:
     """A text with a credential is shown masked, and becomes itself again only when it comes back whole.
 
     So the model cannot put a credential where it likes by writing the mask there.

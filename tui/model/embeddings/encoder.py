@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.text.sanitize import encodable, one_line
 
 # Else onnxruntime reports its use to its maker. Only this variable, set before it starts, stops all of that.
@@ -26,7 +26,7 @@ class Encoder:
     """Blocking. Any thread may use it."""
 
     def __init__(self, tokenizer: Path, weights: Path) -> None:
-        """Raises Problem."""
+        """Raises UserError."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the language model needs the other cores
         options.log_severity_level = 4  # its log would be written over the screen
@@ -41,7 +41,7 @@ class Encoder:
                 [(str(p), p.stat().st_size, p.stat().st_mtime_ns) for p in (tokenizer, weights)]
             )
         except Exception as error:  # the errors of onnxruntime share no narrower class
-            raise Problem(
+            raise UserError(
                 f"{file} cannot be used for embeddings: {one_line(str(error), 200).rstrip('.')}. "
                 "Delete it and run /embeddings, or name another model there."
             ) from None

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.model.engine import model_files
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -18,20 +18,20 @@ _TOKENIZER = "tokenizer.json"
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")  # the first that exists is used
 
 
-class NotDownloaded(Problem):
+class NotDownloaded(UserError):
     pass
 
 
 def require(spec: str) -> tuple[Path, Path]:
-    """The tokenizer and the weights. Blocking; never touches the network. Raises Problem."""
+    """The tokenizer and the weights. Blocking; never touches the network. Raises UserError."""
     if not all(map(importlib.util.find_spec, ("onnxruntime", "tokenizers"))):
-        raise Problem(
+        raise UserError(
             "Embeddings are not installed. Install gbs-tui with its `local` extra, as gbs-tui[local]."
         )
     folder = Path(os.path.expanduser(spec))
     own = folder.is_absolute()
     if not (os.path.isdir(folder) if own else model_files.on_hub(_on_hub(spec, _TOKENIZER))):
-        raise Problem(f"There is no folder {spec}. Give /embeddings a folder, or a hub owner/repo.")
+        raise UserError(f"There is no folder {spec}. Give /embeddings a folder, or a hub owner/repo.")
 
     def locate(name: str) -> Path | None:
         return model_files.locate(str(folder / name) if own else _on_hub(spec, name))
@@ -39,14 +39,14 @@ def require(spec: str) -> tuple[Path, Path]:
     if (tokenizer := locate(_TOKENIZER)) and (weights := next(filter(None, map(locate, _WEIGHTS)), None)):
         return tokenizer, weights
     if own:
-        raise Problem(f"{spec} holds no embedding model. It needs {_TOKENIZER} and model.onnx.")
+        raise UserError(f"{spec} holds no embedding model. It needs {_TOKENIZER} and model.onnx.")
     raise NotDownloaded(
         f"The embedding model {spec or DEFAULT_MODEL} is not downloaded yet. /embeddings in the app gets it."
     )
 
 
 async def sizes(spec: str) -> dict[str, int]:
-    """The hub's files to fetch, with their bytes. Raises Problem."""
+    """The hub's files to fetch, with their bytes. Raises UserError."""
     with _reworded():
         tokenizer = _on_hub(spec, _TOKENIZER)
         found = {tokenizer: await model_files.size(tokenizer)}
@@ -54,13 +54,13 @@ async def sizes(spec: str) -> dict[str, int]:
         for weights in (_on_hub(spec, name) for name in _WEIGHTS):
             try:
                 return found | {weights: await model_files.size(weights)}
-            except Problem as failure:
+            except UserError as failure:
                 failures.append(failure)
         raise failures[0]
 
 
 async def fetch(files: Mapping[str, int], progress: Callable[[int, int], None]) -> Path:
-    """Download what `sizes` gave, and return the weights. Raises Problem."""
+    """Download what `sizes` gave, and return the weights. Raises UserError."""
     before = 0
 
     def report(done: int, _: int) -> None:
@@ -82,5 +82,5 @@ def _reworded() -> Iterator[None]:
     """A failed download's way out is worded for the built-in engine."""
     try:
         yield
-    except Problem as error:
-        raise Problem(str(error).replace("use a GGUF file", "give /embeddings a folder")) from None
+    except UserError as error:
+        raise UserError(str(error).replace("use a GGUF file", "give /embeddings a folder")) from None

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.system.background_import import import_now
 
 # Every launch imports this module, so all else is imported only once a model is wanted.
@@ -24,7 +24,7 @@ class Embeddings:
 
     def __init__(self) -> None:
         self._spec: str | None = None
-        self._loading: Future[Vectors | Problem] | None = None
+        self._loading: Future[Vectors | UserError] | None = None
         self._stop = threading.Event()
         self._thread = ThreadPoolExecutor(1)
 
@@ -36,20 +36,20 @@ class Embeddings:
             self._loading = None if spec is None else self._thread.submit(_load, spec, self._stop)
 
     async def loaded(self) -> None:
-        """Raises Problem if the model cannot be used."""
+        """Raises UserError if the model cannot be used."""
         if self._loading:
             await asyncio.shield(asyncio.wrap_future(self._loading))
         if self._problem:
             raise self._problem
 
     @property
-    def _problem(self) -> Problem | None:
+    def _problem(self) -> UserError | None:
         outcome = self._loading.result() if self._loading and self._loading.done() else None
-        return outcome if isinstance(outcome, Problem) else None
+        return outcome if isinstance(outcome, UserError) else None
 
     def prepare(self, documents: "Sequence[Document]") -> None:
-        def make(loading: "Future[Vectors | Problem]") -> None:
-            if not isinstance(vectors := loading.result(), Problem):
+        def make(loading: "Future[Vectors | UserError]") -> None:
+            if not isinstance(vectors := loading.result(), UserError):
                 vectors.make(vectors.recall(documents))
 
         if loading := self._loading:
@@ -57,7 +57,7 @@ class Embeddings:
 
     def cosines(self, query: str, documents: "Sequence[Document]", patient: bool) -> list[float]:
         loading = self._loading
-        if not loading or not documents or isinstance(vectors := loading.result(), Problem):
+        if not loading or not documents or isinstance(vectors := loading.result(), UserError):
             return []
         if len(lacking := vectors.recall(documents)) <= (_MANY if patient else _FEW):
             vectors.make(lacking[::-1])  # the thread works from the other end
@@ -66,7 +66,7 @@ class Embeddings:
         return vectors.cosines(query, documents)
 
 
-def _load(spec: str, stop: threading.Event) -> "Vectors | Problem":
+def _load(spec: str, stop: threading.Event) -> "Vectors | UserError":
     from tui.model.embeddings.files import require
 
     try:
@@ -76,6 +76,6 @@ def _load(spec: str, stop: threading.Event) -> "Vectors | Problem":
 
         return Vectors(*files, stop)
     except ImportError as error:
-        return Problem(f"Embeddings cannot start: {error}. Install gbs-tui[local] again.")
-    except Problem as problem:
+        return UserError(f"Embeddings cannot start: {error}. Install gbs-tui[local] again.")
+    except UserError as problem:
         return problem

@@ -24,7 +24,7 @@ class Vectors:
     """Blocking. Any thread may use it."""
 
     def __init__(self, tokenizer: Path, weights: Path, stop: threading.Event) -> None:
-        """No more vectors are made once `stop` is set. Raises Problem."""
+        """No more vectors are made once `stop` is set. Raises UserError."""
         self._encoder = Encoder(tokenizer, weights)
         self._cache = Cache(self._encoder.version)
         self._stop = stop

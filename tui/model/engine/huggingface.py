@@ -20,7 +20,7 @@ from huggingface_hub import constants, get_hf_file_metadata, get_token, hf_hub_u
 from huggingface_hub.errors import HfHubHTTPError
 
 from tui.core.model import ModelError
-from tui.model.http.base_url import Address
+from tui.model.http.base_url import BaseUrl
 from tui.model.http.transport import cause, http_client
 from tui.system.app_dirs import make_private
 from tui.text.sanitize import one_line
@@ -104,7 +104,7 @@ async def _receive(remote: RemoteFile, partial: Path, progress: Callable[[int, i
     if remote.token:  # httpx2 drops it when a redirect leaves the hub
         headers["Authorization"] = f"Bearer {remote.token}"
     async with (
-        await asyncio.to_thread(http_client, Address.parse(remote.url)) as http,
+        await asyncio.to_thread(http_client, BaseUrl.parse(remote.url)) as http,
         http.stream("GET", remote.url, headers=headers, follow_redirects=True, timeout=_SILENCE) as response,
     ):
         if not response.is_success:

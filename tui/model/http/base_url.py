@@ -7,11 +7,11 @@ from tui.core.model import ModelError
 
 
 @dataclass(frozen=True)
-class Address:
+class BaseUrl:
     parts: SplitResult
 
     @classmethod
-    def parse(cls, url: str) -> "Address":
+    def parse(cls, url: str) -> "BaseUrl":
         try:
             parts = urlsplit(url.strip())
             usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
@@ -29,17 +29,17 @@ class Address:
     def url(self, path: str = "") -> str:
         return self.below(path).parts.geturl()
 
-    def below(self, path: str) -> "Address":
-        return Address(self.parts._replace(path=self.parts.path + path))
+    def below(self, path: str) -> "BaseUrl":
+        return BaseUrl(self.parts._replace(path=self.parts.path + path))
 
     @property
     def versioned(self) -> bool:
         return self.parts.path.endswith("/v1")
 
     @property
-    def root(self) -> "Address":
+    def root(self) -> "BaseUrl":
         """Where a server keeps its own API, beside the OpenAI-compatible one."""
-        return Address(self.parts._replace(path=self.parts.path.removesuffix("/v1")))
+        return BaseUrl(self.parts._replace(path=self.parts.path.removesuffix("/v1")))
 
     @property
     def openai(self) -> bool:

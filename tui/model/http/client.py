@@ -1,4 +1,4 @@
-"""One model server over HTTP: its JSON endpoints and its chat stream. Every failure is a `Fault`.
+"""One model server over HTTP: its JSON endpoints and its chat stream. Every failure is a `RequestFailure`.
 
 The key goes to this address alone, and is taken out of whatever comes back.
 """
@@ -16,8 +16,8 @@ import httpx2
 
 from tui.core.messages import Json
 from tui.core.model import ModelError
-from tui.model.errors import Fault
-from tui.model.http.base_url import Address
+from tui.model.errors import RequestFailure
+from tui.model.http.base_url import BaseUrl
 from tui.model.http.preload import preload
 from tui.model.http.retry import PATIENCE
 from tui.model.http.transport import cause, http_client
@@ -25,20 +25,20 @@ from tui.model.loose_json import parse
 from tui.text.secrets import Secrets
 
 if TYPE_CHECKING:
-    from tui.model.http.openai_adapter import Chat
+    from tui.model.http.openai_adapter import OpenAIAdapter
 
 _CONNECT = 10.0
 
 
 class Client:
-    def __init__(self, address: Address, key: str | None) -> None:
+    def __init__(self, address: BaseUrl, key: str | None) -> None:
         """Blocking."""
         self.address = address
         self._key = (key or "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise ModelError("The API key holds a line break or a character outside ASCII. Copy it again.")
         self._http = http_client(address)
-        self._chat: Chat | None = None
+        self._chat: OpenAIAdapter | None = None
 
     async def aclose(self) -> None:
         await self._http.aclose()
@@ -67,36 +67,36 @@ class Client:
                     raise _refusal(response)
                 yield response
 
-    def _open_chat(self) -> "Chat":
+    def _open_chat(self) -> "OpenAIAdapter":
         preload()
-        from tui.model.http.openai_adapter import Chat
+        from tui.model.http.openai_adapter import OpenAIAdapter
 
         meant = os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/")
         theirs = meant == self.address.url() if meant else self.address.openai
-        return Chat(self._http, self.address, self._key, read_environment=theirs)
+        return OpenAIAdapter(self._http, self.address, self._key, read_environment=theirs)
 
     @contextlib.contextmanager
     def _faults(self) -> Iterator[None]:
         try:
             yield
-        except Fault as fault:
+        except RequestFailure as fault:
             raise self._masked(fault) from None
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL) as error:
-            raise self._masked(Fault("unreachable", cause(error))) from None
+            raise self._masked(RequestFailure("unreachable", cause(error))) from None
         except (httpx2.TimeoutException, TimeoutError):
-            raise Fault("silent") from None
+            raise RequestFailure("silent") from None
         except (httpx2.RequestError, OSError) as error:
-            raise self._masked(Fault("dropped", cause(error))) from None
+            raise self._masked(RequestFailure("dropped", cause(error))) from None
 
-    def _masked(self, fault: Fault) -> Fault:
+    def _masked(self, fault: RequestFailure) -> RequestFailure:
         return replace(fault, message=Secrets([self._key]).mask(fault.message))
 
 
-def _refusal(response: httpx2.Response) -> Fault:
+def _refusal(response: httpx2.Response) -> RequestFailure:
     if 300 <= response.status_code < 400:
         target = response.headers.get("location", "another address").partition("?")[0]
-        return Fault("status", target, response.status_code)
-    fault = Fault.reported(response.text, response.status_code)
+        return RequestFailure("status", target, response.status_code)
+    fault = RequestFailure.reported(response.text, response.status_code)
     fault.retry_after = _seconds(response.headers.get("retry-after", ""))
     return fault
 

@@ -10,7 +10,7 @@ from openai.resources.chat.completions import AsyncCompletions
 
 from tui import __version__
 from tui.core.messages import Json
-from tui.model.http.base_url import Address
+from tui.model.http.base_url import BaseUrl
 
 
 class _Plain(openai.AsyncOpenAI):
@@ -21,8 +21,8 @@ class _Plain(openai.AsyncOpenAI):
         return {"Content-Type": "application/json", "User-Agent": f"gbs-tui/{__version__}"}
 
 
-class Chat:
-    def __init__(self, http: httpx2.AsyncClient, address: Address, key: str, read_environment: bool) -> None:
+class OpenAIAdapter:
+    def __init__(self, http: httpx2.AsyncClient, address: BaseUrl, key: str, read_environment: bool) -> None:
         client = (openai.AsyncOpenAI if read_environment else _Plain)(
             base_url=address.parts._replace(query="").geturl(),
             default_query=dict(parse_qsl(address.parts.query)),

@@ -3,7 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from tui.model.http.base_url import Address
+from tui.model.http.base_url import BaseUrl
 from tui.system.background_import import import_now
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ def preload() -> None:
     )
 
 
-async def open_client(address: Address, key: str | None) -> "Client":
+async def open_client(address: BaseUrl, key: str | None) -> "Client":
     """A client, which imports the SDK only if it comes to chat."""
 
     def build() -> "Client":

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tui.core.events import Activity, Emit
-from tui.model.errors import Fault
+from tui.model.errors import RequestFailure
 
 DELAYS = (0.5, 1.0, 2.0, 4.0, 8.0)
 PATIENCE = 1800.0
@@ -31,7 +31,7 @@ class Backoff:
         self._retries = 0
         self._started = time.monotonic()
 
-    async def wait(self, fault: Fault) -> bool:
+    async def wait(self, fault: RequestFailure) -> bool:
         """Wait until it is time to try again. False, at once, if that is no use."""
         if fault.loading and time.monotonic() - self._started < PATIENCE:
             with activity(self._emit, "The server is loading the model"):

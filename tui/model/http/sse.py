@@ -4,7 +4,7 @@ import codecs
 from typing import Any
 
 from tui.core.messages import Json
-from tui.model.errors import Fault
+from tui.model.errors import RequestFailure
 from tui.model.loose_json import parse
 
 _IGNORED = ("id", "retry", "")  # the empty name is a comment's
@@ -38,7 +38,7 @@ class EventReader:
         return [chunk for line in lines if (chunk := self._read(line)) is not None]
 
     def finish(self) -> list[Json]:
-        """What the end of the body completes. Raises `Fault` if the body was no chat reply at all."""
+        """What the end of the body completes. Raises `RequestFailure` if the body was no chat reply at all."""
         last = "".join(self._line)
         chunks = self.feed(b"\n")
         self.torn = bool(self._data or (last and not chunks and not self.done))
@@ -49,7 +49,7 @@ class EventReader:
         if isinstance(whole, dict) and ("choices" in whole or "error" in whole):
             self.done = True
             return [whole]
-        raise Fault("garbled", body)
+        raise RequestFailure("garbled", body)
 
     def _read(self, line: str) -> Json | None:
         field, _, value = line.partition(":")
@@ -58,7 +58,7 @@ class EventReader:
         if not line:
             self._event = ""
             if self._data:  # to skip it could lose a piece of a call's arguments
-                raise Fault("dropped", "an event of the stream is not JSON")
+                raise RequestFailure("dropped", "an event of the stream is not JSON")
         elif field == "data":
             self._streamed = True
             return self._take(value.strip())

@@ -6,11 +6,11 @@ import ssl
 import httpx2
 
 from tui.core.model import ModelError
-from tui.model.http.base_url import Address
+from tui.model.http.base_url import BaseUrl
 from tui.system.loopback import is_loopback
 
 
-def http_client(address: Address) -> httpx2.AsyncClient:
+def http_client(address: BaseUrl) -> httpx2.AsyncClient:
     """Blocking, as it may read the system's certificates. It follows no redirect unless told to."""
     try:
         if not is_loopback(address.parts.hostname or ""):

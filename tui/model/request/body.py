@@ -21,7 +21,7 @@ from tui.core.messages import (
 from tui.core.model import Request
 from tui.core.tool import ToolSpec
 from tui.model.loose_json import portable, written
-from tui.model.request.server_quirks import Dialect
+from tui.model.request.server_quirks import ServerQuirks
 from tui.model.request.simplify_schema import simplify
 from tui.model.request.text_tools import (
     AFTER_RESULTS,
@@ -38,7 +38,7 @@ USER_BRIDGE = "Continue."
 
 
 def build_body(
-    request: Request, model: str, dialect: Dialect, sampling: Json, extra: Mapping[str, Any]
+    request: Request, model: str, dialect: ServerQuirks, sampling: Json, extra: Mapping[str, Any]
 ) -> Json:
     system = system_text(request.system, request.tools, dialect)
     opening = [_message("system", system)] if system else []
@@ -63,13 +63,13 @@ def _overlaid(fields: Json, extra: Json) -> Json:
     return merged
 
 
-def system_text(system: str, tools: Sequence[ToolSpec], dialect: Dialect) -> str:
+def system_text(system: str, tools: Sequence[ToolSpec], dialect: ServerQuirks) -> str:
     if tools and dialect.protocol == "text":
         return f"{system}\n\n{describe_tools(tools)}".lstrip()
     return system
 
 
-def tool_list(tools: Sequence[ToolSpec], dialect: Dialect) -> list[Json]:
+def tool_list(tools: Sequence[ToolSpec], dialect: ServerQuirks) -> list[Json]:
     if dialect.protocol == "text":
         return []
     functions = [
@@ -83,7 +83,7 @@ def tool_list(tools: Sequence[ToolSpec], dialect: Dialect) -> list[Json]:
     return [{"type": "function", "function": function} for function in portable(functions)]
 
 
-def _history(messages: Sequence[Message], dialect: Dialect) -> list[Json]:
+def _history(messages: Sequence[Message], dialect: ServerQuirks) -> list[Json]:
     sent: list[Json] = []
     previous: Message | None = None
     thinking = set(map(id, open_thoughts(messages)))
@@ -116,7 +116,7 @@ def _taking_turns(messages: Sequence[Message]) -> Iterator[Message]:
         yield UserMessage(USER_BRIDGE)
 
 
-def _assistant(message: AssistantMessage, dialect: Dialect, thinking: bool) -> Json:
+def _assistant(message: AssistantMessage, dialect: ServerQuirks, thinking: bool) -> Json:
     # Sent back, a result that the model wrote would pass for a real one, and be a pattern to follow.
     said = "" if poses_as_result(message.text) else message.text
     text = said if said.strip() or message.calls else ASSISTANT_BRIDGE
@@ -149,5 +149,5 @@ def _message(role: str, content: str, **more: str) -> Json:
     return {"role": role, "content": encodable(content), **more}
 
 
-def _id(call_id: str, dialect: Dialect) -> str:
+def _id(call_id: str, dialect: ServerQuirks) -> str:
     return hashlib.sha256(call_id.encode()).hexdigest()[:ID_LENGTH] if dialect.short_ids else call_id

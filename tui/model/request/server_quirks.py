@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tui.core.messages import Json
-from tui.model.errors import Fault
+from tui.model.errors import RequestFailure
 
 _NO_TOOLS = (
     r"not support (tool|function)|support tool use|enable-auto-tool-choice|requires --jinja"
@@ -31,7 +31,7 @@ def _label(name: str, value: object) -> str:
 
 
 @dataclass(frozen=True)
-class Dialect:
+class ServerQuirks:
     protocol: Literal["native", "text"] = "native"
     limit_name: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     output_limit: int | None = None
@@ -47,7 +47,7 @@ class Dialect:
     def accepted(self, fields: Json) -> Json:
         return {name: value for name, value in fields.items() if _label(name, value) not in self.refused}
 
-    def adapted(self, fault: Fault, body: Json, may_switch: bool) -> "Dialect":
+    def adapted(self, fault: RequestFailure, body: Json, may_switch: bool) -> "ServerQuirks":
         """What to try after `body` met this refusal. Changes go one way only, so the tries come to an end."""
         if fault.status not in (400, 404, 422, 500, 501):
             return self

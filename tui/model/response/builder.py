@@ -8,7 +8,7 @@ from typing import Any
 from tui.core.events import Emit, ReasoningDelta, ReplyDiscarded, TextDelta
 from tui.core.messages import AssistantMessage, Json, ToolCall, Usage, new_call_id
 from tui.core.model import Reply
-from tui.model.errors import Fault
+from tui.model.errors import RequestFailure
 from tui.model.loose_json import count, dig, objects, portable, string
 from tui.model.response.call_attempts import named_tool, stray_calls
 from tui.model.response.native_calls import NativeCalls
@@ -74,12 +74,12 @@ class ReplyBuilder:
 
     def add(self, chunk: Json) -> None:
         if chunk.get("error") or chunk.get("object") == "error":
-            raise Fault.reported(chunk)
+            raise RequestFailure.reported(chunk)
         if usage := chunk.get("usage"):
             self._count(usage)
         for choice in objects(chunk.get("choices"))[:1]:
             if choice.get("error") or choice.get("finish_reason") == "error":
-                raise Fault.reported(choice.get("error") or "the reply ended in an error")
+                raise RequestFailure.reported(choice.get("error") or "the reply ended in an error")
             self.finish_reason = string(choice.get("finish_reason")) or self.finish_reason
             delta = choice.get("delta") or choice.get("message")
             if isinstance(delta, dict):
@@ -122,7 +122,7 @@ class ReplyBuilder:
         elif self._written and not self._calls:
             self._find_stray_calls(cut)
 
-    def settle_unparsed(self, fault: Fault) -> None:
+    def settle_unparsed(self, fault: RequestFailure) -> None:
         """In place of `settle`, when the server gave up on a call. None of the reply's calls runs."""
         self._settled = True
         name = named_tool(f"{self._native.last_name} {fault.message}", self._tools)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tui.core.events import Activity, Emit, Notice, ReplyDiscarded
 from tui.core.messages import AssistantMessage, Json, UserMessage
 from tui.core.model import Reply, Request
-from tui.model.errors import Fault
+from tui.model.errors import RequestFailure
 from tui.model.http.sse import EventReader
 from tui.model.response.builder import ReplyBuilder
 
@@ -28,7 +28,7 @@ async def exchange(
     emit: Emit,
     check: Callable[[Json, Reply], None],
 ) -> Reply:
-    """Raises `Fault`, as `check` may. Whatever was shown of a failed attempt has then been discarded."""
+    """Raises `RequestFailure`, as `check` may. Whatever was shown of a failed attempt has then been discarded."""
     limit = body.get("max_tokens") or body["max_completion_tokens"]
     told = [m for m in request.messages if not isinstance(m, AssistantMessage)]
     texts = [m.content if isinstance(m, UserMessage) else m.result.content for m in told]
@@ -43,9 +43,9 @@ async def exchange(
             builder.settle(cut)
         reply = builder.reply(used_ids)
         if not ended and (reply.message.calls or not reply.message.text):
-            raise Fault("dropped", "the stream ended before the reply did")
+            raise RequestFailure("dropped", "the stream ended before the reply did")
         check(body, reply)
-    except Fault as fault:
+    except RequestFailure as fault:
         if not (request.tools and fault.unparsed_call):
             if builder.shown:
                 emit(ReplyDiscarded())
@@ -83,8 +83,8 @@ async def _receive(
             if reader.done or builder.finish_reason:
                 return True
             if reader.torn or not {"content-length", "transfer-encoding"} & set(response.headers):
-                raise Fault("dropped", "the stream ended before the reply did")
-    except Fault as fault:
+                raise RequestFailure("dropped", "the stream ended before the reply did")
+    except RequestFailure as fault:
         if fault.kind != "dropped" or not (reader.done or builder.finish_reason):
             raise
         return True  # only the usage is lost

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from tui.core.errors import UsageError
 from tui.core.model import ModelError
-from tui.model.errors import Fault
-from tui.model.http.base_url import Address
+from tui.model.errors import RequestFailure
+from tui.model.http.base_url import BaseUrl
 from tui.model.http.preload import open_client
-from tui.model.servers.identify import Kind, Survey, list_entries, survey
+from tui.model.servers.identify import Kind, ServerProfile, list_entries, survey
 
 PORTS = (11434, 1234, 8080, 8000)
 """Those of Ollama, LM Studio, llama.cpp and vLLM."""
@@ -52,10 +52,10 @@ async def list_models(base_url: str, api_key: str | None) -> list[str]:
     return (await _visit(base_url, api_key, 10.0))[1].models
 
 
-async def _visit(url: str, key: str | None, seconds: float) -> tuple[Address, Survey]:
-    async with aclosing(await open_client(Address.parse(url), key)) as client:
+async def _visit(url: str, key: str | None, seconds: float) -> tuple[BaseUrl, ServerProfile]:
+    async with aclosing(await open_client(BaseUrl.parse(url), key)) as client:
         try:
             found = await survey(client, await list_entries(client, seconds), seconds)
-        except Fault as fault:
+        except RequestFailure as fault:
             raise ModelError(fault.advice(client.address, key="its variable" if key else "")) from None
         return client.address, found

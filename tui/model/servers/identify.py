@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from tui.core.messages import Json
-from tui.model.errors import Fault
+from tui.model.errors import RequestFailure
 from tui.model.loose_json import count, dig, objects, string
 from tui.model.servers.model_size import parameters_in
 
@@ -20,7 +20,7 @@ UNLOADED_WINDOW = 4_096
 
 
 @dataclass(frozen=True)
-class Survey:
+class ServerProfile:
     """What a server says of itself, whichever model is meant."""
 
     kind: Kind = "unknown"
@@ -79,7 +79,7 @@ async def list_entries(client: "Client", seconds: float = 5.0) -> tuple[Json, ..
     """`/models`. An address that names only the host is corrected, if the API turns out to be at `/v1`."""
     try:
         return await _entries(client, client.address.url("/models"), seconds)
-    except Fault as fault:
+    except RequestFailure as fault:
         if client.address.parts.path or not (fault.status == 404 or fault.kind == "garbled"):
             raise
     entries = await _entries(client, client.address.url("/v1/models"), seconds)
@@ -87,30 +87,30 @@ async def list_entries(client: "Client", seconds: float = 5.0) -> tuple[Json, ..
     return entries
 
 
-async def survey(client: "Client", listing: tuple[Json, ...], seconds: float = 5.0) -> Survey:
+async def survey(client: "Client", listing: tuple[Json, ...], seconds: float = 5.0) -> ServerProfile:
     """Each kind is known by the shape of an answer, since some servers answer 200 to any path."""
 
     async def look(path: str) -> Any:
         try:
             return await client.ask(client.address.root.url(path), seconds=seconds)
-        except Fault:
+        except RequestFailure:
             return None
 
     owners = {string(entry.get("owned_by")) for entry in listing}
     if client.address.openai:
-        return Survey("openai", listing)
+        return ServerProfile("openai", listing)
     if "llamacpp" in owners:
-        return Survey("llama.cpp", listing, await look("/props"))
+        return ServerProfile("llama.cpp", listing, await look("/props"))
     if "vllm" in owners:
-        return Survey("vllm", listing)
+        return ServerProfile("vllm", listing)
     if not client.address.versioned or any(map(_listed_window, listing)):
-        return Survey("unknown", listing)
+        return ServerProfile("unknown", listing)
     running, studio, props = await asyncio.gather(look("/api/ps"), look("/api/v1/models"), look("/props"))
     if any("loaded_instances" in model for model in objects(dig(studio, "models"))):
-        return Survey("lm-studio", listing, studio)
+        return ServerProfile("lm-studio", listing, studio)
     if dig(props, "default_generation_settings"):
-        return Survey("llama.cpp", listing, props)
-    return Survey(
+        return ServerProfile("llama.cpp", listing, props)
+    return ServerProfile(
         "ollama" if isinstance(running, dict) and set(running) == {"models"} else "unknown", listing
     )
 
@@ -120,7 +120,7 @@ async def _entries(client: "Client", url: str, seconds: float) -> tuple[Json, ..
     if isinstance(answer, dict) and "data" in answer:
         answer = answer["data"] or []  # Ollama with no model says null
     if not isinstance(answer, list):
-        raise Fault("garbled", "it has no list of models")
+        raise RequestFailure("garbled", "it has no list of models")
     return tuple(entry for entry in objects(answer) if string(entry.get("id")))
 
 

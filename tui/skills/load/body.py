@@ -4,14 +4,14 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tui.core.errors import Problem, ToolError
+from tui.core.errors import ToolError, UserError
 from tui.core.messages import Attachment, Result, SkillLoad
 from tui.skills.load import resources
 from tui.skills.load.paging import (
     LEAST_TOKENS,
     Bookmarks,
     Page,
-    Room,
+    PageLimit,
     last_number,
     loaded_pages,
     loaded_version,
@@ -31,7 +31,7 @@ _MOVED = "The next page now begins earlier. Load it again to miss nothing."
 
 
 @dataclass(frozen=True)
-class Reading:
+class SkillPager:
     """One skill's body, or one of its resources, in `budget` tokens with all that frames it."""
 
     skill: Skill
@@ -48,7 +48,9 @@ class Reading:
         # Every page leaves room for the longest frame, so that its number does not change how it is cut.
         frame = f"{self._heading()}\n{_CHANGED}\n\n\n\n{self._ending(998, 999)}"
         characters = RESOURCE_CHARACTERS if self.resource else BODY_CHARACTERS
-        room = Room(characters - len(frame), self.budget - tokens.estimate(frame), "\n".join(["", *files]))
+        room = PageLimit(
+            characters - len(frame), self.budget - tokens.estimate(frame), "\n".join(["", *files])
+        )
         page, total = self.bookmarks.turn_to(text, number, room, held)
 
         what = f"The file {self.resource} of the skill {name}" if self.resource else f"The skill {name}"
@@ -69,7 +71,7 @@ class Reading:
         return Result(content, summary=f"page {number}/{total}" * (total > 1), loads=(load,) * counts)
 
     def attachment(self, arguments: str, window: int) -> Attachment:
-        """For the user's message: the whole body where it fits, else one long first page. Raises Problem."""
+        """For the user's message: the whole body where it fits, else one long first page. Raises UserError."""
         skill, body = self.skill, self.skill.body
         heading = "\n".join([self._heading(), *self._files(), "The user runs it now. Follow it."])
         page, total, room = Page(1, 0, len(body)), 1, self.budget
@@ -88,9 +90,9 @@ class Reading:
                     load = SkillLoad(skill.name, page.digest(version_of(body)), cost, pages=total)
                     return Attachment(f"skill {skill.name}", text, (load,))
             room = room * 3 // 4
-            page = next(paginate(body[: room * 10], Room(len(body), room)))
-            total = last_number(body, Room(BODY_CHARACTERS, window // 4), page)
-        raise Problem(
+            page = next(paginate(body[: room * 10], PageLimit(len(body), room)))
+            total = last_number(body, PageLimit(BODY_CHARACTERS, window // 4), page)
+        raise UserError(
             f"The skill {skill.name} does not fit the window. Shorten the message, or use a larger window."
         )
 

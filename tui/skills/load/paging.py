@@ -28,7 +28,7 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Room:
+class PageLimit:
     """What a page may take."""
 
     characters: int
@@ -59,7 +59,7 @@ def loaded_pages(loads: Iterable[SkillLoad], version: str) -> list[Page]:
     return [Page(page, int(at[2]), int(at[3])) for page, at in pieces if at and at[1] == version]
 
 
-def paginate(text: str, room: Room, after: Page | None = None) -> Iterator[Page]:
+def paginate(text: str, room: PageLimit, after: Page | None = None) -> Iterator[Page]:
     """The pages of `text`, or those that follow `after`."""
     if not text and not after:
         yield Page(1, 0, 0)
@@ -76,7 +76,7 @@ def paginate(text: str, room: Room, after: Page | None = None) -> Iterator[Page]
         start += len(page)
 
 
-def last_number(text: str, room: Room, after: Page | None) -> int:
+def last_number(text: str, room: PageLimit, after: Page | None) -> int:
     return (after.number if after else 0) + sum(1 for _ in paginate(text, room, after))
 
 
@@ -110,7 +110,9 @@ class Bookmarks:
         self._sent: dict[str, list[Page]] = {}
         self._lock = threading.Lock()
 
-    def turn_to(self, text: str, number: int, room: Room, held: Sequence[Page]) -> tuple[Page | None, int]:
+    def turn_to(
+        self, text: str, number: int, room: PageLimit, held: Sequence[Page]
+    ) -> tuple[Page | None, int]:
         """The page, if there is one of that number, and the number of the last. One in `held` stays."""
         version = version_of(text)
         with self._lock:

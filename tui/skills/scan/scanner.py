@@ -32,7 +32,7 @@ def inside(path: str, folder: str) -> bool:
 
 
 @dataclass
-class Scan:
+class SkillScan:
     skills: list[Skill] = field(default_factory=list)
     """In the order in which they win a name."""
     places: list[Path] = field(default_factory=list)
@@ -48,7 +48,7 @@ class Scanner:
         self._skills: FileCache[Skill] = FileCache()
         self._manifests: FileCache[Json | str] = FileCache()
 
-    def scan(self, settings: Settings) -> Scan:
+    def scan(self, settings: Settings) -> SkillScan:
         self._skills.begin_scan()
         packages = find_packages(self._workspace, self._manifests)
         walk = _Walk(self._workspace, self._skills)
@@ -104,7 +104,7 @@ def _parse(data: bytes, source: Source, path: str, real: str, folder: str) -> Sk
 
 class _Walk:
     def __init__(self, workspace: Path, cache: FileCache[Skill]) -> None:
-        self.scan = Scan()
+        self.scan = SkillScan()
         self._cache = cache
         self._too_wide = (str(workspace), str(real_home()))
         self._seen: set[str] = set()

@@ -13,7 +13,7 @@ from tui.text import tokens
 from tui.text.sanitize import encodable, plural
 from tui.tools import specs
 from tui.tools.files.paths import Target, locate
-from tui.tools.files.text_file import SNIFF_BYTES, Document, is_binary
+from tui.tools.files.text_file import SNIFF_BYTES, TextFile, is_binary
 from tui.tools.truncate import MOST_CHARACTERS
 
 _LARGEST = 64_000_000
@@ -56,7 +56,7 @@ def read(target: Target, budget: int, offset: int = 1, limit: int = 0, column: i
         elif _opens_binary(target.real):
             return _describe(target, info.st_size)
         else:
-            text, file = Document(read_bytes(target.real, _LARGEST)).text, target.workspace_file
+            text, file = TextFile(read_bytes(target.real, _LARGEST)).text, target.workspace_file
     except (FileNotFoundError, NotADirectoryError):
         raise target.missing() from None
     except Unreadable as error:

@@ -25,7 +25,7 @@ warnings.filterwarnings("ignore", module=_SOURCE)
 
 
 @dataclass(frozen=True)
-class Fault:
+class SyntaxProblem:
     language: str
     line: int
     cause: str
@@ -129,7 +129,7 @@ def knows(name: str) -> bool:
     return PurePosixPath(name).suffix.lower() in _CHECKS
 
 
-def fault(name: str, text: str) -> Fault | None:
+def fault(name: str, text: str) -> SyntaxProblem | None:
     """The first syntax error. None also for a file that cannot be judged. Blocking."""
     if not knows(name) or not text.strip() or len(text) > _LONGEST:
         return None
@@ -140,4 +140,4 @@ def fault(name: str, text: str) -> Fault | None:
         found = check(text)
     except (RecursionError, MemoryError, ValueError):  # the parser's limits, which say nothing of the file
         return None
-    return Fault(language, min(found[0], text.rstrip().count("\n") + 1), found[1]) if found else None
+    return SyntaxProblem(language, min(found[0], text.rstrip().count("\n") + 1), found[1]) if found else None

@@ -30,7 +30,7 @@ def is_binary(data: bytes) -> bool:
     return b"\0" in data[:SNIFF_BYTES] and not data.startswith(tuple(mark for mark, _ in _MARKS))
 
 
-class Document:
+class TextFile:
     def __init__(self, data: bytes) -> None:
         self._mark, self._encoding = next((m for m in _MARKS if data.startswith(m[0])), (b"", "utf-8"))
         try:

@@ -6,7 +6,7 @@ from codecs import BOM_UTF8
 from collections.abc import Callable
 from pathlib import Path
 
-from tui.core.approval import Passage
+from tui.core.approval import TextBlock
 from tui.core.errors import ToolError
 from tui.core.messages import FileVersion, Json, Result
 from tui.core.tool import Access, Action, CallContext, Unseen
@@ -19,7 +19,7 @@ from tui.tools import specs
 from tui.tools.files import match, placeholders, syntax
 from tui.tools.files.diff import unified
 from tui.tools.files.paths import Target, locate
-from tui.tools.files.text_file import Document, is_binary
+from tui.tools.files.text_file import TextFile, is_binary
 from tui.tools.truncate import MOST_CHARACTERS
 
 _LARGEST = 20_000_000
@@ -44,7 +44,7 @@ class WriteFile:
                 return content.encode()
             if is_binary(before):
                 raise ToolError(f"{target.label} is a binary file. To replace it, delete it first.")
-            document = Document(before)
+            document = TextFile(before)
             if document.text.strip() and document.text != content:
                 _require_seen(target, document.text, context)
             return document.rewrite(content)
@@ -74,7 +74,7 @@ class EditFile:
                 raise target.missing()
             if is_binary(before):
                 raise ToolError(f"{target.label} is a binary file, which edit_file cannot change.")
-            document = Document(before)
+            document = TextFile(before)
             every = bool(arguments.get("all"))
             return document.replace(*match.find(document.text, old, new, target.label, every=every))
 
@@ -119,8 +119,8 @@ async def _prepare(tool: str, target: Target, context: CallContext, change: _Cha
 def _worked_out(target: Target, before: bytes | None, change: _Change, sent: str) -> tuple[bytes, str]:
     """The new bytes, and what the model should know of them."""
 
-    def fault(data: bytes) -> syntax.Fault | None:
-        return syntax.fault(target.label, Document(data).text)
+    def fault(data: bytes) -> syntax.SyntaxProblem | None:
+        return syntax.fault(target.label, TextFile(data).text)
 
     after, remark = change(before, sent), ""
     found = fault(after)
@@ -131,8 +131,8 @@ def _worked_out(target: Target, before: bytes | None, change: _Change, sent: str
             after, found, remark = mended, None, " Each \\n was taken as a line break."
         elif lines.count("\n") > 1:
             remark = " The text is one line with \\n in it. If you meant line breaks, send real ones."
-    text = Document(after).text
-    if before and (comment := placeholders.placeholder(Document(before).text, text)):
+    text = TextFile(after).text
+    if before and (comment := placeholders.placeholder(TextFile(before).text, text)):
         raise ToolError(
             f"Not written: the line `{comment}` would take the place of real code. "
             "Write that code out in full, or use edit_file on only the lines that change."
@@ -166,7 +166,7 @@ def _plan(tool: str, target: Target, context: CallContext, change: _Change, sent
             )
         if after == before:
             # The model may be trying to convert the file, which it would otherwise try again and again.
-            plain = Document(after).text.encode(errors="replace") == after
+            plain = TextFile(after).text.encode(errors="replace") == after
             hint = "" if plain else " Its line ends and encoding stay; only a command can change those."
             same = f"{target.label} already has this content.{hint}"
             return Result(same, summary="unchanged", file=target.label, seen=seen)
@@ -189,7 +189,7 @@ def _plan(tool: str, target: Target, context: CallContext, change: _Change, sent
         lambda: run_to_end(write),
         subject=target.label,
         paths=(target.named,),
-        preview=(Passage(diff.text, "diff"),),
+        preview=(TextBlock(diff.text, "diff"),),
         flags=_flags(before, after),
     )
 
@@ -200,7 +200,7 @@ def _withheld(tool: str, target: Target, error: ToolError) -> Action:
     async def fail() -> Result:
         raise error
 
-    preview = Passage(str(error), heading="The edit cannot be made. The model would be told:")
+    preview = TextBlock(str(error), heading="The edit cannot be made. The model would be told:")
     return Action(tool, "edit", Access.WRITE, fail, target.label, (target.named,), preview=(preview,))
 
 
@@ -214,11 +214,11 @@ def _on_disk(target: Target) -> bytes | None:
 
 
 def _version(target: Target, data: bytes) -> FileVersion:
-    return target.version(Document(data).text)
+    return target.version(TextFile(data).text)
 
 
 def _shown(data: bytes) -> str:
-    return encodable(Document(data).verbatim)
+    return encodable(TextFile(data).verbatim)
 
 
 def _flags(before: bytes | None, after: bytes) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import IO
 
 from tui.text.sanitize import clean
 from tui.tools.shell.redraws import Redraws
-from tui.tools.truncate import Spool
+from tui.tools.truncate import OverflowFile
 
 _HEAD_BYTES = 50_000_000  # with the tail, it must stay within what read_file opens
 _TAIL_BYTES = 1_000_000
@@ -38,7 +38,7 @@ class Capture:
     def __init__(self, pipe: IO[bytes], workspace: Path) -> None:
         self.size = 0
         self.blank = True
-        self._spool = Spool(workspace)
+        self._spool = OverflowFile(workspace)
         self._for_spool, self._for_screen = _Decoder(), _Decoder()
         self._redraws = Redraws()
         self._tail = bytearray()

@@ -10,7 +10,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from tui.core.approval import Passage
+from tui.core.approval import TextBlock
 from tui.core.errors import ToolError
 from tui.core.events import CallOutput, CallProgress, Notice
 from tui.core.messages import Json, Result
@@ -60,7 +60,7 @@ class RunCommand:
             lambda: self._run(command, timeout, remark, context),
             subject=one_line(command),
             command=command,
-            preview=(Passage(command, "shell"),),
+            preview=(TextBlock(command, "shell"),),
             flags=(f"may run for {timeout:,g} s",) if timeout > _DEFAULT_SECONDS else (),
         )
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
-from tui.undo.file_state import Change, Version, is_folder, join, parents, stamp_of
+from tui.undo.file_state import Change, FileState, is_folder, join, parents, stamp_of
 from tui.undo.storage.index import Folder, Tree
 
 _EMPTY = Folder()
@@ -30,7 +30,7 @@ def compare(workspace: Path, old: Tree, new: Tree) -> dict[str, Change]:
         before, after = old.get(path, _EMPTY), new.get(path, _EMPTY)
         if before.gap or after.gap:
             if before.gap != after.gap:
-                changes[f"{path or '.'}/"] = Change(None, Version(0, "", before.gap or after.gap))
+                changes[f"{path or '.'}/"] = Change(None, FileState(0, "", before.gap or after.gap))
             continue
         children = set(after.children)
         if before is not after:
@@ -61,7 +61,7 @@ def _spare_moved(workspace: Path, changes: dict[str, Change]) -> None:
             with contextlib.suppress(OSError):
                 if (stamped := stamp_of(os.lstat(workspace / path))) in vanished:
                     moved.add(path)
-                    changes[path] = Change(None, Version(after.mode, stamped, "moved"))
+                    changes[path] = Change(None, FileState(after.mode, stamped, "moved"))
 
 
 def _drop_caches(tree: Tree, changes: dict[str, Change]) -> None:

@@ -17,11 +17,11 @@ from tui.undo import summary
 from tui.undo.file_state import Change, capture, is_folder, parents
 from tui.undo.snapshot import user_git
 from tui.undo.snapshot.compare import compare, covers
-from tui.undo.snapshot.scan import Scan
+from tui.undo.snapshot.scan import WorkspaceScan
 from tui.undo.storage import blobs
 from tui.undo.storage.index import Tree
-from tui.undo.storage.store import Vault
-from tui.undo.storage.turn_log import Damaged, Turn, Watch
+from tui.undo.storage.store import SnapshotStore
+from tui.undo.storage.turn_log import Baseline, Damaged, TurnLog
 
 _FILES_PER_REPORT = 500
 
@@ -32,10 +32,10 @@ class Stopped(Exception):
 
 class Recorder:
     def __init__(self, workspace: Path, tell: Callable[[Event], None]) -> None:
-        self.vault = Vault(workspace)
+        self.vault = SnapshotStore(workspace)
         self._workspace = workspace
         self._tell = tell
-        self._turn: Turn | None = None
+        self._turn: TurnLog | None = None
         self._before: Tree = {}
         self._calls: dict[object, set[str] | None] = {}
         self._written: set[str] = set()
@@ -70,7 +70,7 @@ class Recorder:
             return ()
         # Should any of this fail, the turn is left as a crash leaves it, and is recovered later.
         with contextlib.closing(turn.journal), self.locked():
-            if turn.watch != Watch():
+            if turn.watch != Baseline():
                 self._step(turn, before, [])
                 self._starts_turn = True
             self.vault.finish_turn(turn)
@@ -88,7 +88,7 @@ class Recorder:
         """Finish the turns that a crash ended. Needs the lock."""
         for id in self.vault.unfinished()[1]:
             with contextlib.suppress(Damaged), self.vault.open_turn(id) as turn:
-                if turn.watch != Watch():
+                if turn.watch != Baseline():
                     self.vault.index.catch_up()
                     before = turn.watch.place and self.vault.index.tree_at(turn.watch.place)
                     self._step(turn, before or {}, [], stop, note=summary.CUT_SHORT)
@@ -107,7 +107,7 @@ class Recorder:
 
     def _step(
         self,
-        turn: Turn,
+        turn: TurnLog,
         before: Tree,
         calls: list[set[str] | None],
         stop: threading.Event | None = None,
@@ -125,7 +125,9 @@ class Recorder:
                 with user_git.Ignores(self.vault.git) as ignores:
                     starts = self._starts_turn and not before
                     pulse = self._pulse(stop)
-                    tree = Scan(self._workspace, index.tree, keep, ignores, pulse, starts_turn=starts).run()
+                    tree = WorkspaceScan(
+                        self._workspace, index.tree, keep, ignores, pulse, starts_turn=starts
+                    ).run()
             if anything:
                 wanted |= {path for path in self._written if not covers(tree, path)}
             files = {path: capture(self._workspace, path, keep) for path in wanted | old.files.keys()}
@@ -146,7 +148,7 @@ class Recorder:
             summary.head_moved(path) for path, head in old.heads.items() if heads.get(path, head) != head
         ]
         files = {path: files[path] for path in wanted}
-        watch = Watch(index.place if whole else None, files, heads if anything else {})
+        watch = Baseline(index.place if whole else None, files, heads if anything else {})
         turn.record(changes, [*notes, note] if note else notes, watch, heads.get(""))
 
         if whole and not before:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tui.system.app_dirs import data_folder
-from tui.undo.file_state import SIZE_LIMIT, Keep, Version, join, read_version, stamp
+from tui.undo.file_state import SIZE_LIMIT, FileState, Keep, join, read_version, stamp
 from tui.undo.snapshot import user_git
 from tui.undo.snapshot.user_git import Ignores
 from tui.undo.storage.index import Folder, Mark, Tree
@@ -42,7 +42,7 @@ class _Rules(NamedTuple):
     changed: bool
 
 
-class Scan:
+class WorkspaceScan:
     def __init__(
         self,
         workspace: Path,
@@ -173,15 +173,15 @@ class Scan:
                 folder.versions[name], folder.marks[name] = version, self._trusted(mark)
         return folder.find_children()
 
-    def _version(self, location: Path, name: str, mark: Mark, ignored: bool) -> Version | None:
+    def _version(self, location: Path, name: str, mark: Mark, ignored: bool) -> FileState | None:
         mode, size, stamped = mark[0], mark[1], stamp(*mark[1:4])
         if name == ".git":
-            return Version(stat.S_IFMT(mode), "", "git")
+            return FileState(stat.S_IFMT(mode), "", "git")
         if ignored:
-            return Version(mode, stamped, "ignored")
+            return FileState(mode, stamped, "ignored")
         if stat.S_ISREG(mode) and size <= SIZE_LIMIT:
             if size > self._bytes_left:
-                return Version(mode, stamped, "skipped")
+                return FileState(mode, stamped, "skipped")
             self._bytes_left -= size
             self._read += 1
             self._pulse(self._read)

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.system.files import read_bytes
 from tui.undo.file_state import parents, stamp_of
 from tui.undo.storage.git import Git, Process
@@ -101,7 +101,7 @@ class Ignores(contextlib.ExitStack):
             if os.path.isfile(index):
                 git = self._able_to_read(top)
                 started = git.start("ls-files", "-z", variables={"GIT_INDEX_FILE": str(index)})
-                with contextlib.suppress(Problem), started as process:
+                with contextlib.suppress(UserError), started as process:
                     files = os.fsdecode(process.finish()).split("\0")
             folders = {file[: file.rfind("/") + 1] for file in files}
             self._tracked[top] = {*files, *(parent for folder in folders for parent in parents(folder))}
@@ -132,5 +132,5 @@ def _directories(top: Path) -> tuple[Path, Path]:
 def _text(path: Path) -> str:
     try:
         return os.fsdecode(read_bytes(path, 100_000_000)).replace("\0", "").strip()
-    except (FileNotFoundError, Problem):
+    except (FileNotFoundError, UserError):
         return ""

@@ -5,7 +5,7 @@ import re
 import shutil
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.undo.file_state import Keep, blob_id
 from tui.undo.storage.git import Git, Process
 
@@ -46,7 +46,7 @@ def reading(git: Git) -> Iterator[Callable[[str], bytes]]:
             header = process.receive_line().split()
             content = process.receive(int(header[2]) + 1)[:-1] if len(header) == 3 else None
             if content is None or blob_id(content) != id:
-                raise Problem(MISSING)
+                raise UserError(MISSING)
             return content
 
         yield read
@@ -57,7 +57,7 @@ def count_lines(git: Git, pairs: Sequence[Pair]) -> list[tuple[int, int]]:
     counts = [(0, 0)] * len(pairs)
     try:
         lines = _compare(git, pairs, "--numstat").splitlines()
-    except Problem:  # a full disk or one lost content must not stop the undo of the rest
+    except UserError:  # a full disk or one lost content must not stop the undo of the rest
         return counts
     for line in lines:
         added, removed, number = line.split(b"\t")

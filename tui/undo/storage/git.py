@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, cast
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.system.app_dirs import make_private
 from tui.text.sanitize import one_line
 
@@ -17,7 +17,7 @@ _INHERITED = ("PATH", "SYSTEMROOT", "DEVELOPER_DIR", "LD_LIBRARY_PATH", "TMPDIR"
 
 
 class Process:
-    """A running git, spoken to through pipes. Its faults are raised as Problem."""
+    """A running git, spoken to through pipes. Its faults are raised as UserError."""
 
     def __init__(self, child: "subprocess.Popen[bytes]") -> None:
         self._child = child
@@ -59,12 +59,12 @@ class Process:
             cause = (
                 one_line((errors or b"").decode(errors="replace")) or f"exit code {self._child.returncode}"
             )
-            raise Problem(f"git failed: {cause}")
+            raise UserError(f"git failed: {cause}")
         return output
 
-    def _ended(self) -> Problem:
+    def _ended(self) -> UserError:
         self.finish()
-        return Problem("git ended too soon")
+        return UserError("git ended too soon")
 
 
 class Git:
@@ -75,7 +75,7 @@ class Git:
     def program() -> str:
         if found := shutil.which("git"):
             return os.path.abspath(found)
-        raise Problem(
+        raise UserError(
             "git is not installed. Undo needs it: install git, and changes are covered from then on"
         )
 

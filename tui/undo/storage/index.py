@@ -15,14 +15,14 @@ from stat import S_ISDIR
 from tui.core.messages import Json
 from tui.system.files import write_atomically
 from tui.system.jsonl import VERSION, Journal, encode_line, read_header
-from tui.undo.file_state import Version
+from tui.undo.file_state import FileState
 
 # Decoding a line holds up every other thread, so a large folder takes several.
 _NAMES_PER_LINE = 1000
 
 Mark = tuple[int, int, int, int, int]
 """A path's mode, size, modification time, inode and change time."""
-Place = tuple[str, int]
+IndexPosition = tuple[str, int]
 """A log's id, and a length of it."""
 
 
@@ -30,7 +30,7 @@ Place = tuple[str, int]
 class Folder:
     """One folder's entries. Snapshots share it while nothing in it changes."""
 
-    versions: dict[str, Version] = field(default_factory=dict)
+    versions: dict[str, FileState] = field(default_factory=dict)
     marks: dict[str, Mark | None] = field(default_factory=dict)
     """While a name's mark stays the same, so does its version. None: it was too recent to be trusted."""
     rules: str = ""
@@ -54,7 +54,7 @@ class Index:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.tree: Tree = {}
-        self.place: Place = ("", 0)
+        self.place: IndexPosition = ("", 0)
 
     def catch_up(self) -> None:
         """Take in what other instances have added. A log that is missing or damaged starts afresh."""
@@ -63,7 +63,7 @@ class Index:
         except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
             self.rewrite({})
 
-    def tree_at(self, place: Place) -> Tree | None:
+    def tree_at(self, place: IndexPosition) -> Tree | None:
         if place[0] != self.place[0] or place[1] > self.place[1]:
             return None
         with self.path.open("rb") as file:
@@ -118,7 +118,7 @@ def _replay(base: Tree, lines: list[bytes]) -> Tree:
     """The first snapshot after a start waits for this to go through every name in the workspace."""
     tree = dict(base)
     touched: Tree = {}
-    make = tuple.__new__  # takes half the time of `Version(…)`
+    make = tuple.__new__  # takes half the time of `FileState(…)`
     for line in lines:
         record = json.loads(line.decode())
         if "gone" in record:
@@ -139,7 +139,7 @@ def _replay(base: Tree, lines: list[bytes]) -> Tree:
                 del versions[name], marks[name]
             else:
                 (mode, data, gap), mark = row
-                versions[name], marks[name] = make(Version, (mode, data, gap)), mark and tuple(mark)
+                versions[name], marks[name] = make(FileState, (mode, data, gap)), mark and tuple(mark)
     for path, folder in touched.items():
         folder.find_children()
         above, _, name = path.rpartition("/")

@@ -12,7 +12,7 @@ from tui.system.state_file import StateFile
 from tui.undo.storage import blobs
 from tui.undo.storage.git import Git
 from tui.undo.storage.index import Index
-from tui.undo.storage.turn_log import Damaged, Turn
+from tui.undo.storage.turn_log import Damaged, TurnLog
 
 TURNS_KEPT = 100
 DAYS_KEPT = 30
@@ -26,7 +26,7 @@ def order_file(workspace: Path) -> StateFile:
     return StateFile(workspace_folder(workspace) / "undo" / "order.json")
 
 
-class Vault:
+class SnapshotStore:
     def __init__(self, workspace: Path) -> None:
         self.workspace = workspace
         self.order = order_file(workspace)
@@ -45,17 +45,17 @@ class Vault:
             self.git.create()
             yield
 
-    def start_turn(self, conversation: str, label: str) -> Turn:
+    def start_turn(self, conversation: str, label: str) -> TurnLog:
         """Its file stays locked until it is closed, which tells a running turn from a crashed one."""
         journal = Journal(self._path(f"{time.time_ns()}-{os.urandom(3).hex()}"), create=True)
         try:
             journal.try_lock()
-            return Turn.create(journal, conversation, label)
+            return TurnLog.create(journal, conversation, label)
         except OSError:
             journal.close()
             raise
 
-    def finish_turn(self, turn: Turn) -> None:
+    def finish_turn(self, turn: TurnLog) -> None:
         if turn.changes:
             with self.order.edit() as order:
                 order.setdefault("done", []).append(turn.id)
@@ -64,13 +64,13 @@ class Vault:
             turn.journal.path.unlink()
 
     @contextlib.contextmanager
-    def open_turn(self, id: str) -> Iterator[Turn]:
+    def open_turn(self, id: str) -> Iterator[TurnLog]:
         """Raises Damaged, once: such a turn is forgotten, so that the ones before it can be reached."""
         try:
             if not self._path(id).is_file():
                 raise Damaged(self._path(id))
             with contextlib.closing(Journal(self._path(id))) as journal:
-                yield Turn.read(journal)
+                yield TurnLog.read(journal)
         except Damaged:
             self._forget({id})
             raise

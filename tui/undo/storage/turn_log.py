@@ -4,24 +4,24 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tui.core.errors import Problem
+from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.system.jsonl import VERSION, Journal, encode_line, read_header
-from tui.undo.file_state import Change, Version, is_folder, load_version, parents
-from tui.undo.storage.index import Place
+from tui.undo.file_state import Change, FileState, is_folder, load_version, parents
+from tui.undo.storage.index import IndexPosition
 
 
 @dataclass(frozen=True)
-class Watch:
+class Baseline:
     """The "before" of the calls that are running."""
 
-    place: Place | None = None
+    place: IndexPosition | None = None
     """Of a snapshot of the whole workspace."""
-    files: dict[str, Version | None] = field(default_factory=dict)
+    files: dict[str, FileState | None] = field(default_factory=dict)
     heads: dict[str, str] = field(default_factory=dict)
 
 
-class Turn:
+class TurnLog:
     def __init__(self, journal: Journal, conversation: str, label: str) -> None:
         self.journal = journal
         self.id = journal.path.stem
@@ -32,18 +32,18 @@ class Turn:
         self.notes: list[str] = []
         self.undone: set[str] = set()
         """The paths that undo put back. Redo touches no others, such as one the user put back by hand."""
-        self.watch = Watch()
+        self.watch = Baseline()
         self.head: str | None = None
         """What HEAD was after the last call."""
-        self._folders: dict[str, Version] = {}
+        self._folders: dict[str, FileState] = {}
 
     @classmethod
-    def create(cls, journal: Journal, conversation: str, label: str) -> "Turn":
+    def create(cls, journal: Journal, conversation: str, label: str) -> "TurnLog":
         journal.append([encode_line({"version": VERSION, "conversation": conversation, "label": label})])
         return cls(journal, conversation, label)
 
     @classmethod
-    def read(cls, journal: Journal) -> "Turn":
+    def read(cls, journal: Journal) -> "TurnLog":
         """Raises Damaged."""
         try:
             first, *lines = journal.read()
@@ -65,10 +65,10 @@ class Turn:
                 last[folder] = Change(self._folders[folder], last[folder].after)
         return {path: change for path, change in last.items() if change.before != change.after}
 
-    def record(self, changes: dict[str, Change], notes: list[str], watch: Watch, head: str | None) -> None:
+    def record(self, changes: dict[str, Change], notes: list[str], watch: Baseline, head: str | None) -> None:
         self._add({"changes": changes, "notes": notes, "watch": vars(watch), "head": head})
 
-    def record_saved(self, versions: dict[str, Version]) -> None:
+    def record_saved(self, versions: dict[str, FileState]) -> None:
         """Undo has stored files that the turn left too large for a snapshot."""
         self._add({"saved": versions})
 
@@ -99,9 +99,9 @@ class Turn:
         self.notes += [note for note in record["notes"] if note not in self.notes]
         watch, self.head = record["watch"], record["head"]
         files = {path: load_version(version) for path, version in watch["files"].items()}
-        self.watch = Watch(watch["place"] and tuple(watch["place"]), files, watch["heads"])
+        self.watch = Baseline(watch["place"] and tuple(watch["place"]), files, watch["heads"])
 
 
-class Damaged(Problem):
+class Damaged(UserError):
     def __init__(self, path: Path) -> None:
         super().__init__(f"{path} is missing or damaged, so that turn cannot be undone or redone")

@@ -39,7 +39,7 @@ class _Lines:
         return lines
 
 
-class Child(asyncio.SubprocessProtocol):
+class StdioProcess(asyncio.SubprocessProtocol):
     def __init__(self, log: Callable[[str], None]) -> None:
         self.reason = ""  # why it is over, once it is
         self.has_read = True  # False only if it is known to have left all of its input unread

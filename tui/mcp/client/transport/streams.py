@@ -11,7 +11,7 @@ from mcp.shared.message import SessionMessage
 from mcp_types import PARSE_ERROR, jsonrpc_message_adapter
 from pydantic import ValidationError
 
-from tui.mcp.client.transport.stdio import Child
+from tui.mcp.client.transport.stdio import StdioProcess
 
 Incoming = SessionMessage | Exception
 
@@ -42,7 +42,7 @@ class _Reader(_Stream, ABC):
 
 
 class _Pipes(_Reader):
-    def __init__(self, child: Child) -> None:
+    def __init__(self, child: StdioProcess) -> None:
         self._child = child
 
     async def send(self, item: SessionMessage, /) -> None:
@@ -79,6 +79,6 @@ class Watched(_Reader):
 
 
 @asynccontextmanager
-async def child_streams(child: Child) -> AsyncIterator[TransportStreams]:
+async def child_streams(child: StdioProcess) -> AsyncIterator[TransportStreams]:
     pipes = _Pipes(child)
     yield pipes, pipes
