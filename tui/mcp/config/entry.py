@@ -121,7 +121,7 @@ def read_entry(
 
 
 class _Fields:
-    """An entry's keys, however they are spelled. Each reader raises UserError for a value of the wrong kind."""
+    """An entry's keys, however they are spelled. Each reader raises UserError for a wrong type of value."""
 
     def __init__(self, written: Mapping[Any, Any], expand: Callable[[str], str]) -> None:
         self.expand = expand

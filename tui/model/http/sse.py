@@ -38,7 +38,7 @@ class EventReader:
         return [chunk for line in lines if (chunk := self._read(line)) is not None]
 
     def finish(self) -> list[Json]:
-        """What the end of the body completes. Raises `RequestFailure` if the body was no chat reply at all."""
+        """What the end of the body completes. Raises `RequestFailure` if the body was no chat reply."""
         last = "".join(self._line)
         chunks = self.feed(b"\n")
         self.torn = bool(self._data or (last and not chunks and not self.done))

@@ -28,7 +28,7 @@ async def exchange(
     emit: Emit,
     check: Callable[[Json, Reply], None],
 ) -> Reply:
-    """Raises `RequestFailure`, as `check` may. Whatever was shown of a failed attempt has then been discarded."""
+    """Raises `RequestFailure`, as `check` may. The deltas of a failed attempt are discarded first."""
     limit = body.get("max_tokens") or body["max_completion_tokens"]
     told = [m for m in request.messages if not isinstance(m, AssistantMessage)]
     texts = [m.content if isinstance(m, UserMessage) else m.result.content for m in told]

@@ -71,7 +71,7 @@ class SkillPager:
         return Result(content, summary=f"page {number}/{total}" * (total > 1), loads=(load,) * counts)
 
     def attachment(self, arguments: str, window: int) -> Attachment:
-        """For the user's message: the whole body where it fits, else one long first page. Raises UserError."""
+        """For the user's message: the whole body if it fits, else one long first page. Raises UserError."""
         skill, body = self.skill, self.skill.body
         heading = "\n".join([self._heading(), *self._files(), "The user runs it now. Follow it."])
         page, total, room = Page(1, 0, len(body)), 1, self.budget
