@@ -5,7 +5,8 @@ from tests.support.project import write
 FILES = {
     "README.md": "# Ferry\n\nBooks crossings.\n",
     "ferry/fares.py": "CHILD_FARE = 4\n\n\ndef fare_for(age):\n    return CHILD_FARE if age < 12 else 9\n",
-    "ferry/tickets.py": "from ferry.fares import fare_for\n\n\ndef price(ages):\n    return sum(map(fare_for, ages))\n",  # noqa: E501
+    "ferry/tickets.py": "from ferry.fares import fare_for\n\n\n"
+    "def price(ages):\n    return sum(map(fare_for, ages))\n",
     "harbour.toml": "berths = 6\n",
 }
 

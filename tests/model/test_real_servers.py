@@ -151,7 +151,7 @@ def test_the_engine_ends_when_the_app_is_killed(weights, loaded):
     code = (
         "import asyncio, sys; from tui.core.settings import Settings\n"
         "from tui.model.chat_model import ChatModel\n"
-        "model = RemoteModel(Settings(local=sys.argv[1], context_window=256))\n"
+        "model = ChatModel(Settings(local=sys.argv[1], context_window=256))\n"
         "asyncio.run(model.prepare(lambda _: None)); print('up', flush=True); input()"
     )
     with subprocess.Popen([sys.executable, "-c", code, weights], stdin=-1, stdout=-1) as app:

@@ -49,7 +49,7 @@ def test_a_version_that_needs_its_own_order_is_imported_in_that(tmp_path):
         write(tmp_path / "openai" / f"{name}.py", text)
     run(
         "import sys; sys.path.insert(0, sys.argv[1])\n"
-        "from tui.model import lean_openai\n"
-        "import openai; assert openai.types.First and not lean_openai._deferred",
+        "from tui.model.http import lazy_openai\n"
+        "import openai; assert openai.types.First and not lazy_openai._deferred",
         tmp_path,
     )
