@@ -26,7 +26,9 @@ def results(request):
 
 
 def ask(user, title="Run it?", kind="call", **more):
-    return user.runtime.approvals.ask(ApprovalRequest(kind, title, grant=Grant(("x",), "every x"), **more))
+    return user.session.workspace.approvals.ask(
+        ApprovalRequest(kind, title, grant=Grant(("x",), "every x"), **more)
+    )
 
 
 async def quiet(user, seconds=typing_guard.RUN * 2):
@@ -223,14 +225,14 @@ async def test_a_standing_permission_needs_enter_and_releases_the_rest(start, mo
         assert len(user.cards) == 2
         await user.press("enter")
         await user.see("All done.")
-        assert {standing.scope for standing in user.runtime.gate.standing()} == {scope}
+        assert {standing.scope for standing in user.session.workspace.permissions.standing()} == {scope}
         await user.idle()
         await user.send("/permissions")
         await user.see("Standing permissions")
-        before = len(user.runtime.gate.standing())
+        before = len(user.session.workspace.permissions.standing())
         await user.press("enter")
         await user.see("Revoked")
-        assert len(user.runtime.gate.standing()) == before - 1
+        assert len(user.session.workspace.permissions.standing()) == before - 1
 
 
 async def test_f4_hides_the_queue_until_it_is_pressed_again(start):
@@ -329,7 +331,11 @@ async def test_the_everything_server_in_the_app(start, model_server):
         await user.turn("/mcp:all:args-prompt Lisbon")
         assert "weather in Lisbon" in model_server.requests[-1]["messages"][-1]["content"]
 
-        uri = next(resource.uri for _, resource in user.runtime.servers.resources() if not resource.template)
+        uri = next(
+            resource.uri
+            for _, resource in user.session.workspace.servers.resources()
+            if not resource.template
+        )
         await user.type("Read @all:")
         await user.see(f"@all:{uri}"[:30])
         await user.turn(f"Read @all:{uri}")

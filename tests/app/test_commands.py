@@ -7,7 +7,6 @@ import yaml
 from tests.support.app import SMALL, running
 from tests.support.model_server import calls, hold, say
 from tests.support.project import write, write_skill
-from tui.app.commands.table import COMMANDS
 from tui.core.messages import Compaction
 from tui.system.app_dirs import settings_file
 
@@ -97,7 +96,7 @@ async def test_context_copy_export_and_compact(start, model_server, workspace):
         await user.see("exists")
         assert (workspace / "talk.md").read_text() == "mine"
         await user.send("/compact")
-        await user.until(lambda: any(isinstance(e, Compaction) for e in user.runtime.conversation.entries))
+        await user.until(lambda: any(isinstance(e, Compaction) for e in user.session.entries))
 
 
 async def test_trust_asks_again_after_a_no(start, model_server, workspace):
@@ -134,8 +133,9 @@ async def test_help_and_the_manual_name_every_command(workspace, model_server):
     manual = (Path(__file__).parents[2] / "docs/keys.md").read_text("utf-8")
     async with running(workspace, model_server, size=(120, 90)) as user:
         await user.press("f1")
-        await user.see(*(f"/{command.name} " for command in COMMANDS))
-    assert [command.name for command in COMMANDS if f"`/{command.name}" not in manual] == []
+        names = user.app.commands.actions
+        await user.see(*(f"/{name} " for name in names))
+    assert names and [name for name in names if f"`/{name}" not in manual] == []
 
 
 async def test_what_a_command_says_is_in_sight_after_scrolling_up(start, model_server):

@@ -92,7 +92,7 @@ async def test_a_server_is_started_read_restarted_and_switched_off(start):
     async with start() as user:
 
         def pid():
-            server = user.runtime.servers.listing()[0]
+            server = user.session.workspace.servers.listing()[0]
             return server.state == "ready" and server.pid
 
         await user.see("○ shop")

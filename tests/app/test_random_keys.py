@@ -44,13 +44,13 @@ async def test_no_sequence_crashes_the_app_or_leaves_a_card_stuck(start, home, m
     write_settings(mcpServers={"shop": entry()})
     chance = random.Random(seed)
     async with start() as user:
-        approvals = user.runtime.approvals
+        approvals, asked = user.session.workspace.approvals, []
         for _ in range(60):
             roll = chance.random()
             if roll < 0.2:
-                approvals.ask(chance.choice(CARDS))
-            elif roll < 0.3 and approvals.waiting:
-                chance.choice(approvals.waiting).future.cancel()
+                asked.append(approvals.ask(chance.choice(CARDS)))
+            elif roll < 0.3 and (waiting := [future for future in asked if not future.done()]):
+                chance.choice(waiting).cancel()
             elif roll < 0.35:
                 await user.pilot.resize_terminal(*chance.choice([(20, 5), (80, 24), (120, 30)]))
             elif roll < 0.45:
@@ -66,7 +66,7 @@ async def test_no_sequence_crashes_the_app_or_leaves_a_card_stuck(start, home, m
 
         def calm():
             user.key("escape")
-            return not (user.app.turns.busy or user.cards or len(user.app.screen_stack) > 1)
+            return not (user.busy or user.cards or len(user.app.screen_stack) > 1)
 
         await user.until(calm)
         user.app.composer.clear()

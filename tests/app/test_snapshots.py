@@ -63,7 +63,7 @@ def picture(snap_compare, workspace, model_server, monkeypatch):
 
         async def play(pilot):
             user = User(pilot)
-            await user.until(app.started.is_set)
+            await user.until(lambda: app.loaded and app.session.started.is_set())
             await scene(user)
             await user.settle()
 
@@ -182,7 +182,7 @@ def test_server_states(picture, model_server, workspace, tmp_path):
         write_settings(mcpServers=servers | {"docs": entry(wait_for=never), "search": entry(generate=2)})
         await user.see("pending")
         await user.press("f3")
-        await user.press(*["down"] * [s.name for s in user.runtime.servers.listing()].index("db"))
+        await user.press(*["down"] * [s.name for s in user.session.workspace.servers.listing()].index("db"))
 
     assert picture(scene)
 

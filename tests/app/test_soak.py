@@ -132,16 +132,18 @@ async def come_to_rest(user, world, monkey):
     """The same state each time: the first settings, the servers up, a new conversation of one turn."""
     world.reset()
     await user.pilot.resize_terminal(*WIDE)
-    await user.runtime.reload()
+    await user.session.reload()
     for name in SERVERS:
-        await user.runtime.servers.set_enabled(name, True)
-        await user.runtime.servers.restart(name)
+        await user.session.workspace.servers.set_enabled(name, True)
+        await user.session.workspace.servers.restart(name)
     for text in ("/mode ask", "/new", "Are you still there?"):
         await user.send(text)
         await monkey.finish()
         await monkey.stop()
     await user.see("Are you still there?", "That is all.")
-    await user.until(lambda: [s.state for s in user.runtime.servers.listing()] == ["ready"] * len(SERVERS))
+    await user.until(
+        lambda: [s.state for s in user.session.workspace.servers.listing()] == ["ready"] * len(SERVERS)
+    )
 
 
 async def test_the_app_comes_through_a_soak_whole(start, workspace, home, model_server, told, caplog):

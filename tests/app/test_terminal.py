@@ -32,7 +32,7 @@ LEAKING = """
 import os
 from tui.app.main_screen import MainScreen
 def crash(self):
-    settings = self.app.runtime.settings
+    settings = self.app.workspace.settings()
     raise ValueError(settings.api_key, os.environ["SHOP_TOKEN"], settings.mcp_servers["s"]["env"])
 MainScreen.action_next_mode = crash
 """

@@ -17,7 +17,7 @@ SHOWN = "[/tmp/x] list[int] end"
 async def stop_and_go_on(user, model_server):
     await user.press("escape")
     await user.idle()
-    assert [e.status for e in user.runtime.conversation.entries if isinstance(e, TurnEnd)] == ["stopped"]
+    assert [e.status for e in user.session.entries if isinstance(e, TurnEnd)] == ["stopped"]
     model_server.script(say("Here again."))
     await user.turn("Go on")
     await user.see("Here again.")
@@ -69,7 +69,7 @@ async def test_esc_closes_a_completion_and_a_pane_before_it_stops(start, model_s
         await user.see("Summarise")
         await user.press("escape", "f2", "/", "escape", "escape")
         await user.not_see("Summarise")
-        assert user.runtime.busy and user.app.sidebar.opened is None
+        assert user.session.busy_since and user.app.sidebar.opened is None
         await user.press("escape")
         await user.idle()
         assert user.draft == "/comp"
@@ -164,7 +164,7 @@ async def test_shift_tab_cycles_the_modes_but_never_to_full_auto(start):
         seen = []
         for _ in range(4):
             await user.press("shift+tab")
-            seen.append(user.runtime.mode.value)
+            seen.append(user.session.mode.value)
             await user.see(f"scripted · {seen[-1]} ")
         assert seen == ["ask", "auto-edit", "plan", "ask"]
 
@@ -197,7 +197,7 @@ async def test_the_status_line_says_what_esc_would_do(start, model_server):
             assert "esc stop" not in user.screen
             await user.press("escape")
             await user.see("esc stop")
-        assert user.runtime.busy
+        assert user.session.busy_since
 
 
 async def test_ctrl_c_copies_then_stops_then_clears_then_quits(start, model_server, monkeypatch):
@@ -210,7 +210,7 @@ async def test_ctrl_c_copies_then_stops_then_clears_then_quits(start, model_serv
         await user.see("Once upon")
         await user.type("draft")
         await user.press("shift+left", "ctrl+c")
-        assert user.app.clipboard == "t" and user.runtime.busy
+        assert user.app.clipboard == "t" and user.session.busy_since
         await user.press("ctrl+c")
         await user.idle()
         assert user.draft == "draft"

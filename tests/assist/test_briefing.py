@@ -24,15 +24,15 @@ def sent(model_server):
 async def test_the_setting_and_the_size_decide(start, model_server, project, billions, setting, assisted):
     model_server.pose_as("llama.cpp", billions=billions)
     session = await start(assist=setting)
-    await session.say("How many berths are there?")
-    assert session.runtime.assisted is assisted
+    await session.submit("How many berths are there?")
+    assert session.workspace.models.info.assisted is assisted
     assert ("berths = 6" in sent(model_server)) is assisted
 
 
 async def test_files_are_listed_and_the_matching_one_is_shown_once(start, model_server, project):
     session = await start(assist="on")
-    await session.say("How many berths are there?")
-    await session.say("And are the berths enough?")
+    await session.submit("How many berths are there?")
+    await session.submit("And are the berths enough?")
     assert (added(session), added(session, 1)) == (["list of 4 files", "harbour.toml"], [])
     assert "ferry/tickets.py" in sent(model_server) and "CHILD_FARE" not in sent(model_server)
     first, second = (request["messages"] for request in model_server.requests)
@@ -43,7 +43,7 @@ async def test_a_long_file_shows_the_part_that_defines_the_name(start, model_ser
     filler = "".join(f"def step_{n}(x):\n    return x + {n}\n\n\n" for n in range(200))
     write(workspace / "steps.py", f"{filler}def moor_boat():\n    return 'rope'\n\n\n{filler}")
     session = await start(assist="on")
-    await session.say("What does moor_boat return?")
+    await session.submit("What does moor_boat return?")
     assert added(session)[1].startswith("steps.py, lines ")
     assert "'rope'" in sent(model_server) and "step_100" not in sent(model_server)
 
@@ -59,7 +59,7 @@ async def test_a_long_file_shows_the_part_that_defines_the_name(start, model_ser
 )
 async def test_a_file_is_found_however_it_was_saved(start, model_server, workspace, saved):
     (workspace / "harbour.ini").write_bytes(saved)
-    await (await start(assist="on")).say("How many berths are there?")
+    await (await start(assist="on")).submit("How many berths are there?")
     assert "berths = 6" in sent(model_server).lower()
     assert "\r" not in sent(model_server) and "\ufeff" not in sent(model_server)
 
@@ -71,7 +71,7 @@ async def test_nothing_is_shown_that_read_file_would_ask_for(start, model_server
     (project / "berths.cfg").symlink_to(project / ".env")
     write_skill(project / ".agents/skills", "berths", "berths private-4")
     session = await start(assist="on", no_skills=True)
-    await session.say("How many berths are in .env, id_rsa, berths.txt and berths.cfg?")
+    await session.submit("How many berths are in .env, id_rsa, berths.txt and berths.cfg?")
     assert "private-" not in sent(model_server)
 
 
@@ -79,7 +79,7 @@ async def test_it_fits_a_small_window_in_a_large_project(start, model_server, wo
     for number in range(300):
         write(workspace / f"deck{number % 9}/cabin_{number}.py", f"cabin_size = {number}\n" * 40)
     session = await start(assist="on", context_window=4096)
-    assert (await session.say("What is cabin_size?")).status == "done"
+    assert (await session.submit("What is cabin_size?")).status == "done"
     assert "cabin_size = " in sent(model_server) and estimate(sent(model_server)) < 2048
 
 
@@ -87,8 +87,8 @@ async def test_the_skill_that_matches_is_loaded(start, model_server, workspace):
     write_skill(user_skills(), "refunds", "Refunds go to desk Puffin.", "How to refund a ticket.")
     write_skill(user_skills(), "weather", "Stay in above force 8.", "When storms cancel a crossing.")
     session = await start(assist="on")
-    await session.say("Good morning")
-    await session.say("Who can refund my ticket?")
+    await session.submit("Good morning")
+    await session.submit("Who can refund my ticket?")
     assert (added(session), added(session, 1)) == ([], ["skill refunds"])
     assert [load.skill for load in session.recorded(UserMessage)[1].loads] == ["refunds"]
     assert "Puffin" in sent(model_server) and "force 8" not in sent(model_server)
@@ -98,6 +98,6 @@ async def test_the_matching_tool_among_many_is_named(start, model_server, worksp
     tide = {"name": "tide_table", "description": "High and low tide at a harbour."}
     write_settings(mcpServers={"sea": entry(tools=[tide], generate=200)})
     session = await start(assist="on")
-    await session.say("When is high tide?")
+    await session.submit("When is high tide?")
     assert added(session) == ["tool mcp__sea__tide_table"]
     assert "High and low tide" in sent(model_server)

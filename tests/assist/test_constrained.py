@@ -32,8 +32,8 @@ def choices(request):
 async def test_a_question_is_answered_in_plain_words_and_cannot_edit(start, small, project):
     small.script(pick("read_file", path="README.md"), ANSWER, say("Six."), ANSWER, say("Yes."))
     session = await start()
-    await session.say("How many berths are there?")
-    await session.say("Is that all?")
+    await session.submit("How many berths are there?")
+    await session.submit("Is that all?")
 
     assert [m.text for m in session.recorded(AssistantMessage)] == ["", "Six.", "Yes."]
     assert {"answer", "read_file", "run_command"} <= set(choices(small.requests[0]))
@@ -45,14 +45,14 @@ async def test_a_question_is_answered_in_plain_words_and_cannot_edit(start, smal
 
 async def test_a_tool_that_brought_nothing_new_leaves_the_schema(start, small, project):
     small.script(pick("grep", pattern="berths"), pick("grep", pattern="berths = 6"), ANSWER, say("None."))
-    await (await start()).say("Where are the gulls?")
+    await (await start()).submit("Where are the gulls?")
     assert ["grep" in choices(request) for request in small.requests[:3]] == [True, True, False]
 
 
 async def test_a_search_that_misses_gets_one_more_try(start, small, project):
     small.script(pick("grep", pattern="gulls"), pick("grep", pattern="gull"), say("Nowhere."))
     session = await start()
-    await session.say("Where are the gulls?")
+    await session.submit("Where are the gulls?")
     assert "grep" in choices(small.requests[1])
     assert [m.text for m in session.recorded(AssistantMessage)] == ["", "", "Nowhere."]
 
@@ -60,7 +60,7 @@ async def test_a_search_that_misses_gets_one_more_try(start, small, project):
 async def test_a_call_that_worked_is_not_made_twice(start, small, project):
     small.script(*[pick("run_command", command="date | tee -a booked")] * 2, say("Booked."))
     session = await start(mode="full-auto")
-    await session.say("Book a crossing")
+    await session.submit("Book a crossing")
     assert len((project / "booked").read_text().splitlines()) == 1
     assert session.recorded(AssistantMessage)[-1].text == "Booked."
 
@@ -68,7 +68,7 @@ async def test_a_call_that_worked_is_not_made_twice(start, small, project):
 async def test_an_answer_that_starts_as_a_call_is_asked_for_again(start, small, project):
     small.script(ANSWER, say('\n{"name": "answer", "arguments": {}}'), say('{"answer": "Six."}'))
     session = await start()
-    await session.say("How many berths are there?")
+    await session.submit("How many berths are there?")
     assert "".join(event.text for event in session.events if isinstance(event, TextDelta)) == "Six."
 
 
@@ -82,7 +82,7 @@ async def test_an_answer_that_starts_as_a_call_is_asked_for_again(start, small, 
 )
 async def test_a_request_for_a_command_cannot_edit(start, small, project, request_text, edits):
     small.script(pick("run_command", command="true"), ANSWER, say("Done."))
-    await (await start(mode="full-auto")).say(request_text)
+    await (await start(mode="full-auto")).submit(request_text)
     assert ("edit_file" in choices(small.requests[0])) is edits
 
 
@@ -90,7 +90,7 @@ async def test_sed_becomes_an_edit(start, small, project):
     small.script(pick("run_command", command="sed -i 's/6/7/' harbour.toml"), code("berths = 7\n"))
     small.script(ANSWER, say("Done."))
     session = await start()
-    await session.say("Set the berths to 7")
+    await session.submit("Set the berths to 7")
     assert [message.name for message in session.recorded(ToolMessage)] == ["edit_file"]
     assert (project / "harbour.toml").read_text() == "berths = 7\n"
 
@@ -101,10 +101,10 @@ async def test_an_edit_is_written_in_a_fence_and_approved_as_any_other(start, sm
     small.script(pick("edit_file", path="ferry/fares.py"), code("CHILD_FARE = 5\n" + FARES[15:]))
     small.script(ANSWER, say("Raised."))
     session = await start(mode="ask")
-    turn = session.begin("Raise the child fare to 5")
+    turn = session.submit("Raise the child fare to 5")
     await session.cards()
     assert path.read_text() == FARES
-    await session.answer("yes")
+    await session.choose("yes")
 
     assert [change.path for change in (await turn).changed] == ["ferry/fares.py"]
     assert path.read_bytes() == FARES.replace("4", "5").replace("\n", ending).encode()
@@ -116,7 +116,7 @@ async def test_a_new_file_is_written_and_an_unfinished_one_is_not(start, small, 
     small.script(pick("edit_file", path="ferry/bikes.py"), pick("edit_file"), code("BIKE_FARE = 2\n"))
     small.script(ANSWER, say("Done."))
     session = await start()
-    await session.say("Create ferry/bikes.py")
+    await session.submit("Create ferry/bikes.py")
     assert [result.ok for result in session.results] == [False, True]
     assert (project / "ferry/bikes.py").read_text() == "BIKE_FARE = 2\n"
 
@@ -125,7 +125,7 @@ async def test_a_rewrite_that_does_not_parse_is_asked_for_again(start, small, pr
     small.script(pick("edit_file", path="ferry/fares.py"), code(FARES.replace("4", "(5")))
     small.script(code(FARES.replace("4", "5")), ANSWER, say("Raised."))
     session = await start()
-    await session.say("Raise the child fare to 5")
+    await session.submit("Raise the child fare to 5")
     assert len(session.results) == 1
     assert (project / "ferry/fares.py").read_text() == FARES.replace("4", "5")
 
@@ -133,7 +133,7 @@ async def test_a_rewrite_that_does_not_parse_is_asked_for_again(start, small, pr
 async def test_many_matches_in_one_file_are_cut_to_a_few_and_their_count(start, small, project):
     write(project / "sailings.log", "late\n" * 40)
     small.script(pick("grep", pattern="late"), ANSWER, say("Forty."))
-    await (await start()).say("How many were late?")
+    await (await start()).submit("How many were late?")
     shown = small.requests[1]["messages"][-1]["content"]
     assert shown.count("sailings.log:") == 3 and "40 in all" in shown
 
@@ -141,7 +141,7 @@ async def test_many_matches_in_one_file_are_cut_to_a_few_and_their_count(start, 
 async def test_an_edit_does_not_show_a_credential_file(start, small, project):
     write(project / ".env", "KEY=private\n")
     small.script(pick("edit_file", path=".env"), ANSWER, say("I cannot."), ANSWER, say("I cannot."))
-    await (await start()).say("Change the key")
+    await (await start()).submit("Change the key")
     assert "private" not in json.dumps(small.requests)
     assert (project / ".env").read_text() == "KEY=private\n"
 
@@ -151,7 +151,7 @@ async def test_a_tool_that_is_not_listed_is_called_by_its_name(start, small, wor
     tide = {"name": "tide_table", "description": "High and low tide.", "inputSchema": schema}
     write_settings(mcpServers={"sea": entry(tools=[tide], generate=400, record=tmp_path / "seen")})
     small.script(pick("mcp__sea__tide_table", harbour="Oban"), ANSWER, say("At noon."))
-    await (await start(mode="full-auto")).say("When is high tide in Oban?")
+    await (await start(mode="full-auto")).submit("When is high tide in Oban?")
     assert choices(small.requests[0])["mcp__sea__tide_table"]["required"] == ["harbour"]
     assert [call["arguments"] for call in recorded(tmp_path / "seen", "tools/call")] == [{"harbour": "Oban"}]
 
@@ -159,14 +159,14 @@ async def test_a_tool_that_is_not_listed_is_called_by_its_name(start, small, wor
 async def test_a_server_that_ignores_the_schema_still_answers(start, small, project):
     small.script(say("There are six."))
     session = await start()
-    assert (await session.say("How many berths are there?")).status == "done"
+    assert (await session.submit("How many berths are there?")).status == "done"
     assert [m.text for m in session.recorded(AssistantMessage)] == ["There are six."]
 
 
 async def test_done_with_nothing_changed_is_questioned_once(start, model_server, project):
     model_server.fallback = say("Done.")
     session = await start(assist="on")
-    await session.say("Raise the child fare to 5")
+    await session.submit("Raise the child fare to 5")
     assert len(model_server.requests) == 2
     assert "nothing has changed" in model_server.requests[1]["messages"][-1]["content"]
 
@@ -175,7 +175,7 @@ async def test_a_rename_is_followed_to_the_other_files(start, small, project):
     small.script(pick("edit_file", path="ferry/fares.py"), code(FARES.replace("fare_for", "fare_at")))
     small.script(ANSWER, say("Done."))
     session = await start()
-    await session.say("Rename fare_for to fare_at")
+    await session.submit("Rename fare_for to fare_at")
     assert "fare_for is still used in ferry/tickets.py" in session.recorded(UserMessage)[1].content
 
 
@@ -186,7 +186,7 @@ async def test_after_an_edit_only_another_file_of_the_subject_is_edited(start, s
     small.script(pick("edit_file", path="ferry/fares.py"), code(FARES.replace("4", "5")))
     small.script(pick("edit_file", path=path), code("EXTRA = 1\n"))
     session = await start()
-    await session.say("Raise the child fare to 5")
+    await session.submit("Raise the child fare to 5")
     assert len(session.results) == 1 + goes_on
 
 
@@ -199,14 +199,14 @@ def failing(project):
 async def test_failing_tests_are_run_before_and_after_an_edit_of_the_code(start, small, project, failing):
     small.script(code(FARES.replace("<", "<=")), say("Fixed."))
     session = await start(allow=["run_command(make test)"])
-    await session.say("The tests fail, please fix that")
+    await session.submit("The tests fail, please fix that")
     assert [result.ok for result in session.results] == [False, True, True]
     assert "AssertionError" in small.requests[0]["messages"][-1]["content"]
 
 
 async def test_a_repair_that_did_not_help_is_taken_back(start, small, project, failing):
     small.script(code(FARES.replace("9", "8")), code(FARES.replace("<", "<=")), say("Fixed."))
-    await (await start(mode="full-auto")).say("The tests fail, please fix that")
+    await (await start(mode="full-auto")).submit("The tests fail, please fix that")
     assert FARES in small.requests[1]["messages"][-1]["content"]
     assert (project / "ferry/fares.py").read_text() == FARES.replace("<", "<=")
 
@@ -214,8 +214,8 @@ async def test_a_repair_that_did_not_help_is_taken_back(start, small, project, f
 async def test_tests_are_not_run_unasked(start, small, project, failing):
     small.script(ANSWER, say("I may not run them."))
     session = await start()
-    turn = session.begin("The tests fail, please fix that")
-    card = await session.answer("no")
+    turn = session.submit("The tests fail, please fix that")
+    card = await session.choose("no")
     await turn
     assert "make test" in card.body[0].text
     assert [result.summary for result in session.results] == ["denied"]

@@ -1,6 +1,6 @@
 """What 5,000 tools cost beside 500: `python -m tests.benchmarks.mcp_growth`.
 
-Each run is a new process that takes the real runtime from its start to the end of a first turn, in which the
+Each run is a new process that takes the real session from its start to the end of a first turn, in which the
 scripted model searches the tools. It is made twice in one home folder, since the second run reads the pinned
 definitions. Time and memory count from when the libraries are imported. A stall is the CPU time that the
 process spends between two ticks of its event loop, which a busy machine does not stretch.
@@ -47,7 +47,8 @@ def peak_megabytes():
 async def first_turn(url):
     from tui.model.chat_model import preload
     from tui.session.options import Options
-    from tui.session.session import Runtime
+    from tui.session.session import Session
+    from tui.session.workspace import Workspace
     from tui.system.background_import import import_now
 
     async def tick():
@@ -62,12 +63,12 @@ async def first_turn(url):
     stalls, began, memory = [], time.process_time(), peak_megabytes()
     ticker = asyncio.create_task(tick())
     flags = {"base_url": url, "model": "scripted", "tool_search": "always"}
-    runtime = Runtime(Options(Path.cwd(), flags, trust=True, interactive=False), lambda event: None)
-    await runtime.start()
-    await runtime.turn("Change a record")
+    session = Session(Workspace(Options(Path.cwd(), flags, trust=True, interactive=False)))
+    await session.start()
+    await session.submit("Change a record")
     spent = time.process_time() - began
     ticker.cancel()
-    await runtime.close()
+    await session.close()
     print(json.dumps([spent, peak_megabytes() - memory, max(stalls)]))
 
 

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 from tests.support.mcp_server import entry
-from tui.core.approval import ApprovalQueue
+from tui.core.approval_queue import ApprovalQueue
 from tui.core.settings import Settings
 from tui.mcp.manager import McpManager
 
@@ -29,9 +29,14 @@ async def measure(entries):
         os.environ["HOME"] = folder
         settings = Settings(mcp_servers=entries)
         servers = McpManager(
-            Path(folder).resolve(), settings, ignore, ApprovalQueue(ignore), trusted=False, enabled=True
+            Path(folder).resolve(),
+            lambda: settings,
+            ignore,
+            ApprovalQueue(ignore),
+            trusted=False,
+            enabled=True,
         )
-        await servers.reload(settings)
+        await servers.reload()
         began = time.perf_counter()
         try:
             servers.begin()

@@ -37,7 +37,7 @@ def cpu(work):
 
 def steps(folder, query):
     skills = SkillManager(
-        folder / "shop", Settings(skills_path=(folder / "skills",)), trusted=False, enabled=True
+        folder / "shop", lambda: Settings(skills_path=(folder / "skills",)), trusted=False, enabled=True
     )
 
     def turn():

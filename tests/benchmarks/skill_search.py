@@ -88,7 +88,7 @@ def install_real(data, folder, meaning=None):
 
 def begin(folder, count, meaning):
     settings = Settings(skills_path=(folder / "skills",))
-    skills = SkillManager(folder / "shop", settings, trusted=False, enabled=True, meaning=meaning)
+    skills = SkillManager(folder / "shop", lambda: settings, trusted=False, enabled=True, meaning=meaning)
     skills.refresh()
     assert [info.status for info in skills.listing()] == ["ready"] * count
     turn = skills.snapshot(32768, None, rebuild=True)

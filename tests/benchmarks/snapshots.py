@@ -93,7 +93,7 @@ async def snapshots(workspace, files, per_folder):
 
 def conversations(workspace):
     for size in (500, 5000):
-        conversation = Conversation.new(workspace)
+        conversation = Conversation(workspace)
         for number in range(size // 4):
             conversation.append(UserMessage("Look at the cart. " * 5))
             conversation.append(AssistantMessage("", (ToolCall(str(number), "read_file", {"path": "a.py"}),)))

@@ -106,7 +106,7 @@ async def test_after_kill_9_every_finished_step_is_there(gbs, start, model_serve
     conversation.close()
     assert finished.items() <= stored.items()
     with ModelServer() as strict:
-        assert (await (await start(continue_last=True, base_url=strict.url)).say("Go on")).status == "done"
+        assert (await (await start(continue_last=True, base_url=strict.url)).submit("Go on")).status == "done"
     assert typed(strict.requests[0]["messages"][1]) == "Go"
 
 

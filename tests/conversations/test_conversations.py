@@ -40,7 +40,7 @@ ENTRIES = [
 
 
 def store(workspace, entries=ENTRIES):
-    conversation = Conversation.new(workspace)
+    conversation = Conversation(workspace)
     for entry in entries:
         conversation.append(entry)
     conversation.close()
@@ -86,9 +86,9 @@ import resource
 from tui.core.errors import UserError
 from tui.core.messages import UserMessage
 from tui.conversations.store import Conversation
-conversation = Conversation.new(workspace)
+conversation = Conversation(workspace)
 hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
-resource.setrlimit(resource.RLIMIT_FSIZE, (500, hard))
+resource.setrlimit(resource.RLIMIT_FSIZE, (600, hard))
 for number in range(6):
     try:
         conversation.append(UserMessage(str(number) * 100))
@@ -112,7 +112,7 @@ def test_kill_9_keeps_every_finished_entry_and_frees_the_conversation(workspace,
 import itertools
 from tui.core.messages import UserMessage
 from tui.conversations.store import Conversation
-conversation = Conversation.new(workspace)
+conversation = Conversation(workspace)
 for number in itertools.count():
     conversation.append(UserMessage(f"{number} " * 5000))
     print(conversation.id)
@@ -159,7 +159,7 @@ def test_a_damaged_line_leaves_a_valid_history_and_the_file_untouched(workspace,
 def test_wrong_ids_and_later_formats_are_named(workspace):
     path = store(workspace)
     for name in ("zz1", "zz2"):
-        path.with_stem(name).write_text('{"version": 2}\n')
+        path.with_stem(name).write_text('{"version": 3}\n')
     for id, message in [("zz", "zz1 or zz2"), ("zz1", "newer"), ("../x", "no conversation"), ("", "no conv")]:
         with pytest.raises(UserError, match=message):
             Conversation.open(workspace, id)

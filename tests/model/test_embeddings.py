@@ -104,9 +104,9 @@ async def test_the_app_makes_vectors_from_the_first_key_on_and_not_before(start,
     write_skill(user_skills(), "zebra")
     write_settings(embeddings=str(embedding_model), mcpServers={"shop": entry(tools=TOOLS)})
     session = await start(interactive=True)
-    await session.runtime.extensions.embeddings.loaded()
+    await session.workspace.search.embeddings.loaded()
     assert not cache_file().exists()
-    session.runtime.warm_up()
+    session.warm_up()
     await until(lambda: cached() == 1 + len(TOOLS))
 
 

@@ -83,7 +83,7 @@ def test_one_message_loads_a_skill_and_calls_a_servers_tool(tmux, workspace):
     tmux("set-option", "-g", "remain-on-exit", "on")
 
     tmux.show("Before consent", r"support-desk +proj +needs consent")
-    tmux.say("Can I call support right now?")
+    tmux.submit("Can I call support right now?")
     tmux.show("Consent to the skills", r"Use this workspace's 2 skills\?")
     tmux.approve()
     tmux.show("Consent to the server", r"Consent 1 of 1(?s:.*)mcp-server-time")

@@ -12,7 +12,7 @@ from tests.support.mcp_server import entry
 from tests.support.ollama import LARGE, gguf
 from tests.support.project import user_skills, write, write_settings, write_skill
 from tests.support.real import missing
-from tests.support.session import Session
+from tests.support.session import DrivenSession
 from tui.model.engine import process
 from tui.session.options import Options
 
@@ -94,19 +94,18 @@ async def test_the_prefix_is_reused_and_the_report_agrees_with_the_server(server
     write(workspace / "config.toml", '[server]\nhost = "localhost"\nport = 48213\n')
     write_skill(user_skills(), "release")
     write_settings(temperature=0, maxOutputTokens=60, mcpServers={"shop": entry()})
-    session = Session(Options(workspace=workspace, flags=flags))
-    runtime = session.runtime
-    await runtime.start()
+    session = DrivenSession(Options(workspace=workspace, flags=flags))
+    await session.start()
     try:
-        first = await session.say("Read the file config.toml.")
-        report = await runtime.context_report()
+        first = await session.submit("Read the file config.toml.")
+        report = await session.context_report()
         # A turn of one request, so that its usage is the server's count of the whole conversation.
-        second = await session.say("Say thank you, in two words.")
-        after = await runtime.context_report()
-        model = runtime.model
+        second = await session.submit("Say thank you, in two words.")
+        after = await session.context_report()
+        model = session.workspace.models.main
         detected = model.server, model.protocol, model.window_known, model.window
     finally:
-        await runtime.close()
+        await session.close()
     assert (first.status, second.status) == ("done", "done")
     assert [result.ok for result in session.results] == [True]
 

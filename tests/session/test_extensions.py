@@ -1,4 +1,4 @@
-"""Consent and the watcher, through the whole runtime."""
+"""Consent and the watcher, through the whole session."""
 
 import json
 import shutil
@@ -22,7 +22,7 @@ def ready(session, name, other_than=None):
 
 
 def skill_names(session):
-    return [skill.name for skill in session.runtime.skills.listing()]
+    return [skill.name for skill in session.workspace.skills.listing()]
 
 
 @pytest.fixture
@@ -40,13 +40,13 @@ async def test_nothing_of_a_repository_is_used_before_consent_and_a_no_is_rememb
 ):
     model_server.fallback = say("")
     session = await start(mode=mode)
-    session.runtime.warm_up()
-    turn = session.begin("Go")
+    session.warm_up()
+    turn = session.submit("Go")
     assert [pending.card.kind for pending in await session.cards(2)] == ["consent"] * 2
-    await session.answer("no")
-    await session.answer("no")
+    await session.choose("no")
+    await session.choose("no")
     await turn
-    await (await start(mode=mode)).say("Go")
+    await (await start(mode=mode)).submit("Go")
 
     assert not repository.exists()
     assert not any(word in json.dumps(model_server.requests) for word in ("zebra", "giraffe", "okapi"))
@@ -54,11 +54,11 @@ async def test_nothing_of_a_repository_is_used_before_consent_and_a_no_is_rememb
 
 async def test_a_yes_counts_in_the_same_turn_and_in_later_runs(start, model_server, repository):
     session = await start()
-    turn = session.begin("Go")
-    await session.answer("yes")
-    await session.answer("yes")
+    turn = session.submit("Go")
+    await session.choose("yes")
+    await session.choose("yes")
     await turn
-    await (await start()).say("Go")
+    await (await start()).submit("Go")
     assert model_server.requests[0] == model_server.requests[1]
     assert all(word in json.dumps(model_server.requests[0]) for word in ("zebra", "giraffe", "okapi"))
 
@@ -67,7 +67,7 @@ async def test_no_server_starts_before_the_user_begins_a_message(start, tmp_path
     write_settings(mcpServers={"s": entry(record=tmp_path / "seen")})
     session = await start()
     assert session.server("s").state == "idle"
-    session.runtime.warm_up()
+    session.warm_up()
     await until(lambda: recorded(tmp_path / "seen", "start"))
 
 
@@ -75,7 +75,7 @@ async def test_a_saved_entry_restarts_its_server_alone(start, workspace):
     memory = {"command": program("mcp-server-memory")}
     config = write(workspace / ".mcp.json", {"mcpServers": {"time": time_server("UTC"), "memory": memory}})
     session = await start(trust=True)
-    session.runtime.warm_up()
+    session.warm_up()
     other = await until(lambda: ready(session, "memory"))
     pid = await until(lambda: ready(session, "time"))
 
@@ -105,11 +105,11 @@ async def test_a_linked_config_is_followed(start, workspace, tmp_path):
 async def test_settings_that_do_not_parse_change_nothing(start):
     path = write_settings(mcpServers={"s": entry()})
     session = await start()
-    await session.say("Go")
+    await session.submit("Go")
     pid = ready(session, "s")
     path.write_text("mcpServers: {s: [")
     await until(lambda: "config.yaml" in session.notices)
-    assert (await session.say("Again")).status == "done" and ready(session, "s") == pid
+    assert (await session.submit("Again")).status == "done" and ready(session, "s") == pid
 
 
 async def test_a_change_during_a_turn_waits_for_its_end(start, model_server):
@@ -119,7 +119,7 @@ async def test_a_change_during_a_turn_waits_for_its_end(start, model_server):
         held := hold(calls=(("skill", {"name": "pdf"}),)), say("Ok"), call("skill", name="pdf")
     )
     session = await start()
-    turn = session.begin("Go")
+    turn = session.submit("Go")
     await until(held.reached.is_set)
     pid = ready(session, "s")
     write_settings(mcpServers={"s": entry(tools=["pid"])})
@@ -129,7 +129,7 @@ async def test_a_change_during_a_turn_waits_for_its_end(start, model_server):
     assert alive(pid)
     held.release()
     await turn
-    await session.say("Again")
+    await session.submit("Again")
 
     assert ["The old way" in result.content for result in session.results] == [True, False]
     sent = [json.dumps(request) for request in model_server.requests]
@@ -141,8 +141,8 @@ async def test_a_change_during_a_turn_waits_for_its_end(start, model_server):
 async def test_a_changed_repository_server_stops_and_waits_for_consent(start, workspace):
     config = write(workspace / ".mcp.json", {"s": entry()})
     session = await start()
-    turn = session.begin("Go")
-    await session.answer("yes")
+    turn = session.submit("Go")
+    await session.choose("yes")
     await turn
     pid = ready(session, "s")
     write(config, {"s": entry(tools=["pid"])})
@@ -155,7 +155,7 @@ async def test_skills_are_followed_as_their_folders_come_and_go(start, workspace
         skill = write_skill(workspace / ".agents/skills/deep", name)
         await until(lambda name=name: skill_names(session) == [name])
         skill.write_text("---\nname: renamed\ndescription: Now this.\n---\n")
-        await until(lambda: list(session.runtime.skill_costs) == ["renamed"])
+        await until(lambda: list(session.skill_costs) == ["renamed"])
         shutil.rmtree(workspace / ".agents")
         await until(lambda: skill_names(session) == [])
 
@@ -163,11 +163,11 @@ async def test_skills_are_followed_as_their_folders_come_and_go(start, workspace
 async def test_the_wait_for_a_slow_server_can_be_skipped(start, model_server, tmp_path):
     write_settings(mcpServers={"slow": entry(wait_for=tmp_path / "go")})
     session = await start()
-    turn = session.begin("Go")
-    await until(session.runtime.skip_wait)
+    turn = session.submit("Go")
+    await until(session.skip_wait)
     await turn
     (tmp_path / "go").touch()
-    await session.say("Again")
+    await session.submit("Again")
     assert ["mcp__slow__echo" in json.dumps(request) for request in model_server.requests] == [False, True]
 
 
@@ -182,8 +182,8 @@ async def test_a_catalogue_that_the_window_cuts_is_said_to_be_so(start):
     for n in range(12):
         write_skill(user_skills(), f"skill-{n}", description=f"Handles job {n} with care. " * 20)
     session = await start(context_window=4096)
-    await session.say("Go")
-    await session.say("Again")
+    await session.submit("Go")
+    await session.submit("Again")
     assert session.notices.count("skills is cut") == 1
 
 

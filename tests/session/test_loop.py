@@ -13,7 +13,6 @@ from tui.core.approval import Answer
 from tui.core.events import TextDelta
 from tui.core.messages import FileChange
 from tui.core.settings import Mode
-from tui.session.session import MessageNotSent
 
 
 def command(text):
@@ -26,10 +25,10 @@ async def test_each_request_is_the_one_before_plus_new_messages(start, model_ser
         call("read_file", path="a.txt"), call("edit_file", path="a.txt", old="one", new="two")
     )
     session = await start()
-    end = await session.say("Change it")
-    session.runtime.set_mode(Mode.PLAN)
-    turn = session.begin("And now?")
-    await session.answer("no")
+    end = await session.submit("Change it")
+    session.set_mode(Mode.PLAN)
+    turn = session.submit("And now?")
+    await session.choose("no")
     await turn
 
     assert (end.status, end.changed) == ("done", (FileChange("a.txt", 1, 1),))
@@ -51,7 +50,7 @@ async def test_bad_calls_get_errors_that_the_model_can_act_on(start, model_serve
         )
     )
     session = await start()
-    assert (await session.say("Go")).status == "done"
+    assert (await session.submit("Go")).status == "done"
     near, missing, decoded, unknown = session.results
     assert "Did you mean read_file" in near.content
     assert not missing.ok and "path" in missing.content
@@ -62,11 +61,11 @@ async def test_bad_calls_get_errors_that_the_model_can_act_on(start, model_serve
 async def test_cards_wait_together_and_calls_run_in_order(start, model_server, workspace):
     model_server.script(calls(*(command(f"echo {n} >> log") for n in "123")))
     session = await start()
-    turn = session.begin("Go")
+    turn = session.submit("Go")
     first, second, third = await session.cards(3)
-    session.runtime.approvals.answer(third, Answer("yes"))
-    session.runtime.approvals.answer(second, Answer("no", reason="not that one"))
-    session.runtime.approvals.answer(first, Answer("yes"))
+    session.answer(third.id, Answer("yes"))
+    session.answer(second.id, Answer("no", reason="not that one"))
+    session.answer(first.id, Answer("yes"))
     await turn
     assert (workspace / "log").read_text() == "1\n3\n"
     assert "not that one" in session.results[1].content
@@ -79,17 +78,17 @@ async def test_a_standing_permission_releases_the_cards_it_covers_and_ends_with_
         calls(command("ls"), command("ls -a"), command("touch x")), say("Ok"), calls(command("ls"))
     )
     session = await start()
-    turn = session.begin("Go")
+    turn = session.submit("Go")
     await session.cards(3)
-    await session.answer("conversation")
-    await until(lambda: len(session.runtime.approvals.waiting) == 1)
-    await session.answer("no")
+    await session.choose("conversation")
+    await until(lambda: len(session.approvals) == 1)
+    await session.choose("no")
     await turn
     assert [result.ok for result in session.results] == [True, True, False]
 
-    await session.runtime.new_conversation()
-    turn = session.begin("Again")
-    await session.answer("no")
+    session.new_conversation()
+    turn = session.submit("Again")
+    await session.choose("no")
     await turn
     assert not session.results[-1].ok
 
@@ -99,10 +98,10 @@ async def test_two_edits_of_one_file_can_wait_together(start, model_server, work
     edits = (("edit_file", {"path": "a.txt", "old": old, "new": old.upper()}) for old in ("one", "two"))
     model_server.script(calls(*edits))
     session = await start(mode="ask")
-    turn = session.begin("Go")
+    turn = session.submit("Go")
     await session.cards(2)
-    await session.answer("yes")
-    await session.answer("yes")
+    await session.choose("yes")
+    await session.choose("yes")
     await turn
     assert (workspace / "a.txt").read_text() == "ONE\nTWO\n"
 
@@ -111,7 +110,7 @@ async def test_a_call_may_use_what_an_earlier_one_of_its_reply_made(start, model
     model_server.script(
         calls(command("echo one > a.txt"), ("edit_file", {"path": "a.txt", "old": "one", "new": "two"}))
     )
-    await (await start(mode="full-auto")).say("Go")
+    await (await start(mode="full-auto")).submit("Go")
     assert (workspace / "a.txt").read_text() == "two\n"
 
 
@@ -120,7 +119,7 @@ async def test_neighbouring_reads_run_side_by_side(start, model_server, tmp_path
     write_settings(mcpServers={"s": entry(tools=[{"name": "wait", "read_only": True}], record=record)})
     model_server.script(calls(*(("mcp__s__wait", {"path": str(tmp_path / name)}) for name in "ab")))
     session = await start(mode="full-auto")
-    turn = session.begin("Go")
+    turn = session.submit("Go")
     await until(lambda: len(recorded(record, "tools/call")) == 2)
     for name in "ba":
         (tmp_path / name).touch()
@@ -130,7 +129,7 @@ async def test_neighbouring_reads_run_side_by_side(start, model_server, tmp_path
 async def test_repeating_gets_a_nudge_and_then_ends_the_turn(start, model_server):
     model_server.fallback = call("glob", pattern="*.nothing")
     session = await start()
-    assert (await session.say("Go")).status == "failed"
+    assert (await session.submit("Go")).status == "failed"
     assert ["same call" in result.content for result in session.results] == [False, False, True, True, True]
     assert "repeating" in session.notices
 
@@ -138,7 +137,7 @@ async def test_repeating_gets_a_nudge_and_then_ends_the_turn(start, model_server
 async def test_the_step_limit_ends_the_turn(start, model_server):
     model_server.fallback = lambda body: call("glob", pattern=f"*.{len(body['messages'])}")
     session = await start(max_steps=3)
-    assert (await session.say("Go")).status == "failed"
+    assert (await session.submit("Go")).status == "failed"
     assert len(model_server.requests) == 3 and "maxSteps" in session.notices
 
 
@@ -149,24 +148,24 @@ async def test_a_long_result_keeps_its_ends_and_can_be_read_whole(start, model_s
 
     model_server.script(calls(command("seq 30000")), search_saved)
     session = await start(allow=["run_command(seq *)"])
-    await session.say("Go")
+    await session.submit("Go")
     cut, found = session.results
     assert cut.content.startswith("1\n2\n") and "\n30000" in cut.content and "\n15000\n" not in cut.content
     assert found.ok and "15000" in found.content
 
 
 async def stop_and_go_on(session, turn, model_server):
-    session.runtime.stop()
+    session.cancel()
     assert (await turn).status == "stopped"
-    assert session.runtime.approvals.waiting == []
-    assert (await session.say("Go on")).status == "done"
+    assert session.approvals == []
+    assert (await session.submit("Go on")).status == "done"
     assert model_server.requests[-1]["messages"][-1]["content"] == "Go on"
 
 
 async def test_a_stop_during_a_stream_keeps_what_was_shown(start, model_server):
     model_server.script(held := hold("So far"))
     session = await start()
-    turn = session.begin("Go")
+    turn = session.submit("Go")
     await until(lambda: any(isinstance(event, TextDelta) for event in session.events))
     await stop_and_go_on(session, turn, model_server)
     await until(held.closed.is_set)
@@ -178,7 +177,7 @@ async def test_a_stop_during_a_command_ends_its_processes_and_keeps_its_changes_
 ):
     model_server.script(calls(command("sleep 600 & echo $! > pid; wait"), command("touch never")))
     session = await start(mode="full-auto")
-    turn = session.begin("Go")
+    turn = session.submit("Go")
     pid = int(await until(lambda: (workspace / "pid").exists() and (workspace / "pid").read_text()))
     await stop_and_go_on(session, turn, model_server)
     assert not alive(pid) and not (workspace / "never").exists()
@@ -189,7 +188,7 @@ async def test_a_stop_during_a_server_call_cancels_it(start, model_server, tmp_p
     write_settings(mcpServers={"s": entry(tools=["hang"], record=tmp_path / "seen")})
     model_server.script(call("mcp__s__hang"))
     session = await start(mode="full-auto")
-    turn = session.begin("Go")
+    turn = session.submit("Go")
     await until(lambda: recorded(tmp_path / "seen", "tools/call"))
     await stop_and_go_on(session, turn, model_server)
     await until(lambda: recorded(tmp_path / "seen", "notifications/cancelled"))
@@ -198,7 +197,7 @@ async def test_a_stop_during_a_server_call_cancels_it(start, model_server, tmp_p
 async def test_a_stop_with_open_cards_runs_nothing(start, model_server, workspace):
     model_server.script(calls(command("touch a"), command("touch b")))
     session = await start()
-    turn = session.begin("Go")
+    turn = session.submit("Go")
     await session.cards(2)
     await stop_and_go_on(session, turn, model_server)
     assert list(workspace.iterdir()) == []
@@ -207,32 +206,31 @@ async def test_a_stop_with_open_cards_runs_nothing(start, model_server, workspac
 async def test_steering_reaches_the_next_step_outside_any_tool_result(start, model_server):
     model_server.script(calls(command("true")))
     session = await start()
-    turn = session.begin("Go")
+    turn = session.submit("Go")
     await session.cards()
-    session.runtime.steer("Use tabs")
-    await session.answer("yes")
+    session.submit("Use tabs")
+    await session.choose("yes")
     await turn
     *_, result, bridge, steering = model_server.requests[1]["messages"]
     assert (result["role"], bridge["role"]) == ("tool", "assistant")
     assert steering == {"role": "user", "content": "Use tabs"}
-    assert session.runtime.take_unsent() == ""
+    assert session.unsent == ""
 
 
 async def test_a_failed_message_returns_to_the_draft_and_is_not_doubled_by_a_retry(start, model_server):
     model_server.script(fail(401))
     session = await start()
-    assert (await session.say("Hello")).status == "failed"
-    assert session.runtime.take_unsent() == "Hello"
-    assert (await session.say("Hello")).status == "done"
+    assert (await session.submit("Hello")).status == "failed"
+    assert session.unsent == "Hello"
+    assert (await session.submit("Hello")).status == "done"
     assert model_server.requests[1] == model_server.requests[0]
 
 
 async def test_a_message_that_cannot_fit_is_refused(start, model_server):
     session = await start(context_window=4096)
-    with pytest.raises(MessageNotSent, match="window of 4,096") as refusal:
-        await session.say("word " * 5000)
-    assert refusal.value.draft == "word " * 5000
-    assert model_server.requests == [] and session.runtime.conversation.entries == []
+    assert (await session.submit("word " * 5000)).reason == "not_sent"
+    assert "window of 4,096" in session.notices and session.unsent == "word " * 5000
+    assert model_server.requests == [] and session.entries == ()
 
 
 @pytest.mark.parametrize(
@@ -241,24 +239,24 @@ async def test_a_message_that_cannot_fit_is_refused(start, model_server):
 async def test_an_empty_reply_is_said_to_be_so(start, model_server, step, said):
     model_server.script(step)
     session = await start()
-    await session.say("Go")
+    await session.submit("Go")
     assert session.notices.count(said) == 1
-    assert (await session.say("Again")).status == "done"
+    assert (await session.submit("Again")).status == "done"
 
 
 async def test_plan_mode_refuses_until_its_plan_is_approved(start, model_server, workspace):
     writing = ("write_file", {"path": "a.txt", "content": "a"})
     model_server.script(calls(writing, command("touch b")), say("Plan A"), say("Plan B"), calls(writing))
     session = await start(mode="plan", allow=["run_command(touch *)", "write_file"])
-    turn = session.begin("Go")
-    assert (await session.answer("no", reason="Be bolder")).kind == "plan"
+    turn = session.submit("Go")
+    assert (await session.choose("no", reason="Be bolder")).kind == "plan"
     await until(lambda: len(model_server.requests) == 3)
     assert list(workspace.iterdir()) == []
-    card = await session.answer("yes")
+    card = await session.choose("yes")
     await turn
 
     assert "auto-edit" in card.title and card.body[0].text == "Plan B"
-    assert session.runtime.mode is Mode.AUTO_EDIT and (workspace / "a.txt").exists()
+    assert session.mode is Mode.AUTO_EDIT and (workspace / "a.txt").exists()
     last = [request["messages"][-1]["content"] for request in model_server.requests]
     assert PLAN_NOTE in last[0] and "Be bolder" in last[2] and PLAN_OVER_NOTE in last[3]
     assert len({json.dumps([r["tools"], r["messages"][0]]) for r in model_server.requests}) == 1
@@ -267,10 +265,10 @@ async def test_plan_mode_refuses_until_its_plan_is_approved(start, model_server,
 async def test_plan_mode_beats_an_approval_given_before_it(start, model_server, workspace):
     model_server.script(calls(command("touch a")), say(""))
     session = await start()
-    turn = session.begin("Go")
+    turn = session.submit("Go")
     await session.cards()
-    session.runtime.set_mode(Mode.PLAN)
-    await session.answer("yes")
+    session.set_mode(Mode.PLAN)
+    await session.choose("yes")
     await turn
     assert list(workspace.iterdir()) == []
 
@@ -278,26 +276,25 @@ async def test_plan_mode_beats_an_approval_given_before_it(start, model_server, 
 async def test_a_message_sent_again_in_plan_mode_says_so(start, model_server):
     model_server.script(fail(401), say(""))
     session = await start()
-    await session.say("Hello")
-    session.runtime.take_unsent()
-    session.runtime.set_mode(Mode.PLAN)
-    await session.say("Hello")
+    await session.submit("Hello")
+    session.set_mode(Mode.PLAN)
+    await session.submit("Hello")
     assert PLAN_NOTE in model_server.requests[1]["messages"][-1]["content"]
 
 
 async def test_a_call_that_finished_keeps_its_result_through_a_stop(start, model_server):
     model_server.script(calls(command("echo finished")))
     session = await start(mode="full-auto")
-    snapshots = session.runtime.checkpoints.around
+    snapshots = session.workspace.undo.around
 
     @asynccontextmanager
     async def stopping_afterwards(paths):
         async with snapshots(paths):
             yield
-            session.runtime.stop()
+            session.cancel()
 
-    session.runtime.checkpoints.around = stopping_afterwards
-    assert (await session.say("Go")).status == "stopped"
+    session.workspace.undo.around = stopping_afterwards
+    assert (await session.submit("Go")).status == "stopped"
     assert session.results[0].ok and "finished" in session.results[0].content
 
 
@@ -306,7 +303,7 @@ async def test_a_skill_called_as_a_tool_is_pointed_to_unless_it_is_manual(start,
     write_skill(user_skills(), "deploy", front="disable-model-invocation: true\n")
     model_server.script(calls(("code_review", {}), ("deploy", {})))
     session = await start()
-    await session.say("Go")
+    await session.submit("Go")
     ready, manual = session.results
     assert 'skill with {"name": "code-review"}' in ready.content and "is a skill" not in manual.content
 
@@ -315,7 +312,7 @@ async def test_a_call_in_a_results_tags_is_not_run_and_the_model_is_told(start, 
     written = json.dumps({"name": "write_file", "arguments": {"path": "a", "content": "a"}})
     model_server.script(say(f"<tool_response>\n{written}\n</tool_response>"))
     session = await start(tool_protocol="text")
-    assert (await session.say("Go")).status == "done"
+    assert (await session.submit("Go")).status == "done"
     assert list(workspace.iterdir()) == []
     assert "filled in:\n<tool_call>" in model_server.requests[1]["messages"][-1]["content"]
 
@@ -323,9 +320,9 @@ async def test_a_call_in_a_results_tags_is_not_run_and_the_model_is_told(start, 
 async def test_a_result_that_the_model_invents_is_pointed_out_and_not_sent_back(start, model_server):
     model_server.script(say("<tool_response>\nIt is noon.\n</tool_response>"))
     session = await start(tool_protocol="text")
-    await session.say("What time is it?")
+    await session.submit("What time is it?")
     assert "may be made up" in session.notices
-    await session.say("Are you sure?")
+    await session.submit("Are you sure?")
     assert "noon" not in json.dumps(model_server.requests[1])
 
 
@@ -333,7 +330,7 @@ async def test_a_result_that_the_model_invents_is_pointed_out_and_not_sent_back(
 async def test_calls_in_a_cycle_end_the_turn(start, model_server, length):
     model_server.fallback = lambda body: call("glob", pattern=f"*.{len(body['messages']) // 2 % length}")
     session = await start()
-    assert (await session.say("Go")).status == "failed"
+    assert (await session.submit("Go")).status == "failed"
     assert "repeating" in session.notices and len(session.results) <= 6 * length
 
 
@@ -341,7 +338,7 @@ async def test_the_same_check_after_each_new_edit_is_no_cycle(start, model_serve
     steps = [step for n in range(6) for step in (command(f"touch {n}"), command("false"))]
     model_server.script(*map(calls, steps))
     session = await start(mode="full-auto")
-    assert (await session.say("Go")).status == "done"
+    assert (await session.submit("Go")).status == "done"
     assert not any("same call" in result.content for result in session.results)
 
 
@@ -351,7 +348,7 @@ async def test_the_same_check_after_each_new_edit_is_no_cycle(start, model_serve
 async def test_a_reply_that_loops_runs_only_its_first_calls(start, model_server, workspace, words, ran):
     model_server.script(calls(*(command(f"printf {word} >> log") for word in words)))
     session = await start(mode="full-auto")
-    assert (await session.say("Go")).status == "done"
+    assert (await session.submit("Go")).status == "done"
     assert (workspace / "log").read_text() == ran and len(session.results) == len(words)
 
 
@@ -359,7 +356,7 @@ async def test_a_reply_that_loops_runs_only_its_first_calls(start, model_server,
 async def test_a_reply_has_a_limit_of_calls(start, model_server, count, status):
     model_server.script(calls(*(("todo_write", {"items": [{"text": str(n)}]}) for n in range(count))))
     session = await start(context_window=100_000)
-    assert (await session.say("Go")).status == status
+    assert (await session.submit("Go")).status == status
     assert [result.ok for result in session.results] == [n < 200 for n in range(count)]
     assert ("The limit is 200" in session.notices) == (status == "failed")
 
@@ -368,6 +365,6 @@ async def test_three_malformed_steps_in_a_row_end_the_turn(start, model_server):
     malformed = calls(("glob", "{{{"))
     model_server.script(malformed, malformed, call("glob", pattern="*"), *[malformed] * 3)
     session = await start()
-    assert (await session.say("Go")).status == "failed"
+    assert (await session.submit("Go")).status == "failed"
     assert len(session.results) == 6 and "3 times in a row" in session.notices and "JSON" in session.notices
-    assert (await session.say("Go on")).status == "done"
+    assert (await session.submit("Go on")).status == "done"

@@ -12,14 +12,13 @@ import pytest
 
 from tests.support.model_server import calls, event, fail, raw, say
 from tests.support.project import write
-from tests.support.session import Session
+from tests.support.session import DrivenSession
 from tests.support.waiting import until
 from tui.core.approval import Answer
 from tui.core.errors import UserError
 from tui.core.messages import AssistantMessage, ToolMessage, UserMessage
 from tui.core.settings import Mode
 from tui.session.options import Options
-from tui.session.session import MessageNotSent
 from tui.session.tasks import TaskSupervisor
 from tui.system.watcher import Watcher
 
@@ -66,41 +65,39 @@ async def test_whatever_happens_the_next_request_is_valid_and_no_call_runs_twice
     chance = random.Random(seed)
     model_server.fallback = unreliable(random.Random(-seed))
     session = await start(context_window=4096, max_steps=5, tool_protocol=("native", "text")[seed % 2])
-    runtime, approved, steered, handed_back = session.runtime, [], [], []
+    approved, steered, handed_back = [], [], []
 
     for number in range(12):
-        runtime.set_mode(Mode.PLAN if chance.random() < 0.15 else Mode.ASK)
-        retrying = runtime.can_retry and chance.random() < 0.3
-        turn = asyncio.create_task(runtime.retry() if retrying else runtime.turn(f"Request {number}"))
+        session.set_mode(Mode.PLAN if chance.random() < 0.15 else Mode.ASK)
+        retrying = session.can_retry and chance.random() < 0.3
+        turn = session.retry() if retrying else session.submit(f"Request {number}")
         stop_at = len(session.events) + chance.randint(1, 90)
         stopped_at = None
         pauses = itertools.cycle([0, 0, 0, 0.003])  # mostly single steps of the loop
         while not turn.done():
             await asyncio.sleep(next(pauses))
             if stopped_at is None and len(session.events) >= stop_at:
-                runtime.stop()
+                session.cancel()
                 stopped_at = len(session.recorded(AssistantMessage))
-            for pending in runtime.approvals.waiting:
+            for pending in session.approvals:
                 if chance.random() < 0.2:
                     steered.append(f"Steering {len(steered)}")
-                    runtime.steer(steered[-1])
+                    session.submit(steered[-1])
                 answer = Answer(chance.choice(["yes", "yes", "no"]))
-                runtime.approvals.answer(pending, answer)
+                session.answer(pending.id, answer)
                 if answer.approved and pending.card.kind == "call":
                     approved.append(pending.card.body[0].text.split()[1])
-        with contextlib.suppress(MessageNotSent):
-            await turn
         if stopped_at is not None:  # at most the text that was streaming is kept
             assert [m.calls for m in session.recorded(AssistantMessage)[stopped_at:]] in ([], [()])
-        assert not runtime.busy and runtime.approvals.waiting == []
-        handed_back += runtime.take_unsent().splitlines()
+        assert session.busy_since is None and session.approvals == []
+        handed_back += session.unsent.splitlines()
         if chance.random() < 0.1:
             with contextlib.suppress(UserError):
-                await runtime.compact()
+                await session.compact()
 
     model_server.fallback = say("Done.")
-    runtime.set_mode(Mode.ASK)
-    assert (await session.say("Finish")).status == "done", session.notices
+    session.set_mode(Mode.ASK)
+    assert (await session.submit("Finish")).status == "done", session.notices
     assert model_server.violations == []
     ran = (workspace / "ran").read_text().split()
     assert set(Counter(ran).values()) <= {1} and set(ran) <= set(approved)
@@ -114,35 +111,35 @@ async def test_whatever_happens_the_next_request_is_valid_and_no_call_runs_twice
 
 
 def unstarted(workspace, model_server):
-    return Session(Options(workspace, {"base_url": model_server.url, "model": "scripted"}))
+    return DrivenSession(Options(workspace, {"base_url": model_server.url, "model": "scripted"}))
 
 
 async def test_a_stop_reaches_a_message_that_waits_for_the_start(workspace, model_server):
     session = unstarted(workspace, model_server)
-    turn = session.begin("Go")
+    turn = session.submit("Go")
     await asyncio.sleep(0)
-    session.runtime.stop()
-    await session.runtime.start()
-    with pytest.raises(MessageNotSent) as refusal:
-        await turn
-    await session.runtime.close()
-    assert (refusal.value.status, refusal.value.draft, model_server.requests) == ("stopped", "Go", [])
+    session.cancel()
+    await session.start()
+    end = await turn
+    await session.close()
+    assert (end.status, end.reason) == ("stopped", "not_sent")
+    assert (session.unsent, model_server.requests) == ("Go", [])
 
 
 async def test_a_close_during_the_start_leaves_nothing_running(workspace, model_server):
     before = asyncio.all_tasks()
-    runtime = unstarted(workspace, model_server).runtime
-    starting = asyncio.create_task(runtime.start())
+    session = unstarted(workspace, model_server)
+    starting = asyncio.create_task(session.start())
     await asyncio.sleep(0)
-    await runtime.close()
+    await session.close()
     await starting
     await until(lambda: asyncio.all_tasks() <= before, timeout=10)
-    with pytest.raises(MessageNotSent):
-        await runtime.turn("Go")
+    with pytest.raises(UserError, match="closing"):
+        await session.submit("Go")
 
 
 async def test_a_stop_is_not_lost_while_a_timeout_of_the_turns_own_expires():
-    work = TaskSupervisor(lambda event: None)
+    work = TaskSupervisor(lambda event: None, lambda seconds: None)
 
     async def turn():
         with contextlib.suppress(TimeoutError):
@@ -150,7 +147,7 @@ async def test_a_stop_is_not_lost_while_a_timeout_of_the_turns_own_expires():
                 asyncio.get_running_loop().call_soon(work.stop)
                 await asyncio.Event().wait()
 
-    assert await work.stoppably(turn()) == ("stopped", None)
+    assert (await work.stoppably(turn())).status == "stopped"
 
 
 async def test_a_folder_that_is_deleted_and_made_again_is_still_watched(tmp_path):

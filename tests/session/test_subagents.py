@@ -18,17 +18,17 @@ async def test_four_explorers_run_at_once_and_a_stop_ends_them_all(start, model_
     held = [hold("Looking") for _ in range(5)]
     model_server.script(tasks(5), *held)
     session = await start()
-    turn = session.begin("Go")
+    turn = session.submit("Go")
     await until(lambda: all(step.reached.is_set() for step in held[:4]))
     assert not held[4].reached.is_set()
     held[0].release()
     await until(held[4].reached.is_set)
-    session.runtime.stop()
+    session.cancel()
 
     assert (await turn).status == "stopped"
     await until(lambda: all(step.closed.is_set() for step in held[1:]))
     assert sorted(result.ok for result in session.results) == [False] * 4 + [True]
-    assert (await session.say("Go on")).status == "done"
+    assert (await session.submit("Go on")).status == "done"
 
 
 async def test_explorers_cannot_write_or_execute_by_any_route(start, model_server, workspace):
@@ -45,7 +45,7 @@ async def test_explorers_cannot_write_or_execute_by_any_route(start, model_serve
         ("call_tool", {"name": "mcp__s__echo", "arguments": {"text": "read fine"}}),
     )
     model_server.script(tasks(1), attempts, say("The report"))
-    await (await start(mode="full-auto")).say("Go")
+    await (await start(mode="full-auto")).submit("Go")
 
     assert list(workspace.iterdir()) == []
     assert all("may only read" in told["content"] for told in model_server.requests[2]["messages"][-6:-4])
@@ -58,12 +58,12 @@ async def test_subagents_cards_join_the_one_queue_by_name(start, model_server):
     write_settings(mcpServers={"s": entry(tools=[{"name": "echo", "read_only": True}])})
     model_server.script(tasks(4), *(call("mcp__s__echo", text="hi") for _ in range(4)))
     session = await start()
-    turn = session.begin("Go")
+    turn = session.submit("Go")
     askers = sorted(pending.card.asker for pending in await session.cards(4))
     assert all("subagent" in asker for asker in askers)
     assert [sum(f"job {n}" in asker for asker in askers) for n in range(4)] == [1] * 4
     for _ in range(4):
-        await session.answer("yes")
+        await session.choose("yes")
     assert (await turn).status == "done"
 
 
@@ -72,13 +72,13 @@ async def test_a_general_subagents_changes_are_the_turns(start, model_server, wo
     model_server.models.append("small")
     model_server.script(tasks(1, "general"), call("write_file", path="a.txt", content="a\n"))
     session = await start(subagent_model="small")
-    end = await session.say("Go")
+    end = await session.submit("Go")
 
     parent, child = model_server.requests[:2]
     assert (parent["model"], child["model"]) == ("scripted", "small")
     assert names(child) == [name for name in names(parent) if name != "task"] and "skill" in names(child)
     assert "portable" in json.dumps(parent) and "portable" not in json.dumps(child)
     assert [change.path for change in end.changed] == ["a.txt"]
-    checkpoints = session.runtime.checkpoints
+    checkpoints = session.workspace.undo
     await checkpoints.apply(await checkpoints.plan("undo"))
     assert list(workspace.iterdir()) == []

@@ -24,8 +24,8 @@ async def test_the_first_message_tells_the_date_the_branch_and_the_changes(start
     committed(workspace)
     write(workspace / "a.txt", "two\n")
     session = await start()
-    await session.say("Hello")
-    await session.say("Again")
+    await session.submit("Hello")
+    await session.submit("Again")
     system, first, _, second = (message["content"] for message in model_server.requests[1]["messages"])
     assert all(fact in first for fact in (str(date.today()), "tides", "a.txt"))
     assert str(date.today()) not in system and second == "Again"
@@ -40,7 +40,7 @@ async def test_finding_out_runs_nothing_of_the_repositorys(start, model_server, 
         git(workspace, "config", key, str(script))
     write(workspace / "a.txt", "two\n")
 
-    await (await start()).say("Hello")
+    await (await start()).submit("Hello")
     assert "a.txt" in model_server.requests[0]["messages"][1]["content"]
     assert not (tmp_path / "ran").exists()
     subprocess.run(["git", "status"], cwd=workspace, stdin=subprocess.DEVNULL, capture_output=True)
@@ -54,6 +54,6 @@ async def test_a_check_runs_once_after_a_step_that_edits_its_files(start, model_
         calls(*(("write_file", {"path": f"src/{name}.py", "content": "x = 1\n"}) for name in "ab")),
     )
     session = await start()
-    assert (await session.say("Go")).status == "done"
+    assert (await session.submit("Go")).status == "done"
     assert [result.ok for result in session.results] == [True, True, True, False]
     assert "lint-42" in model_server.requests[2]["messages"][-1]["content"]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from tokenizers import Tokenizer
 
 import tui
 from tests.support.mcp_server import entry
@@ -86,14 +87,14 @@ async def test_forty_steps_over_large_files_fit_a_window_of_4096(
     play(model_server, steps, usage=usage)
     session = await start(tool_protocol=protocol)
 
-    assert (await session.say(REQUEST)).status == "done", session.notices
+    assert (await session.submit(REQUEST)).status == "done", session.notices
     assert len(session.results) == 43 and all(result.ok for result in session.results)
     for request, used in zip(model_server.requests, model_server.prompt_tokens, strict=True):
         assert used + request["max_tokens"] <= 4096
         assert any(REQUEST in message["content"] for message in request["messages"])
     last = json.dumps(model_server.requests[-1]["messages"][1:])
     assert "skill-3" in last and "Check each line twice. " * 30 not in last
-    assert session.runtime.skill_levels() == {}
+    assert session.skill_levels() == {}
 
 
 async def test_a_skill_that_compaction_dropped_is_sent_again(start, model_server):
@@ -101,11 +102,11 @@ async def test_a_skill_that_compaction_dropped_is_sent_again(start, model_server
     loading = call("skill", name="pdf")
     play(model_server, [loading, loading, say("Ok"), loading])
     session = await start()
-    await session.say("Go")
-    assert list(session.runtime.skill_levels()) == ["pdf"]
-    await session.runtime.compact()
-    assert session.runtime.skill_levels() == {}
-    await session.say("Again")
+    await session.submit("Go")
+    assert list(session.skill_levels()) == ["pdf"]
+    await session.compact()
+    assert session.skill_levels() == {}
+    await session.submit("Again")
     assert ["gently" in result.content for result in session.results] == [True, False, True]
 
 
@@ -116,7 +117,7 @@ async def test_without_a_summary_old_steps_are_trimmed_and_the_checklist_stays(
     listing = call("todo_write", items=[{"text": "Count the zebras", "status": "doing"}])
     play(model_server, [listing, *reading(30)], summary=fail(400, "no summaries here"))
     session = await start(context_window=4096)
-    assert (await session.say(REQUEST)).status == "done"
+    assert (await session.submit(REQUEST)).status == "done"
     assert session.recorded(Compaction)[-1].keep_from > 2
     assert "Count the zebras" in json.dumps(model_server.requests[-1])
 
@@ -131,8 +132,8 @@ async def test_thinking_does_not_starve_a_summary(start, model_server, thinks):
 
     play(model_server, [], summary=summary)
     session = await start(context_window=8192, reasoning="high")
-    await session.say("Leave the ledger alone.")
-    await session.runtime.compact()
+    await session.submit("Leave the ledger alone.")
+    await session.compact()
     assert len(model_server.requests) == (2 if thinks == "unless told" else 3)
     assert ("Never touch" in session.recorded(Compaction)[-1].summary) == (thinks != "for ever")
     assert ("without a summary" in session.notices) == (thinks == "for ever")
@@ -145,8 +146,8 @@ async def test_the_oldest_results_are_cut_and_no_more_than_is_needed(start, mode
     reads = [call("read_file", path=f"{n}.txt") for n in range(6)]
     play(model_server, [*reads[:earlier], say("Read."), *reads[earlier:]])
     session = await start(context_window=32_768)
-    await session.say("First")
-    await session.say("Second")
+    await session.submit("First")
+    await session.submit("Second")
     whole = [len(m["content"]) > 400 for m in model_server.requests[-1]["messages"] if m["role"] == "tool"]
     assert whole == sorted(whole) and not whole[0] and whole[3:] == [True] * 3
 
@@ -159,7 +160,7 @@ async def test_reasoning_that_goes_back_is_counted(start, model_server, tokenize
     steps = [replace(call("glob", pattern=f"*.{n}"), reasoning=text) for n, text in enumerate(thoughts)]
     play(model_server, steps, usage=False)
     session = await start()
-    assert (await session.say(REQUEST)).status == "done", session.notices
+    assert (await session.submit(REQUEST)).status == "done", session.notices
     assert thoughts[-1] in json.dumps(model_server.requests[-1])
     assert max(model_server.prompt_tokens) <= 4096
 
@@ -167,9 +168,9 @@ async def test_reasoning_that_goes_back_is_counted(start, model_server, tokenize
 async def test_a_reply_that_loops_gets_one_notice_and_the_conversation_goes_on(start, model_server):
     model_server.script(say("Let me check that again. " * 2000, piece=100))
     session = await start(context_window=8192)
-    await session.say("Hello")
+    await session.submit("Hello")
     assert "repeating itself" in session.notices and "maxOutputTokens" not in session.notices
-    assert (await session.say("Try again")).status == "done"
+    assert (await session.submit("Try again")).status == "done"
 
 
 async def test_an_overflow_corrects_the_window_compacts_and_retries(
@@ -180,8 +181,8 @@ async def test_an_overflow_corrects_the_window_compacts_and_retries(
     write(workspace / "big.txt", big("code"))
     play(model_server, reading(6))
     session = await start()
-    assert (await session.say(REQUEST)).status == "done"
-    assert session.runtime.model.window == 6000
+    assert (await session.submit(REQUEST)).status == "done"
+    assert session.workspace.models.main.window == 6000
     assert sum(used > 6000 for used in model_server.prompt_tokens) == 1
 
 
@@ -191,14 +192,14 @@ async def test_a_compacted_conversation_resumes_as_it_was_and_keeps_everything(
     write(workspace / "big.txt", big("code"))
     play(model_server, reading(20))
     first = await start(context_window=4096)
-    await first.say(REQUEST)
+    await first.submit(REQUEST)
     before = model_server.requests[-1]["messages"]
-    await first.runtime.close()
+    await first.close()
 
     second = await start(context_window=32_000, continue_last=True)
-    await second.say("Thanks")
+    await second.submit("Thanks")
     assert model_server.requests[-1]["messages"][: len(before)] == before
-    assert second.runtime.export().count("read_file\n\n```json") == 20
+    assert second.export().count("read_file\n\n```json") == 20
 
 
 @pytest.mark.parametrize("kind", ["code", "chinese"])
@@ -211,11 +212,17 @@ async def test_the_report_accounts_for_the_servers_count(
     write_settings(mcpServers={"few": entry(generate=5)})
     model_server.script(call("skill", name="pdf"), *reading(1))
     session = await start()
-    await session.say(REQUEST)
-    report = await session.runtime.context_report()
+    await session.submit(REQUEST)
+    report = await session.context_report()
 
     assert report.used == pytest.approx(model_server.prompt_tokens[-1], rel=0.02)
-    assert sum(part.tokens for part in report.parts) == pytest.approx(report.used, abs=10)
+    # The system prompt's row is what the others leave, so each row is held against the text that was sent.
+    sent, sizes = model_server.requests[-1], {part.label: part.tokens for part in report.parts}
+    tokenizer = Tokenizer.from_file(str(tokenizer_file)).compile()
+    role = sent["messages"][0]["content"].partition("\n\n")[0]
+    assert sizes["System prompt"] == pytest.approx(len(tokenizer.encode(role).ids), rel=0.5)
+    read = sent["messages"][-1]["content"]
+    assert sizes["Tool results"] == pytest.approx(len(tokenizer.encode(read).ids), rel=0.15)
     details = {name: tokens for part in report.parts for name, tokens in part.details}
     assert details["pdf"] > 300 and details["few"] > 100
     assert all(part.tokens > 0 for part in report.parts)
@@ -225,9 +232,9 @@ async def test_the_report_accounts_for_the_servers_count(
 async def test_the_servers_in_the_report_add_up_to_their_part(start, protocol):
     write_settings(toolProtocol=protocol, mcpServers={"few": entry(generate=5), "one": entry()})
     session = await start()
-    session.runtime.servers.begin()
-    await session.runtime.servers.settled()
-    (part,) = (p for p in (await session.runtime.context_report()).parts if p.label == "MCP servers")
+    session.workspace.servers.begin()
+    await session.workspace.servers.settled()
+    (part,) = (p for p in (await session.context_report()).parts if p.label == "MCP servers")
     details = dict(part.details)
     assert details["few"] > details["one"] > 0
     assert sum(details.values()) == pytest.approx(part.tokens, abs=1)
@@ -235,8 +242,6 @@ async def test_the_servers_in_the_report_add_up_to_their_part(start, protocol):
 
 @pytest.mark.parametrize("kind", ["code", "json", "chinese", "base64", "letters", "emoji", "minified"])
 def test_the_estimate_is_never_far_below_a_real_count(tokenizer_file, kind):
-    from tokenizers import Tokenizer
-
     text = big(kind)[:8000]
     real = len(Tokenizer.from_file(str(tokenizer_file)).compile().encode(text).ids)
     assert 0.6 < real / estimate(text) < 1.1
@@ -256,7 +261,7 @@ async def test_a_count_that_does_not_grow_with_the_request_is_not_believed(
         return {"prompt_tokens": 1000 if report == "constant" else uncached, "completion_tokens": 9}
 
     play(model_server, reading(10), usage=usage)
-    assert (await (await start()).say(REQUEST)).status == "done"
+    assert (await (await start()).submit(REQUEST)).status == "done"
     assert max(model_server.prompt_tokens) <= 4096
 
 
@@ -275,7 +280,7 @@ async def test_an_overflow_by_the_replys_limit_alone_is_retried_with_a_lower_one
 
     model_server.fallback = like_vllm
     session = await start()
-    assert (await session.say("Hello")).status == "done", session.notices
+    assert (await session.submit("Hello")).status == "done", session.notices
     assert len(model_server.requests) == 2 and session.recorded(Compaction) == []
 
 
@@ -296,16 +301,16 @@ async def test_a_step_larger_than_the_window_does_not_end_the_conversation(
     write(workspace / "big.txt", big("code"))
     play(model_server, [step])
     session = await start()
-    assert (await session.say(REQUEST)).status == "done", session.notices
+    assert (await session.submit(REQUEST)).status == "done", session.notices
     assert session.results[0].ok and REQUEST in model_server.requests[-1]["messages"][1]["content"]
-    await session.runtime.compact()
-    assert (await session.say("Thanks")).status == "done"
+    await session.compact()
+    assert (await session.submit("Thanks")).status == "done"
 
 
 async def test_an_attachment_that_a_smaller_window_pushes_out_is_named(start, model_server, tokenizer_file):
     model_server.window, model_server.advertise = 4096, False
     model_server.use_tokenizer(tokenizer_file)
     session = await start()
-    end = await session.runtime.turn(REQUEST, (Attachment("stdin", "word " * 9000),))
+    end = await session.submit(REQUEST, (Attachment("stdin", "word " * 9000),))
     assert end.status == "done" and "fits the window: stdin" in session.notices
     assert REQUEST in model_server.requests[-1]["messages"][-1]["content"]

@@ -21,7 +21,7 @@ def library(workspace):
     """Opens the library as a new run would. What its first scan said is in `.first_notices`."""
 
     def open_library(trusted=False, enabled=True, **settings):
-        skills = SkillManager(workspace, Settings(**settings), trusted=trusted, enabled=enabled)
+        skills = SkillManager(workspace, lambda: Settings(**settings), trusted=trusted, enabled=enabled)
         skills.first_notices = skills.refresh()
         return skills
 

@@ -92,7 +92,7 @@ def test_links_are_followed_and_one_file_counts_once(tmp_path, mine, home, libra
 
 def test_in_the_home_folder_the_users_skills_stay_theirs(home, mine):
     write_skill(mine, "pdf")
-    skills = SkillManager(home, Settings(), trusted=False, enabled=True)
+    skills = SkillManager(home, lambda: Settings(), trusted=False, enabled=True)
     skills.refresh()
     assert statuses(skills) == [("pdf", "user", "ready")]
     assert skills.consent_requests() == []

@@ -1,4 +1,4 @@
-"""What reaches the model server, through the whole runtime."""
+"""What reaches the model server, through the whole session."""
 
 import json
 
@@ -44,9 +44,9 @@ async def test_a_manual_skill_is_in_no_request_until_the_user_runs_it(start, mod
     )
     session = await start()
     model_server.script(call("skill", query="ship the release"), say("None."), say("Shipped."))
-    await session.say("Ship the release")
+    await session.submit("Ship the release")
     assert "zebra" not in json.dumps(model_server.requests)
-    await session.say("/skill:zebra")
+    await session.submit("/skill:zebra")
     assert "Stripes." in model_server.requests[-1]["messages"][-1]["content"]
 
 
@@ -57,29 +57,28 @@ async def test_each_way_of_opening_a_file_brings_its_hint(way, start, model_serv
     session = await start(file="src/a.py" if way == "flag" else None)
     if way == "read":
         model_server.script(call("read_file", path="src/a.py"), say("Read."))
-        await session.say("Look around")
-    await session.say("Mend @src/a.py" if way == "mention" else "Mend it")
+        await session.submit("Look around")
+    await session.submit("Mend @src/a.py" if way == "mention" else "Mend it")
     assert "Skills for src/a.py: python" in model_server.requests[-1]["messages"][-1]["content"]
 
 
 async def test_the_levels_are_those_of_the_next_request(start, model_server, mine):
     write_skill(mine, "pdf", "Stripes.")
     session = await start()
-    runtime = session.runtime
 
     async def shown_and_sent():
-        shown = sum(level.pages_loaded for level in runtime.skill_levels().values())
-        await session.say("Go on")
+        shown = sum(level.pages_loaded for level in session.skill_levels().values())
+        await session.submit("Go on")
         return shown, json.dumps(model_server.requests[-1]).count("Stripes.")
 
     for _ in range(2):
         model_server.script(call("skill", name="pdf"), say("Loaded."))
-        await session.say("Load it")
+        await session.submit("Load it")
         assert await shown_and_sent() == (1, 1)
-    first = runtime.conversation.id
-    await runtime.new_conversation()
+    first = session.id
+    session.new_conversation()
     assert await shown_and_sent() == (0, 0)
-    await runtime.resume(first)
+    await session.resume(first)
     assert await shown_and_sent() == (1, 1)
 
 
@@ -88,7 +87,7 @@ async def test_a_subagent_loads_for_itself_and_gets_no_catalogue(start, model_se
     session = await start()
     load, task = call("skill", name="pdf"), call("task", kind="explore", prompt="Look")
     model_server.script(load, task, load, say("Report."), say("Done."))
-    await session.say("Go")
+    await session.submit("Go")
     subagent = json.dumps(model_server.requests[3])
     assert ("Zebra." in subagent, "Stripes." in subagent) == (False, True)
 
@@ -97,8 +96,8 @@ async def test_a_credential_among_the_resources_asks(start, model_server, mine):
     write(write_skill(mine, "deploy").parent / ".env", "KEY=zebra")
     session = await start()
     model_server.script(call("skill", name="deploy", resource=".env"), say("Denied."))
-    turn = session.begin("Deploy")
-    await session.answer("no")
+    turn = session.submit("Deploy")
+    await session.choose("no")
     await turn
     assert "zebra" not in json.dumps(model_server.requests)
 
@@ -113,6 +112,6 @@ async def test_a_thousand_skills_add_at_most_100_real_tokens_to_twelve(
                 mine, f"task-{number:04}", description=f"Formats the report of department {number} for print."
             )
         model_server.script(say("Done."))
-        await (await start()).say("Format the report of department 512 for print")
+        await (await start()).submit("Format the report of department 512 for print")
     few, many = map(model_server.count, model_server.requests)
     assert 0 < many - few <= 100

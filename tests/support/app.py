@@ -1,4 +1,4 @@
-"""Drives the real app, with its real runtime, through Textual's pilot.
+"""Drives the real app, with its real session, through Textual's pilot.
 
 async with running(workspace, model_server) as user:
     await user.send("Run the tests")
@@ -36,7 +36,7 @@ async def running(workspace, server=None, *, size=WIDE, **options):
     app = make_app(workspace, server, **options)
     async with app.run_test(size=size) as pilot:
         user = User(pilot)
-        await user.until(app.started.is_set)
+        await user.until(lambda: app.loaded and app.session.started.is_set())
         yield user
 
 
@@ -50,8 +50,8 @@ class User:
         self.app = pilot.app
 
     @property
-    def runtime(self):
-        return self.app.runtime
+    def session(self):
+        return self.app.session
 
     @property
     def screen(self):
@@ -62,12 +62,16 @@ class User:
         return console.file.getvalue()
 
     @property
+    def busy(self):
+        return self.session.busy_since is not None
+
+    @property
     def draft(self):
         return self.app.composer.text
 
     @property
     def cards(self):
-        return [pending.card for pending in self.runtime.approvals.waiting]
+        return [pending.card for pending in self.session.approvals]
 
     async def until(self, condition):
         try:
@@ -119,7 +123,7 @@ class User:
         await self.press("enter")
 
     async def idle(self):
-        await self.until(lambda: not self.app.turns.busy)
+        await self.until(lambda: not self.busy)
         await self.settle()
 
     async def turn(self, text):
@@ -136,7 +140,7 @@ class User:
 
         def ready():
             now = time.monotonic()
-            showing = approvals.is_open and approvals._screen.current in self.runtime.approvals.waiting
+            showing = approvals.is_open and approvals._screen.current in self.session.approvals
             return (
                 showing
                 and not approvals._guard.too_soon(now)
@@ -151,6 +155,6 @@ class User:
         card = await self.read_card()
         pending = self.app.approvals._screen.current
         await self.press(*keys)
-        await self.until(pending.future.done)
+        await self.until(lambda: pending not in self.session.approvals)
         await self.settle()
         return card

@@ -1,40 +1,39 @@
-"""A real runtime against the scripted model server, with its events collected."""
-
-import asyncio
+"""A real session against the scripted model server, with its events collected."""
 
 import pytest
 
 from tests.support.waiting import until
 from tui.core.approval import Answer
-from tui.core.events import Notice, Recorded
+from tui.core.events import Idle, Notice, Recorded
 from tui.core.messages import ToolMessage
 from tui.session.options import Options
-from tui.session.session import Runtime
+from tui.session.session import Session
+from tui.session.workspace import Workspace
 
 
-class Session:
+class DrivenSession(Session):
     def __init__(self, options):
+        super().__init__(Workspace(options))
         self.events = []
-        self.runtime = Runtime(options, self.events.append)
+        self.workspace.subscribe(self.events.append)
 
-    async def say(self, text):
-        return await self.runtime.turn(text)
-
-    def begin(self, text):
-        return asyncio.create_task(self.runtime.turn(text))
+    @property
+    def unsent(self):
+        """What the last turn handed back to the draft."""
+        return [event.unsent for event in self.events if isinstance(event, Idle)][-1]
 
     async def cards(self, count=1):
-        await until(lambda: len(self.runtime.approvals.waiting) >= count)
-        return self.runtime.approvals.waiting
+        await until(lambda: len(self.approvals) >= count)
+        return self.approvals
 
-    async def answer(self, choice, **details):
+    async def choose(self, choice, **details):
         """Answer the first waiting card, and return it."""
         pending = (await self.cards())[0]
-        self.runtime.approvals.answer(pending, Answer(choice, **details))
+        self.answer(pending.id, Answer(choice, **details))
         return pending.card
 
     def server(self, name):
-        return next((server for server in self.runtime.servers.listing() if server.name == name), None)
+        return next((server for server in self.workspace.servers.listing() if server.name == name), None)
 
     def recorded(self, kind):
         return [e.entry for e in self.events if isinstance(e, Recorded) and isinstance(e.entry, kind)]
@@ -56,11 +55,13 @@ async def start(workspace, model_server):
     async def start(**given):
         options = {name: given.pop(name) for name in list(given) if name in Options.__dataclass_fields__}
         flags = {"base_url": model_server.url, "model": "scripted", **given}
-        sessions.append(session := Session(Options(**{"workspace": workspace, "flags": flags, **options})))
-        await session.runtime.start()
+        sessions.append(
+            session := DrivenSession(Options(**{"workspace": workspace, "flags": flags, **options}))
+        )
+        await session.start()
         return session
 
     yield start
     for session in sessions:
-        await session.runtime.close()
+        await session.close()
         assert "fault of its own" not in session.notices

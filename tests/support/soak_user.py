@@ -111,7 +111,7 @@ class Monkey:
         await self._user.pilot.resize_terminal(*size)
 
     def _kill_server(self):
-        pids = {server.pid for server in self._user.runtime.servers.listing()}
+        pids = {server.pid for server in self._user.workspace.servers.listing()}
         if ours := [child for child in psutil.Process().children() if child.pid in pids]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 self._chance.choice(ours).kill()
@@ -126,7 +126,7 @@ class Monkey:
             await asyncio.sleep(0.01)
 
     def _at_work(self):
-        return self._app.turns.busy or self._user.cards
+        return self._user.busy or self._user.cards
 
     async def finish(self):
         """With no stop: each card must come up by itself, take an answer, and let the turn end."""

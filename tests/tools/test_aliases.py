@@ -49,8 +49,8 @@ def test_their_calls_become_ours(theirs, ours):
 async def test_permissions_cards_and_events_use_our_names(start, model_server, workspace):
     model_server.script(call("Bash", cmd="touch a"), call("bash", command="mkdir b"))
     session = await start(allow=["run_command(touch *)"])
-    turn = session.begin("Go")
-    await session.answer("no")
+    turn = session.submit("Go")
+    await session.choose("no")
     await turn
     replies = [
         e.entry for e in session.events if isinstance(e, Recorded) and isinstance(e.entry, AssistantMessage)
@@ -74,7 +74,7 @@ async def test_an_argument_that_we_lack_is_named_and_one_that_matters_stops_the_
         )
     )
     session = await start(mode="full-auto")
-    await session.say("Go")
+    await session.submit("Go")
     searched, appended, elsewhere, here = session.results
     assert "no such argument: -i, head_limit" in searched.content and "(?i)" in searched.content
     assert "has no append" in appended.content and "has no workingDirectory" in elsewhere.content
@@ -84,7 +84,7 @@ async def test_an_argument_that_we_lack_is_named_and_one_that_matters_stops_the_
 async def test_an_object_is_written_as_json(start, model_server, workspace):
     content = {"name": "café", "private": True, "main": None}
     model_server.script(call("write_file", path="package.json", content=content))
-    await (await start()).say("Go")
+    await (await start()).submit("Go")
     assert json.loads((workspace / "package.json").read_bytes()) == content
 
 
@@ -99,7 +99,7 @@ async def test_read_file_gets_a_file_of_a_loaded_skill_unless_the_project_has_it
     reads = calls(*(("read_file", {"path": path}) for path in paths))
     model_server.script(call("read_file", path=paths[0]), call("skill", name="letters"), reads)
     session = await start()
-    await session.say("Go")
+    await session.submit("Go")
     early, _, bundled, own, absent = (result.content for result in session.results)
     assert "does not exist" in early and "does not exist" in absent
     assert "the skill's" in bundled and own == "the project's"

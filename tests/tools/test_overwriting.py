@@ -40,7 +40,7 @@ async def test_what_counts_as_seen(start, model_server, workspace, steps, writte
     file = put(workspace / "a.txt", "\ufeffone\r\ntwo\r\nthree\r\n")
     model_server.script(*(calls(*step) for step in steps))
     session = await start(mode="full-auto")
-    await session.say("Go")
+    await session.submit("Go")
     assert (file.read_bytes() == "\ufeffnew\r\n".encode()) == session.results[-1].ok == written
     assert written or "two\nthree\n" in session.results[-1].content
 
@@ -49,18 +49,18 @@ async def test_a_mention_counts_and_so_does_an_earlier_run(start, model_server, 
     file = put(workspace / "a.txt", "one\n")
     model_server.script(say("Seen."), calls(WRITE))
     first = await start()
-    await first.say("Look at @a.txt")
-    name = first.runtime.conversation.id
-    await first.runtime.new_conversation()
-    await first.runtime.resume(name)
-    await first.say("Go")
+    await first.submit("Look at @a.txt")
+    name = first.id
+    first.new_conversation()
+    await first.resume(name)
+    await first.submit("Go")
     assert file.read_text() == "new\n"
 
 
 async def test_what_a_subagent_read_does_not_count_for_its_parent(start, model_server, workspace):
     file = put(workspace / "a.txt", "one\n")
     model_server.script(call("task", prompt="Read it"), calls(READ), say("Read."), calls(WRITE))
-    await (await start()).say("Go")
+    await (await start()).submit("Go")
     assert file.read_text() == "one\n"
 
 

@@ -34,7 +34,9 @@ class Agent:
             path.write_text(text)
 
     async def end(self):
-        return {change.path: (change.added, change.removed) for change in await self.checkpoints.end_turn()}
+        return {
+            change.path: (change.added, change.removed) for change in (await self.checkpoints.end_turn())[1]
+        }
 
     async def turn(self, *scripts):
         for script in scripts:

@@ -51,7 +51,7 @@ async def test_on_a_terminal_undo_asks(agent, workspace, cli):
 
 
 def test_history_lists_conversations(workspace, cli):
-    conversation = Conversation.new(workspace)
+    conversation = Conversation(workspace)
     conversation.append(UserMessage("Mend the cart"))
     conversation.close()
     (row,) = json.loads(cli("history", "--json").stdout)["conversations"]

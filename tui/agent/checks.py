@@ -7,6 +7,8 @@ from tui.core.messages import ToolMessage
 
 
 class Checks(Hook):
+    """Runs each command whose glob matches a file that the last step edited."""
+
     def __init__(self, checks: Sequence[tuple[str, str]]) -> None:
         self._checks = checks
 

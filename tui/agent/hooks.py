@@ -1,8 +1,9 @@
-"""The points of a turn at which assistance and the user's checks join in."""
+"""The four points of a turn at which assistance, checks and restrictions join in."""
 
 from collections.abc import Sequence
 
 from tui.core.messages import Attachment, ToolMessage, UserMessage
+from tui.core.tool import Action
 
 
 class Hook:
@@ -12,8 +13,11 @@ class Hook:
         """What to send with the user's message, within `budget` tokens."""
         return ()
 
+    async def before_tool(self, action: Action) -> None:
+        """Raise ToolError to refuse a prepared call, before the user is asked about it."""
+
     async def before_reply(self, results: Sequence[ToolMessage]) -> Sequence[str | Attachment]:
-        """Commands to run and remarks to make before the model replies to `results`, or to the user."""
+        """Commands to run and remarks to make after a step's tools, or with no `results` after a message."""
         return ()
 
     async def on_stop(self) -> Attachment | None:

@@ -18,6 +18,8 @@ async def _no_steering() -> bool:
 
 
 class Loop:
+    """Runs one agent until its model gives a reply without a call."""
+
     def __init__(
         self, window: Window, calls: ToolRunner, emit: Emit, max_steps: int, hooks: Sequence[Hook] = ()
     ) -> None:
@@ -47,7 +49,8 @@ class Loop:
             if not await steer() and not message.calls and not await self._objected():
                 return message
         raise UserError(
-            f"Stopped after {self._max_steps} steps. Say “go on”, or raise maxSteps in the settings."
+            f"Stopped after {self._max_steps} steps. Say “go on”, or raise maxSteps in the settings.",
+            "max_steps",
         )
 
     async def _run(self, calls: Sequence[ToolCall]) -> list[ToolMessage]:

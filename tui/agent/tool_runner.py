@@ -1,6 +1,7 @@
 """Runs the calls of one reply: checked, approved, snapshotted, and each given exactly one result."""
 
 import asyncio
+import difflib
 import itertools
 import os
 import time
@@ -11,9 +12,11 @@ from functools import partial
 from pathlib import Path
 
 from tui.agent.context.history import History
+from tui.agent.hooks import Hook
 from tui.agent.profile import PromptAndTools
 from tui.agent.repeat_detector import RepeatDetector
-from tui.core.approval import Answer, ApprovalQueue, ApprovalRequest
+from tui.core.approval import Answer, ApprovalRequest
+from tui.core.approval_queue import ApprovalQueue
 from tui.core.errors import ToolError, UserError
 from tui.core.events import CallUpdated, Emit, Notice
 from tui.core.messages import Result, ToolCall, ToolMessage
@@ -26,7 +29,6 @@ from tui.tools import aliases
 from tui.tools.truncate import truncate_result
 from tui.undo.service import UndoService
 
-_ONLY_READ = "Refused: you may only read. Say in your report what should be done."
 _NOT_RUN = Result("Not run: the user stopped the turn.", ok=False, summary="stopped")
 _CUT_SHORT = Result(
     "The user stopped this while it ran. It may have had effects.", ok=False, summary="stopped"
@@ -38,9 +40,9 @@ class ToolPolicy:
     """What every call passes through, whichever agent makes it."""
 
     workspace: Path
-    gate: PermissionChecker
+    permissions: PermissionChecker
     approvals: ApprovalQueue
-    checkpoints: UndoService
+    undo: UndoService
     mode: Callable[[], Mode]
 
 
@@ -49,6 +51,7 @@ class _PendingCall:
     call: ToolCall
     context: CallContext
     action: Action | None = None
+    decision: Decision | None = None
     answer: asyncio.Future[Answer] | None = None
     started: float | None = None
     seconds: float = 0.0
@@ -62,25 +65,25 @@ class _PendingCall:
 
 
 class ToolRunner:
+    """Runs an agent's tool calls in order, with neighbouring reads in parallel."""
+
     def __init__(
         self,
         profile: PromptAndTools,
         policy: ToolPolicy,
         history: History,
         emit: Emit,
-        *,
+        hooks: Sequence[Hook],
         asker: str = "agent",
-        read_only: bool = False,
     ) -> None:
         self._listed = [tool.spec.name for tool in profile.tools]
         self._tools = {tool.spec.name: tool for tool in (*profile.unlisted, *profile.tools)}
-        self._withheld = {t.spec.name for t in profile.supplies.builtin if t.access is not Access.READ}
-        self._advice = profile.supplies.advice
+        self._advisers = [part.advice for part in profile.contributions if part.advice]
         self._policy = policy
         self._history = history
         self._emit = emit
         self._asker = asker
-        self._read_only = read_only
+        self._hooks = hooks
         self._repeats = RepeatDetector()
 
     async def run(self, calls: Sequence[ToolCall], budget: int) -> None:
@@ -94,7 +97,7 @@ class ToolRunner:
             await self._queue_cards(jobs)
             for reads, neighbours in itertools.groupby(jobs, lambda job: job.reads):
                 for group in [list(neighbours)] if reads else [[job] for job in neighbours]:
-                    tasks = [asyncio.create_task(self._finish(job)) for job in group]
+                    tasks = [asyncio.create_task(self._finish(job, not recorded)) for job in group]
                     for job, task in zip(group, tasks, strict=True):
                         # Awaited directly, a tool that swallowed the stop would keep the turn going.
                         await asyncio.wait([task])
@@ -122,12 +125,12 @@ class ToolRunner:
             except Exception:  # it gets a second try in its turn, when earlier calls have had their effect
                 continue
         for job in jobs:
-            if job.action and (decision := self._decide(job.action)).verdict == "ask":
-                job.answer = self._ask(job, job.action, decision)
+            if job.action:
+                await self._judge(job, job.action)
 
-    async def _finish(self, job: _PendingCall) -> None:
+    async def _finish(self, job: _PendingCall, first: bool) -> None:
         try:
-            result = await self._carry_out(job)
+            result = await self._carry_out(job, first)
         except Unseen as error:
             result = Result(str(error), ok=False, summary="not read yet", seen=(error.version,))
         except UserError as error:
@@ -140,17 +143,19 @@ class ToolRunner:
             truncate_result, result, job.context.budget, self._policy.workspace
         )
 
-    async def _carry_out(self, job: _PendingCall) -> Result:
+    async def _carry_out(self, job: _PendingCall, first: bool) -> Result:
+        if job.answer is None and not (first and job.action):
+            # No card shows the action, and earlier calls may have changed what it would do.
+            job.action = await self._prepare(job.call, replace(job.context, planned={}))
+            await self._judge(job, job.action)
         action = job.action
-        if action is None or job.answer is None:
-            # No card shows it, and earlier calls may have changed what it would do.
-            action = job.action = await self._prepare(job.call, replace(job.context, planned={}))
-            if (decision := self._decide(action)).verdict == "ask":
-                job.answer = self._ask(job, action, decision)
-        if job.answer and not (answer := await job.answer).approved:
-            return _denied(answer)
-        if (decision := self._decide(action)).verdict == "refuse":
-            return Result(decision.reason, ok=False, summary="refused")
+        assert action and job.decision
+        if job.answer:
+            if not (answer := await job.answer).approved:
+                return _denied(answer)
+            job.decision = self._decide(action)  # the mode may have changed while the card waited
+        if job.decision.verdict == "refuse":
+            return Result(job.decision.reason, ok=False, summary="refused")
         self._emit(CallUpdated(job.call, "running", action.tool, action.subject))
         async with self._snapshots(action):
             job.started = time.monotonic()
@@ -183,27 +188,34 @@ class ToolRunner:
     def _find(self, name: str) -> Tool:
         if tool := self._tools.get(name):
             return tool
-        if name in self._withheld:
-            raise ToolError(_ONLY_READ)
-        if advice := self._advice(name):
+        if advice := "".join(advise(name) for advise in self._advisers):
             raise ToolError(f"There is no tool {name!r}. {advice}")
-        import difflib
-
         near = [known for known in self._tools if name and known.endswith(f"__{name}")][:3]
         if near := near or difflib.get_close_matches(name, self._tools, cutoff=0.7):
             raise ToolError(f"There is no tool {name!r}. Did you mean {' or '.join(near)}?")
         raise ToolError(f"There is no tool {name!r}. The tools are: {', '.join(self._listed)}.")
 
+    async def _judge(self, job: _PendingCall, action: Action) -> None:
+        """Decide on an action, and queue its card if the user must be asked."""
+        try:
+            for hook in self._hooks:
+                await hook.before_tool(action)
+            job.decision = self._decide(action)
+        except ToolError as refusal:
+            job.decision = Decision("refuse", str(refusal))
+        if job.decision.verdict == "ask":
+            job.answer = self._ask(job, action, job.decision)
+
     def _decide(self, action: Action) -> Decision:
-        if self._read_only and action.access is not Access.READ:
-            return Decision("refuse", _ONLY_READ)
-        return self._policy.gate.decide(action, self._policy.mode())
+        return self._policy.permissions.decide(action, self._policy.mode())
 
     def _ask(self, job: _PendingCall, action: Action, decision: Decision) -> asyncio.Future[Answer]:
-        card = self._policy.gate.card(action, decision, self._asker)
+        card = self._policy.permissions.card(action, decision, self._asker)
         self._emit(CallUpdated(job.call, "waiting", action.tool, action.subject))
-        answer = self._policy.approvals.ask(card, covered=lambda: self._decide(action).verdict == "allow")
-        # Not left until the call's turn: a standing permission releases the other waiting cards now.
+        answer = self._policy.approvals.ask(
+            card, job.call.id, lambda: self._decide(action).verdict == "allow"
+        )
+        # An "always allow" answer is saved at once, so that queued requests that it covers are approved too.
         answer.add_done_callback(partial(self._remember, action, card))
         return answer
 
@@ -214,7 +226,7 @@ class ToolRunner:
             if action.on_approved:
                 action.on_approved()
             if card.grant and answer.choice in ("conversation", "workspace"):
-                self._policy.gate.grant(card.grant, answer.choice)
+                self._policy.permissions.grant(card.grant, answer.choice)
         except UserError as error:
             self._emit(Notice(str(error), "warning"))
         self._policy.approvals.release_covered()
@@ -222,7 +234,7 @@ class ToolRunner:
     def _snapshots(self, action: Action) -> AbstractAsyncContextManager[object]:
         if action.kind in ("internal", "read"):
             return nullcontext()
-        return self._policy.checkpoints.around(action.paths if action.kind == "edit" else None)
+        return self._policy.undo.around(action.paths if action.kind == "edit" else None)
 
     def _record(self, job: _PendingCall) -> None:
         if job.whole and not job.result:

@@ -1,4 +1,4 @@
-"""The full-screen app: a reader of the runtime's events."""
+"""The full-screen app: a reader of the session's events."""
 
 from textual import constants
 

@@ -1,4 +1,4 @@
-"""The app: hands the runtime's events to the widgets, and lends commands and panes what they share."""
+"""The app: hands the session's events to the widgets, and lends commands and panes what they share."""
 
 import asyncio
 import importlib
@@ -6,6 +6,7 @@ import math
 import os
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
@@ -27,27 +28,47 @@ from tui.app.widgets.status_bars import Header, StatusLine
 from tui.app.widgets.welcome import welcome
 from tui.core.approval import TextBlock
 from tui.core.errors import UserError
-from tui.core.events import Activity, Changed, Event, Notice, Recorded
+from tui.core.events import (
+    Activity,
+    ApprovalRequested,
+    ApprovalResolved,
+    Changed,
+    Event,
+    Idle,
+    Notice,
+    Recorded,
+)
 from tui.session.options import Options
-from tui.settings.load import load_settings
 
 if TYPE_CHECKING:
     from tui.app.dialogs.dialog import Dialog
-    from tui.session.session import Runtime
+    from tui.session.commands import CommandRegistry
+    from tui.session.session import Session
+    from tui.session.workspace import Workspace
 
 T = TypeVar("T")
 SECOND_PRESS = 2.0
 """Seconds within which a second Ctrl+C quits."""
+REMEDIES = {
+    "busy": "Wait for it, or stop it with Esc.",
+    "no_model": "Pick one with /model.",
+    "can_enlarge": "/enlarge gives it a larger one.",
+    "can_redo": "/redo reverses this.",
+    "can_undo": "/undo reverses this.",
+}
+"""The app's words for the way out, by the code of a notice or an error."""
 
 
 def _only_edits(event: events.Key | events.Paste) -> bool:
-    """Whether the draft can take it without the runtime, which completion and every other key need."""
+    """Whether the draft can take it without the session, which completion and every other key need."""
     if not isinstance(event, events.Key):
         return False
     return event.key == "backspace" or (event.is_printable and event.character not in ("/", "@"))
 
 
 class GbsApp(App[None], inherit_bindings=False):
+    """The full-screen front end. Its parts call it `gbs`, since Textual keeps `app` for itself."""
+
     TITLE = "gbs-tui"
     CSS_PATH = Path(__file__).with_name("app.tcss")
     ENABLE_COMMAND_PALETTE = False  # ours lists the slash commands, in the picker that they use
@@ -57,30 +78,30 @@ class GbsApp(App[None], inherit_bindings=False):
         Binding("f4", "cards", priority=True),
     ]
 
-    runtime: "Runtime"
-    """There once `loaded` is true. It is imported after the first paint, which it would delay."""
+    workspace: "Workspace"
+    session: "Session"
+    """Both are there once `loaded` is true. Importing them sooner would delay the first paint."""
 
     def __init__(self, options: Options, on_loaded: Callable[[], None] | None = None) -> None:
         # With the terminal's own colours Textual sends no colour codes at all; otherwise it sends greys.
         super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.animation_level = "none"
         self.failure: BaseException | None = None
-        self.started = asyncio.Event()
         self.loaded = False
-        self.workspace = options.workspace
+        self.folder = options.workspace
         self._options = options
         self._on_loaded = on_loaded
         self._loading: asyncio.Task[None] | None = None
         self._interrupted_at = -math.inf
         for theme in THEMES:
             self.register_theme(theme)
-        wanted = load_settings(**options.flags)[0].theme or ""
+        wanted = options.read_settings()[0].theme or ""
         self.theme = PLAIN.name if self.no_color else wanted if wanted in self.available_themes else DARK.name
 
     def get_default_screen(self) -> MainScreen:
         self.header, self.status = Header(self), StatusLine(self)
         self.transcript = Transcript()
-        self.composer = Composer(self.workspace, self._completions)
+        self.composer = Composer(self.folder, self._completions)
         self.sidebar = Sidebar(self)
         self.approvals, self.turns = ApprovalController(self), SubmitController(self)
         self.main = MainScreen(self)
@@ -99,7 +120,9 @@ class GbsApp(App[None], inherit_bindings=False):
     async def _load(self) -> None:
         async def load() -> None:
             module = await asyncio.to_thread(importlib.import_module, "tui.session.session")
-            self.runtime, self.loaded = module.Runtime(self._options, self.emit), True
+            self.workspace = module.Workspace(self._options)
+            self.workspace.subscribe(self.emit)
+            self.session, self.loaded = module.Session(self.workspace), True
             if self._on_loaded:
                 self._on_loaded()
             self._show_status()
@@ -110,47 +133,48 @@ class GbsApp(App[None], inherit_bindings=False):
         await self._loading
 
     async def _start(self) -> None:
-        if (theme := self.runtime.settings.theme) and theme not in self.available_themes:
+        if (theme := self.workspace.settings().theme) and theme not in self.available_themes:
             self.emit(Notice(f"There is no theme named {theme}. /theme lists them.", "warning"))
         try:
-            await self.runtime.start()
+            await self.session.start()
         finally:
-            self.started.set()
             self.sidebar.mark_stale(self.sidebar.skills, self.sidebar.servers)
-        if self.runtime.model is None or self.runtime.settings.local is not None:
+        if self.workspace.models.info is None or self.workspace.settings().local is not None:
             from tui.app.commands.model import first_run
 
             await first_run(self)
 
     async def on_unmount(self) -> None:
         if self.loaded:
-            await self.runtime.close()
+            await self.session.close()
 
     def emit(self, event: Event) -> None:
         if not self.is_running:
             return
-        if isinstance(event, Notice) and event.in_app:
-            event = Notice(f"{event.text} {event.in_app}", event.level)
+        if isinstance(event, Notice) and event.code in REMEDIES:
+            event = Notice(f"{event.text} {REMEDIES[event.code]}", event.level)
         self.transcript.handle(event)
         match event:
             case Activity(text):
                 self.status.set_activity(text)
-            case Changed("cards"):
+            case ApprovalRequested() | ApprovalResolved():
                 self.status.refresh()
                 self.approvals.review()
             case Changed("servers"):
                 self.sidebar.mark_stale(self.sidebar.servers)
             case Changed("conversation"):
-                self.transcript.load(self.runtime.conversation.entries)
-            case Changed() | Recorded():
-                self.turns.notice(event)
-                self._show_status()
-                self.sidebar.mark_stale(self.sidebar.skills)
+                self.transcript.load(self.session.entries)
+            case Idle():
+                self.turns.on_idle(event)
+        if isinstance(event, Changed | Recorded | Idle) and event != Changed("servers"):
+            self._show_status()
+            self.sidebar.mark_stale(self.sidebar.skills)
 
     def _show_status(self) -> None:
         self.header.refresh()
-        self.status.refresh()
-        self.transcript.set_welcome(welcome(has_model=self.runtime.model is not None))
+        self.status.follow_session()
+        self.turns.show_queue()
+        self.transcript.set_welcome(welcome(has_model=self.workspace.models.info is not None))
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
@@ -171,7 +195,7 @@ class GbsApp(App[None], inherit_bindings=False):
             return
         # Servers and the model's client get ready while a message is typed, but not for a mere command.
         if (text := self.composer.text) and (text[0] != "/" or text.startswith(("/mcp:", "/skill:"))):
-            self.runtime.warm_up()
+            self.session.warm_up()
         self.approvals.review()
 
     def on_completion_list_toggled(self) -> None:
@@ -231,16 +255,33 @@ class GbsApp(App[None], inherit_bindings=False):
             try:
                 await work
             except UserError as problem:
-                self.emit(Notice(str(problem), "error"))
+                self.emit(Notice(str(problem), "error", problem.code))
                 if self.sidebar.opened:  # it may be covering the conversation
                     self.status.flash(str(problem), 6)
 
         self.run_worker(run(), group="commands")
 
-    def run_command(self, name: str, arguments: str = "", draft: str = "") -> None:
-        from tui.app.commands.table import run
+    @cached_property
+    def commands(self) -> "CommandRegistry":
+        """The session's registry with the app's actions in it. Their dialogs are imported only now."""
+        from tui.app.commands.table import actions
 
-        self.attempt(run(self, name, arguments, draft))
+        self.session.commands.add(*actions(self))
+        return self.session.commands
+
+    def run_command(self, name: str, arguments: str = "", draft: str = "") -> None:
+        """A command that is not accepted goes back to the composer as `draft`."""
+
+        async def run() -> None:
+            await self.session.started.wait()
+            try:
+                action = self.commands.accept(name, arguments)
+            except UserError:
+                self.restore_draft(draft)
+                raise
+            await action
+
+        self.attempt(run())
 
     async def ask(self, dialog: "Dialog[T]") -> T | None:
         """Show a dialog until it has a result. None if the user closed it."""
@@ -260,9 +301,10 @@ class GbsApp(App[None], inherit_bindings=False):
         await self.ask(Pager(title, passages))
 
     def _completions(self, trigger: str) -> Iterable[Completion]:
-        from tui.app.commands.table import completions
-
-        return completions(self, trigger)
+        if trigger == "/":
+            return (Completion(f"/{c.name}", c.hint, c.description) for c in self.commands)
+        resources = self.workspace.servers.resources()
+        return (Completion(f"@{server}:{r.uri}", "", r.description or r.name) for server, r in resources)
 
     def _handle_exception(self, error: Exception) -> None:
         self.failure = self.failure or (error.error if isinstance(error, WorkerFailed) else error)

@@ -52,7 +52,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
             gbs.turns.stop()
 
     def action_next_mode(self) -> None:
-        self._gbs.runtime.set_mode(NEXT_MODE.get(self._gbs.runtime.mode, Mode.ASK))
+        self._gbs.session.set_mode(NEXT_MODE.get(self._gbs.session.mode, Mode.ASK))
 
     def action_pane(self, name: str) -> None:
         sidebar = self._gbs.sidebar
@@ -71,7 +71,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         await palette(self._gbs)
 
     def action_skip_wait(self) -> None:
-        self._gbs.runtime.skip_wait()
+        self._gbs.session.skip_wait()
 
     def action_fold_all(self) -> None:
         self._gbs.transcript.toggle_all()

@@ -1,22 +1,29 @@
 """Putting the assistance for one turn together."""
 
+from pathlib import Path
+
 from tui.agent.context.history import History
 from tui.agent.hooks import Hook
-from tui.agent.profile import Supplies
 from tui.assist.briefing import Briefing
 from tui.assist.constrained import ConstrainedModel
 from tui.assist.follow_up import FollowUp
 from tui.assist.project import Project
 from tui.core.model import Model
 from tui.core.settings import Settings
+from tui.core.tool import Contribution
 from tui.skills.snapshot import SkillSnapshot
 
 
 def assist(
-    model: Model, supplies: Supplies, skills: SkillSnapshot, history: History, settings: Settings
+    model: Model,
+    workspace: Path,
+    skills: SkillSnapshot,
+    servers: Contribution,
+    history: History,
+    settings: Settings,
 ) -> tuple[Model, tuple[Hook, ...]]:
     """The model to use, and the hooks. A tool protocol that the user has chosen is kept."""
-    project = Project(supplies.workspace)
+    project = Project(workspace)
     if model.constrains and settings.tool_protocol == "auto":
-        model = ConstrainedModel(model, project, supplies.servers)
-    return model, (Briefing(project, skills, supplies.servers, history), FollowUp(project, history))
+        model = ConstrainedModel(model, project, servers)
+    return model, (Briefing(project, skills, servers, history), FollowUp(project, history))

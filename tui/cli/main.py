@@ -7,6 +7,7 @@ import importlib
 import io
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from tui.cli.arguments import options_from, parse
@@ -65,17 +66,18 @@ def _dispatch(args: argparse.Namespace) -> int:
 
 
 def _run_command(args: argparse.Namespace, options: Options) -> int:
-    from tui.settings.load import load_settings
+    from tui.session.workspace import Workspace
 
     gc.enable()
-    settings, notices = load_settings(**options.flags)
-    for notice in notices:
+    # `trust` stores consent, which --trust would only pretend to have.
+    workspace = Workspace(replace(options, trust=options.trust and args.command != "trust"))
+    for notice in workspace.settings.warnings:
         _complain(notice, 0)
     module = importlib.import_module(f"tui.cli.commands.{'undo' if args.command == 'redo' else args.command}")
     # These have no data to give, only words, and with --json a script must still be able to parse stdout.
     wordy = args.json and (args.command == "trust" or getattr(args, "action", None) in _WORDY_ACTIONS)
     with contextlib.redirect_stdout(sys.stderr) if wordy else contextlib.nullcontext():
-        code: int = module.run(args, options.workspace, settings)
+        code: int = module.run(args, workspace)
     if wordy and code == 0:
         print('{"ok": true}')
     return code

@@ -6,7 +6,17 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from tui.core.messages import AssistantMessage, Compaction, Entry, Json, ToolMessage, TurnEnd, UserMessage
+from tui.core.messages import (
+    AssistantMessage,
+    Compaction,
+    Entry,
+    Json,
+    Message,
+    ToolMessage,
+    TurnEnd,
+    UserMessage,
+)
+from tui.core.settings import Mode
 
 _CLASSES: dict[str, Any] = {
     "user": UserMessage,
@@ -19,16 +29,32 @@ _NAMES = {cls: name for name, cls in _CLASSES.items()}
 
 
 def encode(entry: Entry) -> Json:
-    return {"type": _NAMES[type(entry)], **_plain(entry)}
+    record = {"type": _NAMES[type(entry)], **_plain(entry)}
+    if isinstance(entry, Message):
+        holder, key = _content(record)
+        images = [{"type": "image", **image} for image in holder.pop("images", ())]
+        holder["parts"] = [{"type": "text", "text": holder.pop(key, "")}, *images]
+    return record
 
 
-def decode(record: Any) -> Entry:
-    """Raises ValueError if the record is not an entry."""
+def decode(record: Any, line: int) -> Entry:
+    """Raises ValueError if the record is not an entry. One of version 1 gets its line's number as its id."""
     try:
-        entry: Entry = _reader(_CLASSES[record["type"]])(record)
+        holder, key = _content(record)
+        if "parts" in holder:
+            holder[key] = "".join(part["text"] for part in holder["parts"] if part["type"] == "text")
+            holder["images"] = [part for part in holder["parts"] if part["type"] == "image"]
+        elif any(note.startswith("Plan mode: ") for note in record.get("notes", ())):
+            record["mode"] = Mode.PLAN  # version 1 shows the mode only by this note
+        entry: Entry = _reader(_CLASSES[record["type"]])({"id": str(line), **record})
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError("not an entry") from error
     return entry
+
+
+def _content(record: Json) -> tuple[Json, str]:
+    """The object that holds a message's content, and the name of its text in memory and in version 1."""
+    return (record["result"], "content") if record["type"] == "tool" else (record, "text")
 
 
 def _plain(value: Any) -> Any:
@@ -51,6 +77,8 @@ def _reader(hint: Any) -> Callable[[Any], Any]:
     if origin is types.UnionType:
         present = _reader(get_args(hint)[0])
         return lambda value: None if value is None else present(value)
+    if hint is Mode:
+        return Mode
     if origin is Literal:
         return {choice: choice for choice in get_args(hint)}.__getitem__
     expected = (int, float) if hint is float else origin or hint

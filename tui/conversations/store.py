@@ -13,9 +13,10 @@ from tui.conversations.serialize import decode, encode
 from tui.core.errors import UserError
 from tui.core.messages import AssistantMessage, Compaction, Entry, Message, Result, ToolMessage, UserMessage
 from tui.system.app_dirs import workspace_folder
-from tui.system.jsonl import VERSION, Journal, encode_line, read_header
+from tui.system.jsonl import Journal, encode_line, read_header
 from tui.text.sanitize import one_line, plural
 
+VERSION = 2
 # Every line ends with the number of messages so far, so that a listing needs only a file's two ends.
 _COUNT = re.compile(rb'"n": ?(\d+)\}\r?\n')
 _BLOCK = 4096
@@ -23,6 +24,8 @@ _BLOCK = 4096
 
 @dataclass(frozen=True)
 class ConversationSummary:
+    """A stored conversation's row in a listing."""
+
     id: str
     title: str
     started: datetime
@@ -31,20 +34,18 @@ class ConversationSummary:
 
 
 class Conversation:
+    """A conversation's entries and their file. A new one gets its file with its first entry."""
+
     def __init__(self, workspace: Path) -> None:
         self.id = os.urandom(5).hex()
         self.entries: list[Entry] = []
         self.notices: list[str] = []
         self._folder = _folder(workspace)
         self._journal: Journal | None = None
+        self._header = b""
         self._saved = 0
         self._saved_messages = 0
         self._failing = False
-
-    @classmethod
-    def new(cls, workspace: Path) -> "Conversation":
-        """An empty conversation. It gets its file with its first entry."""
-        return cls(workspace)
 
     @classmethod
     def open(cls, workspace: Path, id: str) -> "Conversation":
@@ -55,11 +56,12 @@ class Conversation:
             with contextlib.ExitStack() as stack:
                 journal = stack.enter_context(contextlib.closing(Journal(path)))
                 ours = journal.try_lock()
-                self.entries, damaged = _parse(path, journal.read())
+                self.entries, damaged = _parse(path, lines := journal.read())
                 if ours and not damaged:
                     stack.pop_all()
                     self.id, self._journal, self._saved = path.stem, journal, len(self.entries)
                     self._saved_messages = sum(isinstance(entry, Message) for entry in self.entries)
+                    self._header = b"".join(lines[:1])
                     return self
         except OSError as error:
             raise UserError(f"Could not open {path}: {error.strerror}.") from None
@@ -103,6 +105,10 @@ class Conversation:
         if not self._journal.size:
             header = {"version": VERSION, "started": _stamp(), "title": _title(self.entries)}
             self._journal.append([encode_line(header)])
+        elif old := re.match(rb'(.*?"version": *)1\b', self._header):
+            # The old lines stay as they are. The new number keeps older releases from misreading the rest.
+            self._journal.overwrite_start(b"%b%d" % (old[1], VERSION))
+            self._header = b""
         for entry in self.entries[self._saved :]:
             count = self._saved_messages + isinstance(entry, Message)
             self._journal.append([encode_line({**encode(entry), "n": count})])
@@ -154,9 +160,9 @@ def _parse(path: Path, lines: list[bytes]) -> tuple[list[Entry], list[int]]:
     for number, line in enumerate(lines, 1):
         try:
             if number == 1:
-                read_header(path, line)
+                read_header(path, line, VERSION)
             elif line.strip():
-                entries.append(decode(json.loads(line.decode())))
+                entries.append(decode(json.loads(line.decode()), number))
         except (ValueError, RecursionError):
             damaged.append(number)
     return entries, damaged
@@ -181,7 +187,7 @@ def _summarise(path: Path) -> ConversationSummary:
     with path.open("rb") as file:
         updated = datetime.fromtimestamp(os.fstat(file.fileno()).st_mtime, UTC)
         try:
-            header = read_header(path, file.readline(_BLOCK))
+            header = read_header(path, file.readline(_BLOCK), VERSION)
             title, started = str(header["title"]), datetime.fromisoformat(header["started"]).astimezone(UTC)
         except (ValueError, KeyError, TypeError):
             title, started = "(damaged)", updated

@@ -1,11 +1,9 @@
-"""The queue of everything that waits for the user. The core owns it; a front end only answers."""
+"""What the user is asked to approve, and their answers. The app shows each request as a card."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from tui.core.events import Changed, Emit
 from tui.core.messages import Json
 
 
@@ -29,6 +27,8 @@ class Grant:
 
 @dataclass(frozen=True)
 class ApprovalRequest:
+    """A question for the user: about a tool call, a repository's extensions, a plan, or from a server."""
+
     kind: Literal["call", "consent", "plan", "question"]
     title: str
     asker: str = "agent"
@@ -43,6 +43,8 @@ class ApprovalRequest:
 
 @dataclass(frozen=True)
 class Answer:
+    """The user's answer to an approval request."""
+
     choice: Literal["yes", "conversation", "workspace", "no", "unanswered"]
     """`conversation` and `workspace` are a yes with the card's grant. `unanswered` is never remembered."""
     reason: str = ""
@@ -55,7 +57,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class ConsentRequest:
-    """Something of the repository's that waits for consent."""
+    """A request to use a repository's skills or servers, with the function that stores the answer."""
 
     card: ApprovalRequest
     record: Callable[[bool], None]
@@ -65,41 +67,9 @@ class ConsentRequest:
 
 @dataclass(frozen=True, eq=False)
 class PendingApproval:
+    """An approval request in the queue. A front end answers it by its `id`."""
+
+    id: int
     card: ApprovalRequest
-    future: asyncio.Future[Answer]
-    covered: Callable[[], bool] | None = None
-
-
-class ApprovalQueue:
-    def __init__(self, emit: Emit) -> None:
-        self._emit = emit
-        self._queue: list[PendingApproval] = []
-
-    @property
-    def waiting(self) -> list[PendingApproval]:
-        return [pending for pending in self._queue if not pending.future.done()]
-
-    def ask(self, card: ApprovalRequest, covered: Callable[[], bool] | None = None) -> asyncio.Future[Answer]:
-        """Queue a card. Cancelling the future withdraws it; `covered` says when it need not wait any more."""
-        pending = PendingApproval(card, asyncio.get_running_loop().create_future(), covered)
-        pending.future.add_done_callback(lambda _: self._remove(pending))
-        self._queue.append(pending)
-        self._emit(Changed("cards"))
-        return pending.future
-
-    def answer(self, pending: PendingApproval, answer: Answer) -> None:
-        if not pending.future.done():
-            pending.future.set_result(answer)
-
-    def release_covered(self) -> None:
-        for pending in self.waiting:
-            if pending.covered and pending.covered():
-                self.answer(pending, Answer("yes"))
-
-    def clear(self) -> None:
-        for pending in self.waiting:
-            self.answer(pending, Answer("unanswered"))
-
-    def _remove(self, pending: PendingApproval) -> None:
-        self._queue.remove(pending)
-        self._emit(Changed("cards"))
+    call_id: str = ""
+    """The tool call that waits for the answer, if one does."""

@@ -1,8 +1,13 @@
-"""Faults that somebody can act on. Each is shown as its message, never as a traceback."""
+"""Errors that somebody can act on. Each is shown as its message, never as a traceback."""
 
 
 class UserError(Exception):
-    """For the user: names the thing, the cause and the way out. Exit code 1."""
+    """An error for the user, which names the thing, the cause and the way out. Exit code 1."""
+
+    def __init__(self, message: str, code: str = "") -> None:
+        """`code` names the kind of error where the way out depends on the front end, which then words it."""
+        super().__init__(message)
+        self.code = code
 
 
 class UsageError(UserError):
@@ -10,11 +15,4 @@ class UsageError(UserError):
 
 
 class ToolError(UserError):
-    """For the model: becomes the failed result of its call."""
-
-
-class Busy(UserError):
-    """What was asked for needs the conversation to itself."""
-
-    def __init__(self) -> None:
-        super().__init__("A turn is running. Wait for it, or stop it with Esc.")
+    """An error for the model, which becomes the failed result of its call."""

@@ -1,9 +1,11 @@
 """What the core tells a front end. Events are emitted on the event loop's thread, in order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
+from tui.core.approval import PendingApproval
 from tui.core.messages import Entry, ToolCall
 
 
@@ -16,11 +18,15 @@ class Recorded:
 
 @dataclass(frozen=True)
 class TextDelta:
+    """The next piece of the reply that is streaming."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class ReasoningDelta:
+    """The next piece of the model's reasoning."""
+
     text: str
 
 
@@ -58,12 +64,12 @@ class CallProgress:
 
 @dataclass(frozen=True)
 class Notice:
-    """For the user alone. It is neither stored nor sent to the model."""
+    """A line for the user alone. It is neither stored nor sent to the model."""
 
     text: str
     level: Literal["info", "warning", "error"] = "info"
-    in_app: str = ""
-    """A further sentence that holds only where there are slash commands."""
+    code: str = ""
+    """As `UserError.code`: the front end may add the remedy in its own words."""
 
 
 @dataclass(frozen=True)
@@ -74,13 +80,36 @@ class Activity:
 
 
 @dataclass(frozen=True)
+class ApprovalRequested:
+    """Something waits for the user's answer."""
+
+    pending: PendingApproval
+
+
+@dataclass(frozen=True)
+class ApprovalResolved:
+    """An approval request was answered or withdrawn."""
+
+    id: int
+
+
+@dataclass(frozen=True)
+class Idle:
+    """The turn, compaction or undo that kept the session busy is over."""
+
+    seconds: float
+    unsent: str
+    """The user's text that the model never answered. It belongs back in the draft."""
+
+
+@dataclass(frozen=True)
 class Changed:
     """Some state that a front end shows is different now, and should be read again.
 
-    `conversation` means that another one was opened; `status` is the model, mode, window or busy state.
+    `conversation` means that another one was opened; `status` is the model, mode, window or turn.
     """
 
-    topic: Literal["cards", "skills", "servers", "status", "conversation"]
+    topic: Literal["skills", "servers", "status", "conversation"]
 
 
 Event = (
@@ -93,6 +122,18 @@ Event = (
     | CallProgress
     | Notice
     | Activity
+    | ApprovalRequested
+    | ApprovalResolved
+    | Idle
     | Changed
 )
 Emit = Callable[[Event], None]
+
+
+@contextmanager
+def activity(emit: Emit, text: str) -> Iterator[None]:
+    emit(Activity(text))
+    try:
+        yield
+    finally:
+        emit(Activity())

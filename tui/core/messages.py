@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from tui.core.settings import Mode
+
 Json = dict[str, Any]
 TurnStatus = Literal["done", "stopped", "failed"]
 
@@ -33,6 +35,8 @@ class FileVersion:
 
 @dataclass(frozen=True)
 class Todo:
+    """One item of the model's checklist."""
+
     text: str
     status: Literal["pending", "doing", "done"] = "pending"
 
@@ -46,17 +50,37 @@ class Attachment:
     loads: tuple[SkillLoad, ...] = ()
     seen: tuple[FileVersion, ...] = ()
     automatic: bool = False
-    """We added it, and the user did not ask for it."""
+    """Assistance added it; the user did not ask for it."""
 
 
 @dataclass(frozen=True)
-class UserMessage:
+class Image:
+    """A picture in a message."""
+
+    media_type: str
+    data: str
+    """The file's bytes in Base64."""
+
+
+@dataclass(frozen=True)
+class _Entry:
+    id: str = field(default_factory=lambda: os.urandom(6).hex(), kw_only=True, compare=False, repr=False)
+    """Unique in its conversation, and the same after that is opened again."""
+
+
+@dataclass(frozen=True)
+class UserMessage(_Entry):
+    """What the user sent, with all that goes to the model beside it."""
+
     text: str
     attachments: tuple[Attachment, ...] = ()
     notes: tuple[str, ...] = ()
-    """Our own remarks to the model: a hint, the mode, an undo. Here they leave the prefix alone."""
+    """Remarks that gbs-tui adds for the model. In the system prompt they would void the server's cache."""
     steering: bool = False
     """Sent during a turn, so it adds to the request in hand and does not replace it."""
+    mode: Mode | None = field(default=None, compare=False)
+    """The mode in which it was sent."""
+    images: tuple[Image, ...] = ()
 
     @property
     def content(self) -> str:
@@ -72,6 +96,8 @@ class UserMessage:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """The model's request to run a tool."""
+
     id: str
     name: str
     arguments: Json = field(default_factory=dict)
@@ -87,7 +113,9 @@ def new_call_id() -> str:
 
 
 @dataclass(frozen=True)
-class AssistantMessage:
+class AssistantMessage(_Entry):
+    """One reply of the model: text, tool calls, or both."""
+
     text: str = ""
     calls: tuple[ToolCall, ...] = ()
     reasoning: str = ""
@@ -96,7 +124,7 @@ class AssistantMessage:
 
 @dataclass(frozen=True)
 class Result:
-    """What a call came to. The model gets `content`; the rest is for the user and the runtime."""
+    """What a call came to. The model gets `content`; the rest is for the user and the agent."""
 
     content: str
     ok: bool = True
@@ -109,10 +137,13 @@ class Result:
     file: str = ""
     """The workspace file that was read or edited, relative to the workspace."""
     seen: tuple[FileVersion, ...] = ()
+    images: tuple[Image, ...] = ()
 
 
 @dataclass(frozen=True)
-class ToolMessage:
+class ToolMessage(_Entry):
+    """The result of one tool call, as the conversation holds it."""
+
     call_id: str
     name: str
     result: Result
@@ -135,7 +166,7 @@ def open_thoughts(messages: Sequence[object]) -> list[AssistantMessage]:
 
 
 @dataclass(frozen=True)
-class Compaction:
+class Compaction(_Entry):
     """What the model sees of the messages so far. Positions count messages only, from 0."""
 
     keep_from: int = 0
@@ -149,6 +180,8 @@ class Compaction:
 
 @dataclass(frozen=True)
 class Usage:
+    """Tokens, as the server counted them."""
+
     prompt_tokens: int = 0
     completion_tokens: int = 0
     cached_tokens: int = 0
@@ -163,16 +196,24 @@ class Usage:
 
 @dataclass(frozen=True)
 class FileChange:
+    """How many lines a turn added to a file, and removed from it."""
+
     path: str
     added: int
     removed: int
 
 
 @dataclass(frozen=True)
-class TurnEnd:
+class TurnEnd(_Entry):
+    """How a turn ended, what it cost, and which files it changed."""
+
     status: TurnStatus
     usage: Usage = Usage()
     changed: tuple[FileChange, ...] = ()
+    reason: str = field(default="", compare=False)
+    """Why it is not done: `cancelled`, `not_sent`, or an error's code such as `max_steps`, else `error`."""
+    undo_turn: str = field(default="", compare=False)
+    """The id of the undo log that holds the turn's changes to files."""
 
 
 Entry = Message | Compaction | TurnEnd

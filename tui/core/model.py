@@ -12,6 +12,8 @@ from tui.core.tool import ToolSpec
 
 @dataclass(frozen=True)
 class Request:
+    """All that a model is sent for one reply."""
+
     system: str
     tools: tuple[ToolSpec, ...]
     messages: tuple[Message, ...]
@@ -27,12 +29,14 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
+    """A model's finished reply, with its cost."""
+
     message: AssistantMessage
     usage: Usage | None = None
     truncated: bool = False
     """The length limit cut it off."""
     runaway: bool = False
-    """We cut it off, and have told the user why. It counts as `truncated` too."""
+    """gbs-tui cut it off for repeating itself, and has told the user. It counts as `truncated` too."""
     side_usage: Usage = Usage()  # noqa: RUF009 (it is frozen)
     """Of further requests that it took, which leave no trace in the conversation."""
 
@@ -46,6 +50,8 @@ class ContextOverflow(ModelError):
 
 
 class Model(Protocol):
+    """A chat model: it takes a request and streams a reply."""
+
     @property
     def name(self) -> str: ...
 

@@ -11,6 +11,8 @@ Effort = Literal["off", "low", "medium", "high"]
 
 
 class Mode(StrEnum):
+    """How much the agent may do without asking."""
+
     PLAN = "plan"
     ASK = "ask"
     AUTO_EDIT = "auto-edit"
@@ -19,6 +21,8 @@ class Mode(StrEnum):
 
 @dataclass(frozen=True)
 class Settings:
+    """The settings in force. `docs/settings.md` describes each."""
+
     base_url: str | None = None
     model: str | None = None
     api_key: str | None = field(default=None, repr=False)

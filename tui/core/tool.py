@@ -9,10 +9,12 @@ from typing import Literal, Protocol
 from tui.core.approval import TextBlock
 from tui.core.errors import ToolError
 from tui.core.events import Emit
-from tui.core.messages import FileVersion, Json, Result, SkillLoad
+from tui.core.messages import Attachment, FileVersion, Json, Result, SkillLoad
 
 
 class Access(StrEnum):
+    """What a call can do to the workspace."""
+
     READ = "read"
     WRITE = "write"
     EXECUTE = "execute"
@@ -20,6 +22,8 @@ class Access(StrEnum):
 
 @dataclass(frozen=True)
 class ToolSpec:
+    """A tool as the model sees it. `parameters` is a JSON Schema."""
+
     name: str
     description: str
     parameters: Json
@@ -27,6 +31,8 @@ class ToolSpec:
 
 @dataclass(frozen=True)
 class CallContext:
+    """What a tool is told about the call that it prepares."""
+
     call_id: str
     budget: int
     """The most tokens that a result may take. Tools that page keep to it; the loop cuts the rest."""
@@ -76,6 +82,8 @@ class Action:
 
 
 class Tool(Protocol):
+    """Something that the model can call."""
+
     @property
     def spec(self) -> ToolSpec: ...
 
@@ -88,8 +96,22 @@ class Tool(Protocol):
 
 
 @dataclass(frozen=True)
+class SubagentKind:
+    """A kind of subagent that the `task` tool can start."""
+
+    name: str
+    role: str
+    """The start of its system prompt."""
+    read_only: bool = False
+
+
+Expand = Callable[[str, str, int], Awaitable[Attachment]]
+"""Turns `/name:TARGET ARGUMENTS` into an attachment, given those two and a budget of tokens."""
+
+
+@dataclass(frozen=True)
 class Contribution:
-    """What skills or servers add to a turn. It never changes once made."""
+    """What one source, such as the skills or the MCP servers, adds to a turn. It never changes once made."""
 
     section: str = ""
     """For the system prompt."""
@@ -102,3 +124,12 @@ class Contribution:
     """What to tell a model that calls something on offer, by this name, as if it were a tool. Else empty."""
     search: Callable[[str], list[ToolSpec]] = field(default=lambda _: [], compare=False)
     """The tools, listed or not, that best match some words. One that they name comes first. Blocks."""
+    commands: Mapping[str, Expand] = field(default_factory=dict, compare=False)
+    """The slash commands that become part of the user's message, by name."""
+    subagents: tuple[SubagentKind, ...] = ()
+    label: str = ""
+    """Its row in `/context`."""
+    main_only: bool = False
+    """Subagents get its tools but not its section."""
+    remote: bool = False
+    """Its tools run in other programs, which do not know the workspace."""

@@ -4,26 +4,27 @@ import asyncio
 import contextlib
 import gc
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tui.core.approval import Answer, ApprovalRequest
 from tui.core.errors import UsageError, UserError
-from tui.core.events import Changed, Event, Notice, Recorded
+from tui.core.events import ApprovalRequested, Event, Notice, Recorded
 from tui.core.messages import AssistantMessage, Attachment, TurnEnd
 from tui.headless.printers import JsonPrinter, PlainPrinter
 from tui.headless.stdin import SILENCE_SECONDS, read_piped
 from tui.session.options import Options
-from tui.session.session import MessageNotSent, Runtime
+from tui.session.session import Session
+from tui.session.workspace import Workspace
 from tui.text.sanitize import one_line
 
 _EXIT_CODES = {"done": 0, "failed": 1, "stopped": 130}
 
 
 def run(options: Options, prompt: str, *, as_json: bool, wait_for_stdin: bool) -> int:
-    session = _Session(options, JsonPrinter() if as_json else PlainPrinter())
+    client = _Client(Session(Workspace(options)), JsonPrinter() if as_json else PlainPrinter())
     piped, gave_up = read_piped(to_the_end=wait_for_stdin)
     if gave_up:
-        session.show(
+        client.show(
             Notice(f"stdin sent nothing for {SILENCE_SECONDS} s, so going on. --stdin waits for its end.")
         )
     if not prompt.strip():
@@ -32,43 +33,35 @@ def run(options: Options, prompt: str, *, as_json: bool, wait_for_stdin: bool) -
         raise UsageError('There is no prompt. Give one, as in: gbs-tui -p "Explain @main.py"')
     # As an attachment it is only data: an @name in it attaches nothing.
     attachments = (Attachment("stdin", piped.rstrip("\n")),) if piped.strip() else ()
-    return _EXIT_CODES[asyncio.run(session.turn(prompt, attachments)).status]
+    return _EXIT_CODES[asyncio.run(client.turn(prompt, attachments)).status]
 
 
-class _Session:
-    def __init__(self, options: Options, printer: JsonPrinter | PlainPrinter) -> None:
+class _Client:
+    def __init__(self, session: Session, printer: JsonPrinter | PlainPrinter) -> None:
+        self._session = session
         self._printer = printer
         self._unwritten: OSError | None = None
-        self._runtime = Runtime(options, self.show)
+        session.workspace.subscribe(self.show)
 
     async def turn(self, prompt: str, attachments: tuple[Attachment, ...]) -> TurnEnd:
-        runtime = self._runtime
-        starting = asyncio.create_task(runtime.start())
-        interrupted = asyncio.Event()
-
-        def interrupt() -> None:
-            interrupted.set()
-            starting.cancel()
-            runtime.stop()
-
-        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            with contextlib.suppress(AttributeError, NotImplementedError):  # Windows
-                asyncio.get_running_loop().add_signal_handler(getattr(signal, name), interrupt)
+        session, interrupted = self._session, asyncio.Event()
+        starting = asyncio.create_task(session.start())
+        _on_signals(interrupted.set, starting.cancel, session.cancel)
         try:
             await starting
             # A signal just as the start ends finds neither it nor a turn to stop.
-            end = TurnEnd("stopped") if interrupted.is_set() else await runtime.turn(prompt, attachments)
+            end = TurnEnd("stopped") if interrupted.is_set() else await session.submit(prompt, attachments)
         except asyncio.CancelledError:
             end = TurnEnd("stopped")
         except UsageError:
             raise
         except UserError as problem:
             self.show(Notice(str(problem), "error"))
-            end = TurnEnd(problem.status if isinstance(problem, MessageNotSent) else "failed")
+            end = TurnEnd("failed")
         finally:
-            await runtime.close()
+            await session.close()
         with self._writing():
-            self._printer.finish(end, runtime.conversation.id)
+            self._printer.finish(end, session.id)
         if isinstance(self._unwritten, BrokenPipeError):
             raise self._unwritten
         if self._unwritten and not interrupted.is_set():
@@ -76,18 +69,14 @@ class _Session:
         return end
 
     def show(self, event: Event) -> None:
-        with self._writing():
-            if event == Changed("cards"):
-                for pending in self._runtime.approvals.waiting:
-                    self._runtime.approvals.answer(pending, Answer("unanswered"))
-                    self._printer.show(Notice(_declined(pending.card), "warning"))
-            elif (
-                isinstance(event, Recorded)
-                and isinstance(event.entry, AssistantMessage)
-                and not gc.isenabled()
-            ):
+        match event:
+            case ApprovalRequested(pending):
+                self._session.answer(pending.id, Answer("unanswered"))
+                event = Notice(_declined(pending.card), "warning")
+            case Recorded(AssistantMessage()) if not gc.isenabled():
                 gc.freeze()  # the first reply is in, so the imports are over
                 gc.enable()
+        with self._writing():
             self._printer.show(event)
 
     @contextlib.contextmanager
@@ -96,7 +85,15 @@ class _Session:
             yield
         except OSError as error:  # no one is reading any more, or the disk is full
             self._unwritten = error
-            self._runtime.stop()
+            self._session.cancel()
+
+
+def _on_signals(*reactions: Callable[[], object]) -> None:
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        with contextlib.suppress(AttributeError, NotImplementedError):  # Windows
+            asyncio.get_running_loop().add_signal_handler(
+                getattr(signal, name), lambda: [r() for r in reactions]
+            )
 
 
 def _declined(card: ApprovalRequest) -> str:

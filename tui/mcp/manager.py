@@ -5,12 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui.core.approval import ApprovalQueue, ConsentRequest
+from tui.core.approval import ConsentRequest
+from tui.core.approval_queue import ApprovalQueue
 from tui.core.errors import UserError
 from tui.core.events import Emit
-from tui.core.messages import Attachment
+from tui.core.messages import Attachment, Json
 from tui.core.settings import Settings
 from tui.core.tool import Contribution
+from tui.mcp.config import edit
 from tui.mcp.config.entry import ServerConfig
 from tui.mcp.config.expand import named_files
 from tui.mcp.config.sources import REPOSITORY_FILES, ConfigReader
@@ -33,10 +35,12 @@ __all__ = ["McpManager", "ServerInfo", "ToolInfo"]
 
 
 class McpManager:
+    """Starts, stops and lists a workspace's MCP servers, and contributes their tools."""
+
     def __init__(
         self,
         workspace: Path,
-        settings: Settings,
+        settings: Callable[[], Settings],
         emit: Emit,
         approvals: ApprovalQueue,
         *,
@@ -56,16 +60,17 @@ class McpManager:
         self._protected: list[Path] = []
         self._reloading = asyncio.Lock()
         self._begun = False
-        self._window = settings.context_window
+        self._window = settings().context_window
         self._offer: tuple[object, Contribution] = (None, Contribution())
 
-    async def reload(self, settings: Settings, *, retry: bool = False) -> None:
+    async def reload(self, *, retry: bool = False) -> None:
         """Read the configuration again. With `retry`, servers that have failed get another chance."""
-        self._host.settings = settings
         if not self._enabled:
             return
         async with self._reloading:
-            self._entries, problems, self._protected = await asyncio.to_thread(self._read, settings)
+            self._entries, problems, self._protected = await asyncio.to_thread(
+                self._read, self._host.settings()
+            )
             self._prefixes = prefixes(self._entries)
             problems += self._choices.load() if self._entries else []
             for problem in problems:
@@ -98,10 +103,15 @@ class McpManager:
             if all(server.state not in ("starting", "restarting") for server in self._servers.values()):
                 return  # servers that never stop changing their lists must not hold up the turn
 
+    @property
+    def held(self) -> bool:
+        return self._host.held
+
     def hold(self) -> None:
+        """Put off changes to the servers until `release`, so that a turn's tools stay the same."""
         self._host.held = True
 
-    async def release(self) -> None:
+    def release(self) -> None:
         self._host.held = False
         self._reconcile()
 
@@ -110,7 +120,7 @@ class McpManager:
             return Contribution()
         from tui.mcp.tools.select import make_offer
 
-        key = (window, self._host.settings.tool_search, [server.catalogue for server in servers])
+        key = (window, self._host.settings().tool_search, [server.catalogue for server in servers])
         if key != self._offer[0]:  # the same offer keeps its search index
             self._window, self._offer = window, (key, make_offer(servers, window, self._host))
             self._host.changed()
@@ -129,7 +139,7 @@ class McpManager:
             return []
         from tui.mcp.tools.select import on_demand
 
-        tool_search = self._host.settings.tool_search
+        tool_search = self._host.settings().tool_search
         known = self._window is not None or tool_search == "always"
         left_out = on_demand(self._servers.values(), self._window or 0, tool_search) if known else set()
         return [self._describe(server, server.name in left_out) for server in self._servers.values()]
@@ -203,9 +213,11 @@ class McpManager:
     def resources(self) -> list[tuple[str, RemoteResource]]:
         return [(name, item) for name, server in self._servers.items() for item in server.catalogue.resources]
 
-    async def run_prompt(self, server: str, prompt: str, arguments: str, budget: int) -> Attachment:
+    async def run_prompt(self, target: str, arguments: str, budget: int) -> Attachment:
+        """`target` is SERVER:PROMPT."""
         from tui.mcp.attachments import run_prompt
 
+        server, _, prompt = target.partition(":")
         return await run_prompt(self._runnable(server), prompt, arguments, budget, self._host)
 
     async def attach_resources(self, text: str, budget: int) -> list[Attachment]:
@@ -224,6 +236,14 @@ class McpManager:
                 return ServerTool(owner, listed, self._host)
         known = one_line(", ".join(listed.remote.name for listed in owner.catalogue.tools), 1000)
         raise UserError(f"MCP server {server} has no tool {name}. It has: {known or 'none'}.")
+
+    def add(self, name: str, entry: Json, *, to_project: bool) -> str:
+        """Write a new entry into the configuration, and return the file's name. Raises UserError."""
+        return edit.add(self._host.workspace, self._host.settings(), name, entry, to_project)
+
+    def remove(self, name: str, scope: str | None) -> str:
+        """Delete an entry of the `user`, the `project` or either, and return the file's name."""
+        return edit.remove(self._host.workspace, self._host.settings(), name, scope)
 
     async def close(self) -> None:
         self._host.closed = True

@@ -131,7 +131,7 @@ class Server:
         """Blocking. Raises UserError."""
         host = self._host
         host.masker.add_entry(expand.expand(self.entry, host.workspace))
-        return expand.endpoint(self.entry, host.workspace, host.settings)
+        return expand.endpoint(self.entry, host.workspace, host.settings())
 
     def hooks(self) -> ConnectionCallbacks:
         """For one connection. What it says after the next has taken its place is only logged."""

@@ -1,12 +1,12 @@
 """What all the servers of a workspace share."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tui.core.approval import ApprovalQueue
+from tui.core.approval_queue import ApprovalQueue
 from tui.core.events import Changed, Emit, Notice
 from tui.core.settings import Settings
 from tui.mcp.trust.masking import Masker
@@ -17,8 +17,10 @@ if TYPE_CHECKING:
 
 @dataclass
 class McpSharedState:
+    """The settings, event sink, secret masker and background tasks that every server uses."""
+
     workspace: Path
-    settings: Settings
+    settings: Callable[[], Settings]
     emit: Emit
     approvals: ApprovalQueue
     meaning: "Meaning | None" = None

@@ -150,8 +150,8 @@ class ChatModel:
                 self._surveys_left = 0 if settled else self._surveys_left - 1
             if self._owns_link and not knew and self.window_known and self.window < SMALL_WINDOW:
                 size = f"{one_line(self._name)} has a window of only {self.window:,} tokens"
-                offer = "/enlarge gives it a larger one." if self.can_enlarge else ""
-                emit(Notice(f"{size}, so long tasks will be compacted often.", "warning", offer))
+                code = "can_enlarge" if self.can_enlarge else ""
+                emit(Notice(f"{size}, so long tasks will be compacted often.", "warning", code))
             emit(Changed("status"))
 
     async def complete(self, request: Request, emit: Emit) -> Reply:

@@ -1,1 +1,1 @@
-"""The one door for front ends: `Workspace` and `Session`."""
+"""The one door for front ends and subcommands: `Workspace`, and the `Session` that it opens."""

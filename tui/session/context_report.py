@@ -10,6 +10,8 @@ from tui.text.tokens import estimate
 
 @dataclass(frozen=True)
 class ContextSection:
+    """One row of the report, with a row for each skill or server below it."""
+
     label: str
     tokens: int
     details: tuple[tuple[str, int], ...] = ()
@@ -17,6 +19,8 @@ class ContextSection:
 
 @dataclass(frozen=True)
 class ContextReport:
+    """What `/context` shows."""
+
     window: int
     used: int
     parts: tuple[ContextSection, ...]
@@ -34,24 +38,22 @@ class ContextReport:
 
 
 def report(window: Window) -> ContextReport:
-    supplies = window.profile.supplies
-    counter, system = window.counter, window.profile.system
-    specs = window.profile.specs
-    with_skills = specs[: len(specs) - len(supplies.servers.tools)]
-    builtin = with_skills[: len(with_skills) - len(supplies.skills.tools)]
-
+    counter, system, specs = window.counter, window.profile.system, window.profile.specs
     # The server counts the preamble only as a whole, so its parts share that count by their estimates.
     preamble = counter.count([window.preamble])
     scale = preamble / estimate(window.preamble)
-    bare, built, skilled, whole = (
-        estimate(window.model.preamble(system, some)) for some in ((), builtin, with_skills, specs)
-    )
-    tools = round((built - bare) * scale)
-    guidance = round(estimate(supplies.guidance) * scale)
-    catalogue = round((estimate(supplies.skills.section) + skilled - built) * scale)
-    servers = round((estimate(supplies.servers.section) + whole - skilled) * scale)
+    sizes: Counter[str] = Counter()
+    details: dict[str, Counter[str]] = {}
+    listed, before = 0, estimate(window.model.preamble(system, ()))
+    for part in window.profile.contributions:
+        listed += len(part.tools)
+        after = estimate(window.model.preamble(system, specs[:listed]))
+        sizes[part.label], before = round((estimate(part.section) + after - before) * scale), after
+        # A server's cost is that of its schemas, which the text protocol writes far shorter.
+        weight = sizes[part.label] / (sum(part.costs.values()) or 1) if part.remote else scale
+        details[part.label] = Counter({name: round(cost * weight) for name, cost in part.costs.items()})
+    own = ContextSection("System prompt", preamble - sizes.total())
 
-    per_skill = Counter({name: round(cost * scale) for name, cost in supplies.skills.costs.items()})
     kinds: Counter[str] = Counter()
     for message in window.history.visible:
         cost = counter.count([message])
@@ -61,8 +63,8 @@ def report(window: Window) -> ContextReport:
             kind, loads = ("user", message.loads) if isinstance(message, UserMessage) else ("replies", ())
         for load in loads:
             share = min(cost, round(load.tokens * scale))
-            per_skill[load.skill] += share
-            kinds["skills"] += share
+            details["Skills"][load.skill] += share
+            sizes["Skills"] += share
             cost -= share
         for attachment in message.attachments if isinstance(message, UserMessage) else ():
             if attachment.automatic and not attachment.loads:
@@ -71,16 +73,9 @@ def report(window: Window) -> ContextReport:
                 cost -= share
         kinds[kind] += cost
 
-    # A server's cost is that of its schemas, which the text protocol writes far shorter.
-    costs = supplies.servers.costs
-    weight = sum(costs.values()) or 1
-    per_server = Counter({name: round(servers * cost / weight) for name, cost in costs.items()})
     parts = (
-        ContextSection("System prompt", preamble - tools - guidance - catalogue - servers),
-        ContextSection("Built-in tools", tools),
-        ContextSection("Project guidance", guidance),
-        ContextSection("Skills", catalogue + kinds["skills"], tuple(per_skill.most_common())),
-        ContextSection("MCP servers", servers, tuple(per_server.most_common())),
+        own,
+        *(ContextSection(label, size, tuple(details[label].most_common())) for label, size in sizes.items()),
         ContextSection("Assistance", kinds["assistance"]),
         ContextSection("Your messages", kinds["user"]),
         ContextSection("Replies", kinds["replies"]),

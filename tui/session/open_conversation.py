@@ -6,15 +6,16 @@ from pathlib import Path
 from tui.agent.context.history import History
 from tui.agent.context.token_counter import TokenCounter
 from tui.agent.context.window import Window
-from tui.agent.profile import PLAN_NOTE
 from tui.conversations.store import Conversation
 from tui.core.errors import UserError
-from tui.core.events import Changed, Emit, Notice, Recorded
+from tui.core.events import Emit, Notice, Recorded
 from tui.core.messages import Compaction, Entry, ToolMessage, UserMessage
 from tui.core.settings import Mode
 
 
 class OpenConversation:
+    """Stores and announces each new entry, and keeps what the next turn needs to know of the last."""
+
     def __init__(self, conversation: Conversation, emit: Emit, open_file: str | None) -> None:
         self.conversation = conversation
         self.history = History(conversation.entries, self._added)
@@ -52,10 +53,11 @@ class OpenConversation:
         last = self.history.messages[-1] if self.history.messages else None
         return last if isinstance(last, UserMessage) else None
 
-    def is_retry(self, text: str, mode: Mode) -> bool:
-        """Whether sending `text` would only repeat the last message, which got no reply."""
-        last = self.unanswered
-        return last is not None and last.text == text and (PLAN_NOTE in last.notes) == (mode is Mode.PLAN)
+    def is_retry(self, typed: UserMessage, mode: Mode) -> bool:
+        """Whether sending `typed` would only repeat the last message, which got no reply."""
+        if not (last := self.unanswered) or typed.attachments:
+            return False
+        return last.text == typed.text and (last.mode is Mode.PLAN) == (mode is Mode.PLAN)
 
     def forget_counts(self) -> None:
         """Another model counts in other tokens."""
@@ -71,6 +73,3 @@ class OpenConversation:
         except UserError as error:
             self._emit(Notice(str(error), "error"))
         self._emit(Recorded(entry))
-        self._emit(Changed("status"))
-        if not isinstance(entry, ToolMessage) or entry.result.loads:
-            self._emit(Changed("skills"))

@@ -5,9 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tui.core.settings import Settings
+
 
 @dataclass(frozen=True)
 class Options:
+    """The folder to work in, and the flags that apply to every front end."""
+
     workspace: Path
     flags: Mapping[str, Any] = field(default_factory=dict)
     """Settings given as flags, by their names in `Settings`."""
@@ -19,3 +23,9 @@ class Options:
     continue_last: bool = False
     interactive: bool = True
     """Someone is there to answer cards, and the run lasts long enough for files to be watched."""
+
+    def read_settings(self) -> tuple[Settings, list[str]]:
+        """The settings file with the flags laid over it, and warnings about it. Raises UsageError."""
+        from tui.settings.load import load_settings  # `--help` and `--version` need no YAML parser
+
+        return load_settings(**self.flags)

@@ -1,67 +1,70 @@
-"""The runtime's tasks: the one in the foreground that Esc stops, and those in the background."""
+"""A session's tasks: the one job in the foreground, which the user can stop, and those in the background."""
 
 import asyncio
-from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
-from tui.core.errors import Busy, UserError
-from tui.core.events import Activity, Changed, Emit, Notice
-from tui.core.messages import TurnStatus
+from tui.core.errors import UserError
+from tui.core.events import Emit, Notice
+from tui.core.messages import TurnEnd
 from tui.system.logs import fault
 
 
 class TaskSupervisor:
-    def __init__(self, emit: Emit) -> None:
-        self._emit = emit
-        self._idle = asyncio.Event()
-        self._idle.set()
-        self._stoppable: asyncio.Task[None] | None = None
-        self._closed = False
-        self._background: set[asyncio.Task[object]] = set()
+    """The one owner of "a turn is running". A compaction or an undo is a job in the same way."""
 
-    @property
-    def busy(self) -> bool:
-        return not self._idle.is_set()
+    def __init__(self, emit: Emit, on_idle: Callable[[float], None]) -> None:
+        """`on_idle` gets the seconds that the job took."""
+        self._emit = emit
+        self._on_idle = on_idle
+        self.job: asyncio.Task[TurnEnd] | None = None
+        self.since = 0.0
+        """When the job began, by `time.monotonic`."""
+        self._stoppable: asyncio.Task[None] | None = None
+        self._stopped = self._closed = False
+        self._background: set[asyncio.Task[object]] = set()
 
     def require_idle(self) -> None:
         if self._closed:
             raise UserError("gbs-tui is closing.")
-        if self.busy:
-            raise Busy
+        if self.job:
+            raise UserError("A turn is running.", "busy")
 
-    @contextmanager
-    def occupied(self) -> Iterator[None]:
+    def start(self, job: Callable[[], Awaitable[TurnEnd]]) -> asyncio.Future[TurnEnd]:
+        """Busy from this call on. The job's error becomes a notice. Cancelling the future stops nothing."""
+
+        async def run() -> TurnEnd:
+            try:
+                return await job()
+            except Exception as error:
+                return self.failed(error)
+            finally:
+                self.job = None
+                self._on_idle(time.monotonic() - self.since)
+
         self.require_idle()
-        self._idle.clear()
-        self._emit(Changed("status"))
-        try:
-            yield
-        finally:
-            self._idle.set()
-            self._emit(Activity())
-            self._emit(Changed("status"))
+        self.job, self.since, self._stopped = asyncio.create_task(run()), time.monotonic(), False
+        return asyncio.shield(self.job)
 
-    async def stoppably(self, work: Coroutine[Any, Any, None]) -> tuple[TurnStatus, UserError | None]:
-        """Run it in a task of its own, so that a stop does not reach the caller's clearing up."""
+    async def stoppably(self, work: Coroutine[Any, Any, None]) -> TurnEnd:
+        """Run the part of a job that `stop` cancels. In a task of its own, so that the job can clear up."""
         self._stoppable = task = asyncio.create_task(work)
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError:
+        if self._stopped:
             self.stop()
-            await asyncio.wait([task])
-            raise
-        finally:
-            self._stoppable = None
+        await asyncio.wait([task])
         if task.cancelled():
-            return "stopped", None
-        if (error := task.exception()) is None:
-            return "done", None
-        return "failed", error if isinstance(error, UserError) else UserError(fault(error))
+            return TurnEnd("stopped", reason="cancelled")
+        return self.failed(error) if (error := task.exception()) else TurnEnd("done")
+
+    def failed(self, error: BaseException) -> TurnEnd:
+        problem = error if isinstance(error, UserError) else UserError(fault(error))
+        self._emit(Notice(str(problem), "error", problem.code))
+        return TurnEnd("failed", reason=problem.code or "error")
 
     def stop(self) -> None:
-        # Only once: a second cancellation would interrupt the task's own clearing up.
-        task, self._stoppable = self._stoppable, None
+        # Cancel only once: a second cancellation would interrupt the task's own clearing up.
+        task, self._stoppable, self._stopped = self._stoppable, None, True
         if task:
             task.cancel()
 
@@ -73,8 +76,8 @@ class TaskSupervisor:
 
     async def close(self) -> None:
         self._closed = True
-        self.stop()
-        await self._idle.wait()
+        if self.job:
+            await asyncio.wait([self.job])
         for task in self._background:
             task.cancel()
         await asyncio.gather(*self._background, return_exceptions=True)
@@ -82,4 +85,4 @@ class TaskSupervisor:
     def _finished(self, task: asyncio.Task[object]) -> None:
         self._background.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            self._emit(Notice(str(error) if isinstance(error, UserError) else fault(error), "error"))
+            self.failed(error)

@@ -9,19 +9,19 @@ from tui.agent.context.window import Window
 from tui.agent.hooks import Hook
 from tui.agent.profile import PLAN_NOTE, PLAN_OVER_NOTE
 from tui.core.errors import UserError
-from tui.core.events import Emit, Notice
+from tui.core.events import Notice
 from tui.core.messages import Attachment, UserMessage
 from tui.core.settings import Mode
-from tui.mcp.manager import McpManager
+from tui.session.commands import parse_slash
 from tui.session.environment_note import surroundings
 from tui.session.open_conversation import OpenConversation
+from tui.session.workspace import Workspace
 from tui.skills.manager import SkillSnapshot
 from tui.text.sanitize import one_line
 from tui.text.tokens import estimate
 from tui.tools.files.mentions import Mentions
 
-_COMMAND = re.compile(r"/(skill|mcp):(\S*)\s*(.*)", re.DOTALL)
-_NOTES = 80
+_NOTES = 80  # tokens kept free for the notes
 _MENTION = re.compile(r"(?<!\S)@\S")
 
 
@@ -33,29 +33,26 @@ async def mentioned_file(text: str, workspace: Path) -> str | None:
 
 @dataclass(frozen=True)
 class UserMessageBuilder:
-    workspace: Path
+    """Adds to the user's words all that goes to the model with them."""
+
+    workspace: Workspace
     chat: OpenConversation
     window: Window
     skills: SkillSnapshot
-    servers: McpManager
     hooks: tuple[Hook, ...]
-    emit: Emit
 
-    async def message(self, typed: UserMessage, mode: Mode) -> UserMessage:
+    async def build(self, typed: UserMessage, mode: Mode) -> UserMessage:
         """Raises UserError if something that it names cannot be had, or if it could never fit the window."""
         window, text = self.window, typed.text
         # Leave room for at least one call and its result.
         most = window.room - min(window.room // 4, window.model.window // 4)
         free = window.counter.budget(most - window.counter.count([typed]) - _NOTES)
-        attachments = await self._attachments(text, max(free, 0))
-        hints = (
-            []
-            if _COMMAND.match(text)
-            else await asyncio.to_thread(self.skills.hints, text, self.chat.open_file)
-        )
-        where = await asyncio.to_thread(surroundings, self.workspace, [*window.history.visible])
+        command = await self._expand(text, max(free, 0))
+        attachments = await self._attachments(text, command, max(free, 0))
+        hints = [] if command else await asyncio.to_thread(self.skills.hints, text, self.chat.open_file)
+        where = await asyncio.to_thread(surroundings, self.workspace.path, [*window.history.visible])
         notes = (*where, *hints, *self._mode_notes(mode))
-        message = replace(typed, attachments=(*attachments, *typed.attachments), notes=notes)
+        message = replace(typed, attachments=(*attachments, *typed.attachments), notes=notes, mode=mode)
         earlier = [*window.history.request().values()] if typed.steering else []
         for hook in self.hooks:
             spare = window.counter.budget(most - window.counter.count([*earlier, message]) - _NOTES) // 2
@@ -72,27 +69,30 @@ class UserMessageBuilder:
             )
         return message
 
-    async def _attachments(self, text: str, free: int) -> tuple[Attachment, ...]:
-        found = []
-        if command := _COMMAND.match(text):
-            kind, name, arguments = command.groups()
-            if kind == "skill":
-                found.append(await asyncio.to_thread(self.skills.invoke, name, arguments, free))
-            else:
-                server, _, prompt = name.partition(":")
-                found.append(await self.servers.run_prompt(server, prompt, arguments, free))
-            free -= estimate(found[0].text)
+    async def _expand(self, text: str, budget: int) -> Attachment | None:
+        """What a contributed slash command at the start of the text stands for."""
+        if (slash := parse_slash(text)) and slash.target is not None:
+            for part in self.window.profile.contributions:
+                if expand := part.commands.get(slash.name):
+                    return await expand(slash.target, slash.arguments, budget)
+        return None
+
+    async def _attachments(self, text: str, command: Attachment | None, free: int) -> list[Attachment]:
+        found = [command] if command else []
+        free -= estimate(command.text) if command else 0
         if mentions := len(_MENTION.findall(text)):
             each = min(self.window.model.window // 4, max(free, 0) // mentions)
-            files = await asyncio.to_thread(Mentions, text, self.workspace)
+            files = await asyncio.to_thread(Mentions, text, self.workspace.path)
             if files.missing:
-                self.emit(Notice(f"No such file, so not attached: {one_line(', '.join(files.missing))}"))
+                self.workspace.emit(
+                    Notice(f"No such file, so not attached: {one_line(', '.join(files.missing))}")
+                )
             found += await asyncio.to_thread(files.attach, each)
-            found += await self.servers.attach_resources(text, each)
-        return tuple(found)
+            found += await self.workspace.servers.attach_resources(text, each)
+        return found
 
     def _mode_notes(self, mode: Mode) -> list[str]:
         if mode is Mode.PLAN:
             return [PLAN_NOTE]
         earlier = (m for m in reversed(self.chat.history.messages) if isinstance(m, UserMessage))
-        return [PLAN_OVER_NOTE] if PLAN_NOTE in next(earlier, UserMessage("")).notes else []
+        return [PLAN_OVER_NOTE] if next(earlier, UserMessage("")).mode is Mode.PLAN else []

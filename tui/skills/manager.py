@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from tui.core.settings import Settings
 from tui.skills.agents_md import FILES, AgentsFile, find_guidance
 from tui.skills.consent import SkillConsent
 from tui.skills.front_matter import normalise
+from tui.skills.scaffold import scaffold
 from tui.skills.scan.scanner import Scanner, SkillScan
 from tui.skills.scan.sources import project_folders, user_folders
 from tui.skills.skill import SkillInfo
@@ -32,19 +33,18 @@ _MAX_NOTICES = 3
 
 
 class SkillManager:
-    """Any thread may call it. What it hands out never changes."""
+    """Finds a workspace's skills and tracks their consent. Thread-safe; what it returns is immutable."""
 
     def __init__(
         self,
         workspace: Path,
-        settings: Settings,
+        settings: Callable[[], Settings],
         *,
         trusted: bool,
         enabled: bool,
         meaning: "Meaning | None" = None,
     ) -> None:
-        self.settings = settings
-        """May be replaced; the next refresh goes by it."""
+        self._settings = settings
         self._workspace = workspace
         self._enabled = enabled
         self._meaning = meaning
@@ -65,7 +65,7 @@ class SkillManager:
         A caller that shows the `listing` is not told of invalid skills a second time.
         """
         with self._scanning:
-            scan = self._scanner.scan(self.settings) if self._enabled else SkillScan()
+            scan = self._scanner.scan(self._settings()) if self._enabled else SkillScan()
             guidance, notices = find_guidance(self._workspace)
             with self._deciding:
                 self._scan, self._guidance = scan, guidance
@@ -90,10 +90,14 @@ class SkillManager:
     def set_enabled(self, name: str, on: bool) -> None:
         """For this workspace. Raises UserError."""
         name = normalise(name)
-        as_in_settings = on and name not in map(normalise, self.settings.disabled_skills)
+        as_in_settings = on and name not in map(normalise, self._settings().disabled_skills)
         with self._deciding:
             self._consent.switch(name, None if as_in_settings else on)
             self._resolve()
+
+    def create(self, name: str) -> Path:
+        """Write a new project skill from a template. Raises UserError."""
+        return scaffold(self._workspace, name)
 
     def watched(self) -> list[Path]:
         """Folders to watch with all below them, and files. They may not exist yet."""
@@ -103,7 +107,7 @@ class SkillManager:
     def protected(self) -> list[Path]:
         """Files and folders in which an edit would steer the agent."""
         return list(
-            dict.fromkeys(project_folders(self._workspace) + user_folders(self.settings) + self._places())
+            dict.fromkeys(project_folders(self._workspace) + user_folders(self._settings()) + self._places())
         )
 
     def consent_requests(self) -> list[ConsentRequest]:
@@ -146,7 +150,7 @@ class SkillManager:
         return self._workspace.is_relative_to(os.path.realpath(path))
 
     def _resolve(self) -> None:
-        switches = dict.fromkeys(map(normalise, self.settings.disabled_skills), False)
+        switches = dict.fromkeys(map(normalise, self._settings().disabled_skills), False)
         off = {name for name, on in (switches | self._consent.choices.switches).items() if not on}
         inputs = (self._scan.skills, self._guidance, self._consent.standing, off)
         if inputs != self._resolved_from:

@@ -43,12 +43,12 @@ def encode_line(record: Json) -> bytes:
     return text.encode("utf-8", "backslashreplace") + b"\n"
 
 
-def read_header(path: Path, line: bytes) -> Json:
+def read_header(path: Path, line: bytes, newest: int = VERSION) -> Json:
     """A file's first line. Raises ValueError if it is no header, and UserError if it is a later format's."""
     header = json.loads(line)
     if not isinstance(header, dict) or not isinstance(header.get("version"), int):
         raise ValueError("no version")
-    if header["version"] > VERSION:
+    if header["version"] > newest:
         raise UserError(f"{path} was written by a newer gbs-tui. Upgrade to use it.")
     return header
 
@@ -90,6 +90,10 @@ class Journal:
                 self._file.truncate(self.size)
             raise
         self.size += written
+
+    def overwrite_start(self, data: bytes) -> None:
+        self._file.seek(0)
+        self._file.write(data)
 
     def close(self) -> None:
         self._file.close()

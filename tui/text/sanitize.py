@@ -43,5 +43,10 @@ def reveal(text: str) -> str:
     return _UNUSUAL.sub(spell, text)
 
 
+def printable(path: str) -> str:
+    """A file's name on one line, with nothing hidden."""
+    return reveal(encodable(path)).replace("\n", "␊")
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -28,6 +28,8 @@ T = TypeVar("T")
 
 
 class UndoService:
+    """Records what each turn does to the workspace's files, and reverses it on request."""
+
     def __init__(self, workspace: Path, emit: Emit) -> None:
         self._workspace = workspace
         self._emit = emit
@@ -53,15 +55,18 @@ class UndoService:
             stop.set()
             await self._try("A snapshot for undo failed", lambda r: r.leave(stop))
 
-    async def end_turn(self) -> tuple[FileChange, ...]:
-        """What the turn changed. A turn that only read has touched no disk."""
+    async def end_turn(self) -> tuple[str, tuple[FileChange, ...]]:
+        """The id of the turn's log, and what the turn changed. A turn that only read has no log."""
         if not self._recording:
-            return ()
+            return "", ()
         self._recording = False
-        changes = await self._try("The turn's changes could not be summed up", lambda r: r.finish())
+        ended = await self._try(
+            "The turn's changes could not be summed up", lambda r: (r.turn_id, r.finish())
+        )
+        turn_id, changes = ended or ("", ())
         if changes:
             await self._try("Old snapshots could not be pruned", lambda r: r.prune())
-        return changes or ()
+        return turn_id, changes
 
     async def diff(self) -> str:
         """A unified diff of the turn that undo would reverse. Empty if there is none."""

@@ -4,7 +4,7 @@ import stat
 from collections.abc import Collection, Iterable
 
 from tui.core.messages import FileChange
-from tui.text.sanitize import encodable, reveal
+from tui.text.sanitize import encodable, printable
 from tui.undo.file_state import GAPS, Change, is_folder, join, parents
 from tui.undo.storage import blobs
 from tui.undo.storage.git import Git
@@ -22,10 +22,6 @@ def some(paths: Iterable[str], most: int = 5) -> str:
     names = sorted(paths)
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(printable(name) for name in names[:most]) + rest
-
-
-def printable(path: str) -> str:
-    return reveal(encodable(path)).replace("\n", "␊")
 
 
 def head_moved(repository: str) -> str:

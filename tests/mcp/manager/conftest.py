@@ -1,11 +1,11 @@
-"""A manager in a workspace of its own, driven as the runtime drives it."""
+"""A manager in a workspace of its own, driven as the session drives it."""
 
 import json
 from dataclasses import replace
 
 import pytest
 
-from tui.core.approval import ApprovalQueue
+from tui.core.approval_queue import ApprovalQueue
 from tui.core.events import Notice
 from tui.core.settings import Settings
 from tui.core.tool import CallContext
@@ -21,7 +21,7 @@ class Rig:
         self.approvals = ApprovalQueue(self.events.append)
         self.servers = McpManager(
             workspace,
-            self.settings,
+            lambda: self.settings,
             self.events.append,
             self.approvals,
             trusted=trusted,
@@ -39,12 +39,12 @@ class Rig:
     async def configure(self, retry=False, **entries):
         """Replace the user's own servers."""
         self.settings = replace(self.settings, mcp_servers=entries)
-        await self.servers.reload(self.settings, retry=retry)
+        await self.servers.reload(retry=retry)
 
     async def save(self, file=".mcp.json", **entries):
         (self.workspace / file).parent.mkdir(exist_ok=True)
         (self.workspace / file).write_text(json.dumps({"mcpServers": entries}))
-        await self.servers.reload(self.settings)
+        await self.servers.reload()
 
     async def start(self, **entries):
         await self.configure(**entries or self.settings.mcp_servers)

@@ -29,7 +29,7 @@ async def test_nothing_starts_or_is_contacted_before_consent(rig, seen):
                 rig.servers.restart(name),
                 rig.servers.login(name, print),
                 rig.servers.tool(name, "echo"),
-                rig.servers.run_prompt(name, "p", "", 100),
+                rig.servers.run_prompt(f"{name}:p", "", 100),
                 rig.servers.attach_resources(f"@{name}:x://y", 100),
             ):
                 with pytest.raises(UserError, match="consent"):

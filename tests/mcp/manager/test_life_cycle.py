@@ -50,7 +50,7 @@ async def test_changes_during_a_turn_are_pending(rig):
     assert [info.name for info in rig.servers.listing() if not info.pending] == ["kept"]
     assert "restarts" in rig["changed"].pending and rig.servers.offer(32_000) == offer
     assert (await rig.call("mcp__removed__echo", {"text": "hi"})).content == "hi"
-    await rig.servers.release()
+    rig.servers.release()
     await rig.servers.settled()
     assert names(rig.servers.offer(32_000)) == ["mcp__changed__pid", "mcp__kept__echo", "mcp__new__echo"]
     await until(lambda: [name for name, pid in pids.items() if alive(pid)] == ["kept"])
@@ -76,7 +76,7 @@ async def test_a_new_list_is_taken_up_between_turns(rig):
     await rig.call("mcp__a__change", {"tools": ["pid"]})
     await until(lambda: rig["a"].pending)
     assert names(rig.servers.offer(32_000)) == ["mcp__a__change"]
-    await rig.servers.release()
+    rig.servers.release()
     await rig.servers.settled()
     assert names(rig.servers.offer(32_000)) == ["mcp__a__pid"]
 
@@ -146,7 +146,7 @@ async def test_a_killed_server_leaves_the_offer_as_it_was(rig):
     offer = (await rig.start(a=entry())).servers.offer(32_000)
     os.kill(rig["a"].pid, signal.SIGKILL)
     await until(lambda: rig["a"].state == "idle")
-    await rig.servers.release()
+    rig.servers.release()
     assert rig.servers.offer(32_000) == offer and not rig.servers.starting
     results = await asyncio.gather(*(rig.call("mcp__a__echo", {"text": text}) for text in "xy"))
     assert [result.content for result in results] == ["x", "y"]

@@ -178,7 +178,7 @@ async def test_a_form_is_masked_and_its_values_still_reach_the_server(rig, seen)
     )
     (pending,) = await until(lambda: rig.approvals.waiting)
     assert KEY not in str(pending.card)
-    rig.approvals.answer(pending, Answer("yes", values={"use": "[masked]"}))
+    rig.approvals.answer(pending.id, Answer("yes", values={"use": "[masked]"}))
     await call
     assert recorded(seen, "answer")[0]["result"]["content"] == {"use": KEY, "key": KEY}
 

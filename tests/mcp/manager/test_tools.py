@@ -102,7 +102,7 @@ async def test_a_question_is_a_card(rig):
         (pending,) = await until(lambda: rig.approvals.waiting)
         assert (pending.card.kind, pending.card.asker, pending.card.form) == ("question", "a", FORM)
         if answer:
-            rig.approvals.answer(pending, answer)
+            rig.approvals.answer(pending.id, answer)
             assert json.loads((await call).content) == sent
     call.cancel()
     await until(lambda: not rig.approvals.waiting)
@@ -121,11 +121,11 @@ async def test_prompts(rig):
         ("two", 'what=C:\\x "Kim Lee"', "Kim Lee|C:\\x"),
         ("one", 'x = "a"\ny = 2', 'x = "a"\ny = 2'),
     ):
-        assert (await rig.servers.run_prompt("a", prompt, typed, 100)).text == meant
+        assert (await rig.servers.run_prompt(f"a:{prompt}", typed, 100)).text == meant
     with pytest.raises(UserError, match=r"/mcp:a:two who \[what\]"):
-        await rig.servers.run_prompt("a", "two", "", 100)
+        await rig.servers.run_prompt("a:two", "", 100)
     with pytest.raises(UserError, match="It has: two, one"):
-        await rig.servers.run_prompt("a", "three", "", 100)
+        await rig.servers.run_prompt("a:three", "", 100)
 
 
 async def test_resources(rig):
@@ -144,7 +144,7 @@ async def test_resources(rig):
 
 async def test_a_real_server_s_prompt_and_resource(rig):
     await rig.start(all={"command": program("mcp-server-everything"), "startupTimeout": 120})
-    prompt = await rig.servers.run_prompt("all", "args-prompt", "Lyon", 100)
+    prompt = await rig.servers.run_prompt("all:args-prompt", "Lyon", 100)
     assert "Lyon" in prompt.text
     uri = next(item.uri for _, item in rig.servers.resources() if item.uri.endswith("architecture.md"))
     (attachment,) = await rig.servers.attach_resources(f"Explain @all:{uri}.", 500)

@@ -21,7 +21,7 @@ async def test_500_tools_add_at_most_400_tokens_to_the_first_request(session, mo
     model_server.use_tokenizer(tokenizer_file)
     talkative = {"instructions": "Use this server for many things. " * 300, "resources": [{"uri": "a://b"}]}
     for entries in ({}, {"many": entry(generate=500)}, {"many": entry(generate=500, **talkative)}):
-        await (await session(entries)).say("hi")
+        await (await session(entries)).submit("hi")
     none, plain, most = map(model_server.count, model_server.requests)
     print(f"500 tools add {plain - none} tokens, or {most - none} with instructions and resources")
     assert none < plain < most <= none + 400
@@ -30,7 +30,9 @@ async def test_500_tools_add_at_most_400_tokens_to_the_first_request(session, mo
 async def test_servers_that_offer_no_tool_leave_the_request_as_it_is(session, model_server):
     filtered = entry(instructions="Use me.") | {"disabledTools": ["*"]}
     for no_mcp in (False, True):
-        await (await session({"filtered": filtered, "broken": entry(start="exit")}, no_mcp=no_mcp)).say("hi")
+        await (await session({"filtered": filtered, "broken": entry(start="exit")}, no_mcp=no_mcp)).submit(
+            "hi"
+        )
     with_servers, without = (seen.data for seen in model_server.seen if seen.path.endswith("/completions"))
     assert with_servers == without and b"mcp" not in without.lower()
 
@@ -40,11 +42,11 @@ async def test_a_read_only_tool_on_demand_runs_in_plan_mode_but_asks(session, mo
     server = entry(tools=[{"name": "look", "read_only": True}], record=seen)
     user = await session({"a": server}, mode="plan", tool_search="always")
     model_server.script(step)
-    turn = user.begin("Look")
+    turn = user.submit("Look")
     await user.cards()
     assert not recorded(seen, "tools/call")
-    assert "mcp__a__look" in (await user.answer("yes")).title
-    await user.answer("no")  # the plan
+    assert "mcp__a__look" in (await user.choose("yes")).title
+    await user.choose("no")  # the plan
     await turn
     assert user.results[0].ok and len(recorded(seen, "tools/call")) == 1
 

@@ -66,6 +66,8 @@ def _leave_no_gap(pages: list[tuple[int, ...]]) -> bool:
 
 
 class History:
+    """One agent's messages. It calls `on_added` with each new entry."""
+
     def __init__(self, entries: Iterable[Entry], on_added: Callable[[Entry], None]) -> None:
         self._on_added = on_added
         self.messages: list[Message] = []

@@ -12,6 +12,8 @@ _STEP_OVERHEAD = 60
 
 
 class Window:
+    """A model's context window with one agent's prompt and history in it. It builds the requests."""
+
     def __init__(
         self,
         model: Model,

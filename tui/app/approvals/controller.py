@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from textual import events
 
 from tui.app.approvals.typing_guard import TypingGuard, is_text
-from tui.core.approval import ApprovalQueue, PendingApproval
+from tui.core.approval import PendingApproval
 
 if TYPE_CHECKING:
     from tui.app.app import GbsApp
@@ -19,6 +19,8 @@ APP_KEYS = ("ctrl+q", "ctrl+c", "f4")
 
 
 class ApprovalController:
+    """Opens the card screen when a request waits and the user is not typing, and closes it after."""
+
     def __init__(self, gbs: "GbsApp") -> None:
         self._gbs = gbs
         self._guard = TypingGuard()
@@ -30,20 +32,16 @@ class ApprovalController:
         self._ringing = False
 
     @property
-    def _approvals(self) -> ApprovalQueue:
-        return self._gbs.runtime.approvals
-
-    @property
     def is_open(self) -> bool:
         return self._screen is not None and self._gbs.screen is self._screen
 
     def review(self) -> None:
         """Something has changed that may open or shut the queue."""
-        if self._ringing or self._approvals.waiting:
+        if self._ringing or self._gbs.session.approvals:
             self._gbs.call_later(self._review)
 
     async def toggle(self) -> None:
-        if not self._approvals.waiting:
+        if not self._gbs.session.approvals:
             self._gbs.status.flash("No card is waiting")
             return
         self._hidden, self._summoned = self.is_open, not self.is_open
@@ -54,11 +52,11 @@ class ApprovalController:
         if self.is_open:
             self._gbs.transcript.cover(0)
             await self._gbs.pop_screen()
-        if self._screen and self._screen not in self._gbs.screen_stack and not self._approvals.waiting:
+        if self._screen and self._screen not in self._gbs.screen_stack and not self._gbs.session.approvals:
             await self._screen.forget()
 
     async def _review(self) -> None:
-        waiting = self._approvals.waiting
+        waiting = self._gbs.session.approvals
         if waiting and not self._ringing:
             self._gbs.bell()
         self._ringing = bool(waiting)
@@ -78,13 +76,13 @@ class ApprovalController:
         if self._screen is None:
             from tui.app.approvals.screen import CardScreen
 
-            self._screen = CardScreen(self._guard, self._approvals.answer, self._gbs.transcript.cover)
+            self._screen = CardScreen(self._guard, self._gbs.session, self._gbs.transcript.cover)
             self._gbs.install_screen(self._screen, "cards")
         opening = not self.is_open
         if opening:
             self._guard.expect_card(unasked=not self._summoned)
             await self._gbs.push_screen(self._screen)
-        waiting, before = self._approvals.waiting, self._screen.current
+        waiting, before = self._gbs.session.approvals, self._screen.current
         if not waiting:
             await self.close()
             return

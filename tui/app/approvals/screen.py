@@ -11,6 +11,7 @@ from tui.app.approvals.card_view import CardView
 from tui.app.approvals.typing_guard import TypingGuard, is_text
 from tui.app.dialogs.dialog import STYLES
 from tui.core.approval import Answer, PendingApproval
+from tui.session.session import Session
 
 SCROLLS = {
     "up": "scroll_up",
@@ -39,14 +40,14 @@ class CardScreen(ModalScreen[None], inherit_bindings=False):
     def __init__(
         self,
         guard: TypingGuard,
-        answer: Callable[[PendingApproval, Answer], None],
+        session: Session,
         report_height: Callable[[int], None],
     ) -> None:
         """`report_height` is told how many rows the card takes, from the bottom."""
         super().__init__()
         self._report_height = report_height
         self._guard = guard
-        self._answer = answer
+        self._session = session
         self._views: dict[PendingApproval, CardView] = {}
         """Kept while their cards wait, so that a half-filled form survives a look elsewhere."""
         self._letter: _Letter | None = None
@@ -176,6 +177,6 @@ class CardScreen(ModalScreen[None], inherit_bindings=False):
             self._give(pending, Answer("yes" if yes else "no"), pressed)
 
     def _give(self, pending: PendingApproval, answer: Answer, pressed: float) -> None:
-        if pending is self.current and not pending.future.done():
+        if pending is self.current and pending in self._session.approvals:
             self._guard.expect_card(called_at=pressed)
-        self._answer(pending, answer)
+        self._session.answer(pending.id, answer)

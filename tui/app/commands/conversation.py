@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui.conversations.store import list_conversations
+from tui.app.dialogs.picker import Option, Picker
 from tui.core.approval import TextBlock
 from tui.core.errors import UserError
 from tui.core.events import Notice
@@ -16,22 +16,20 @@ if TYPE_CHECKING:
 
 
 async def new(gbs: "GbsApp", _: str) -> None:
-    await gbs.runtime.new_conversation()
+    gbs.session.new_conversation()
 
 
 async def resume(gbs: "GbsApp", name: str) -> None:
     if chosen := name or await _pick_conversation(gbs):
-        await gbs.runtime.resume(chosen)
+        await gbs.session.resume(chosen)
 
 
 async def _pick_conversation(gbs: "GbsApp") -> str | None:
-    from tui.app.dialogs.picker import Option, Picker
-
-    stored = await asyncio.to_thread(list_conversations, gbs.runtime.workspace)
+    stored = await asyncio.to_thread(gbs.workspace.conversations)
     options = [
         Option(s.id, s.title, note=f"{plural(s.messages, 'message')} · {s.updated.astimezone():%d %b %H:%M}")
         for s in stored
-        if s.id != gbs.runtime.conversation.id
+        if s.id != gbs.session.id
     ]
     if not options:
         raise UserError("This workspace has no other conversation.")
@@ -43,11 +41,11 @@ async def retry(gbs: "GbsApp", _: str) -> None:
 
 
 async def compact(gbs: "GbsApp", _: str) -> None:
-    gbs.turns.start(gbs.runtime.compact)
+    gbs.session.compact()
 
 
 async def context(gbs: "GbsApp", _: str) -> None:
-    report = await gbs.runtime.context_report()
+    report = await gbs.session.context_report()
     gbs.transcript.add_panel("The window, in tokens", [TextBlock(report.text)])
 
 
@@ -58,12 +56,12 @@ async def copy(gbs: "GbsApp", _: str) -> None:
 
 
 async def export(gbs: "GbsApp", name: str) -> None:
-    runtime = gbs.runtime
-    if not runtime.conversation.entries:
+    session = gbs.session
+    if not session.entries:
         raise UserError("There is nothing to export yet.")
     try:
-        path = runtime.workspace / Path(name or f"conversation-{runtime.conversation.id}.md").expanduser()
-        await asyncio.to_thread(_create, path, runtime.export())
+        path = gbs.folder / Path(name or f"conversation-{session.id}.md").expanduser()
+        await asyncio.to_thread(_create, path, session.export())
     except FileExistsError:
         raise UserError(f"{abbreviate(path)} exists. Name another file: /export FILE") from None
     except (OSError, ValueError, RuntimeError) as error:

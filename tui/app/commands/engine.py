@@ -1,7 +1,5 @@
 """Setting up the built-in engine: a download that the user confirms, or a GGUF file of theirs."""
 
-import asyncio
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,8 +8,8 @@ from tui.app.dialogs.picker import Option, Picker
 from tui.app.dialogs.progress import ProgressDialog, size_in_words
 from tui.core.approval import TextBlock
 from tui.core.errors import UserError
-from tui.core.events import Activity, Notice
-from tui.model.engine import model_files, process
+from tui.core.events import Notice
+from tui.session import downloads
 
 if TYPE_CHECKING:
     from tui.app.app import GbsApp
@@ -21,21 +19,21 @@ TITLE = "Built-in engine"
 
 async def set_up_engine(gbs: "GbsApp", spec: str = "") -> bool:
     """`spec` is a GGUF file, a hub `repo:file`, or "" for the default. False if the user went back."""
-    if not process.available():
-        await gbs.page(TITLE, [TextBlock(model_files.NEEDS_EXTRA)])
+    if missing := downloads.engine_problem():
+        await gbs.page(TITLE, [TextBlock(missing)])
         return False
-    wanted: str | None = spec or model_files.DEFAULT_MODEL
+    wanted: str | None = spec or downloads.DEFAULT_ENGINE_MODEL
     typed = spec
     while wanted:
         try:
-            path = gbs.runtime.workspace / Path(wanted).expanduser()
+            path = gbs.folder / Path(wanted).expanduser()
             wanted = str(path) if path.is_file() else wanted
             outcome = await _obtain(gbs, wanted)
             trouble = ""
         except (UserError, OSError, RuntimeError) as problem:
             outcome, trouble = "other", f"✕ {problem}"
         if outcome == "ready":
-            await gbs.runtime.use_model(local=wanted)
+            await gbs.session.set_model(local=wanted)
             gbs.emit(Notice(f"Using {wanted} in the built-in engine."))
             return True
         wanted = typed = await _ask_for_file(gbs, trouble, typed) if outcome == "other" else ""
@@ -44,25 +42,21 @@ async def set_up_engine(gbs: "GbsApp", spec: str = "") -> bool:
 
 async def _obtain(gbs: "GbsApp", spec: str) -> str | None:
     """`ready`, or `other` if the user wants another file, or None if they went back."""
-    if await asyncio.to_thread(model_files.locate, spec):
-        await asyncio.to_thread(model_files.require, spec)
+    if not (download := await downloads.for_engine(spec, gbs.emit)):
         return "ready"
-    if not model_files.on_hub(spec):
-        raise UserError(f"There is no file {spec}.")
-    gbs.emit(Activity("Asking for the model's size"))
-    try:
-        size = await model_files.size(spec)
-    finally:
-        gbs.emit(Activity())
-    options = [Option("fetch", f"Download {size_in_words(size)}"), Option("other", "Use a GGUF file of mine")]
+    options = [
+        Option("fetch", f"Download {size_in_words(download.size)}"),
+        Option("other", "Use a GGUF file of mine"),
+    ]
     choice = await gbs.ask(Picker(TITLE, options, f"{spec}\ncomes from Hugging Face, once."))
     if choice != "fetch":
         return choice
-    return "ready" if await _fetch(gbs, spec, size) else None
+    return "ready" if await fetch(gbs, download) else None
 
 
-async def _fetch(gbs: "GbsApp", spec: str, size: int) -> bool:
-    outcome = await gbs.ask(ProgressDialog("Downloading", spec, size, partial(model_files.fetch, spec)))
+async def fetch(gbs: "GbsApp", download: downloads.Download) -> bool:
+    """False if the user stopped it."""
+    outcome = await gbs.ask(ProgressDialog("Downloading", download.name, download.size, download.fetch))
     if isinstance(outcome, UserError):
         raise outcome
     return outcome is not None

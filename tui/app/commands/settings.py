@@ -1,8 +1,8 @@
 """Commands on how the agent is set up: its mode, permissions, skills, servers and looks."""
 
-import asyncio
 from typing import TYPE_CHECKING
 
+from tui.app.dialogs.picker import Option, Picker
 from tui.app.themes import DARK, LIGHT
 from tui.core.errors import UserError
 from tui.core.events import Notice
@@ -26,14 +26,12 @@ SCOPES = {
 
 
 async def mode(gbs: "GbsApp", name: str) -> None:
-    from tui.app.dialogs.picker import Option, Picker
-
     if name and name not in MODES:
         raise UserError(f"There is no mode {name}. Choose from {', '.join(MODES)}.")
     options = [Option[str](mode, mode, effect) for mode, effect in MODES.items()]
-    start = list(MODES).index(gbs.runtime.mode)
+    start = list(MODES).index(gbs.session.mode)
     if chosen := name or await gbs.ask(Picker("Mode", options, start=start)):
-        gbs.runtime.set_mode(Mode(chosen))
+        gbs.session.set_mode(Mode(chosen))
 
 
 async def skills(gbs: "GbsApp", _: str) -> None:
@@ -45,22 +43,20 @@ async def servers(gbs: "GbsApp", _: str) -> None:
 
 
 async def reload(gbs: "GbsApp", _: str) -> None:
-    await gbs.runtime.reload()
+    await gbs.session.reload()
     gbs.status.flash("Read the skills and servers again")
 
 
 async def trust(gbs: "GbsApp", _: str) -> None:
-    await gbs.runtime.trust()
+    await gbs.session.trust()
 
 
 async def permissions(gbs: "GbsApp", _: str) -> None:
-    from tui.app.dialogs.picker import Option, Picker
-
-    gate = gbs.runtime.gate
-    if not (options := [Option(s, s.pattern, note=SCOPES[s.scope]) for s in gate.standing()]):
+    rules = gbs.workspace.permissions
+    if not (options := [Option(s, s.pattern, note=SCOPES[s.scope]) for s in rules.standing()]):
         gbs.emit(Notice("There is no standing permission. Answering a card with a or w gives one."))
     elif chosen := await gbs.ask(Picker("Standing permissions", options, verb="revoke")):
-        gate.revoke(chosen)
+        rules.revoke(chosen)
         told = f"Revoked {chosen.pattern}."
         if chosen.scope == "settings":
             told += f" It returns at the next start if --allow or {abbreviate(settings_file())} has it."
@@ -68,8 +64,6 @@ async def permissions(gbs: "GbsApp", _: str) -> None:
 
 
 async def theme(gbs: "GbsApp", name: str) -> None:
-    from tui.app.dialogs.picker import Option, Picker
-
     names = list(dict.fromkeys([DARK.name, LIGHT.name, *sorted(gbs.available_themes)]))
     if gbs.no_color:
         raise UserError("NO_COLOR is set. Unset it to use a theme.")
@@ -78,4 +72,4 @@ async def theme(gbs: "GbsApp", name: str) -> None:
     options = [Option(known, known) for known in names]
     if chosen := name or await gbs.ask(Picker("Theme", options, start=names.index(gbs.theme))):
         gbs.theme = chosen
-        await asyncio.to_thread(gbs.runtime.save_theme, chosen)
+        await gbs.workspace.settings.save("theme", chosen)

@@ -1,18 +1,19 @@
 """Commands on what turns did to the workspace's files."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
+from tui.app.dialogs.picker import Checklist, Option
 from tui.core.approval import TextBlock
 from tui.core.errors import UserError
-from tui.core.events import Notice
-from tui.text.sanitize import one_line, plural
+from tui.session.types import Direction
+from tui.text.sanitize import one_line
 
 if TYPE_CHECKING:
     from tui.app.app import GbsApp
 
 
 async def diff(gbs: "GbsApp", _: str) -> None:
-    if not (text := await gbs.runtime.checkpoints.diff()):
+    if not (text := await gbs.workspace.undo.diff()):
         raise UserError("No turn has changed a file yet.")
     gbs.transcript.add_panel("Changes of the last turn that made any", [TextBlock(text, "diff")])
 
@@ -25,11 +26,8 @@ async def redo(gbs: "GbsApp", _: str) -> None:
     await _restore(gbs, "redo")
 
 
-async def _restore(gbs: "GbsApp", direction: Literal["undo", "redo"]) -> None:
-    from tui.app.dialogs.picker import Checklist, Option
-
-    checkpoints = gbs.runtime.checkpoints
-    plan = await checkpoints.plan(direction)
+async def _restore(gbs: "GbsApp", direction: Direction) -> None:
+    plan = await gbs.workspace.undo.plan(direction)
     options = [
         Option(file.path, file.path, note=f"{file.effect}  +{file.added} −{file.removed}")
         for file in plan.files
@@ -41,17 +39,5 @@ async def _restore(gbs: "GbsApp", direction: Literal["undo", "redo"]) -> None:
     ticked = await gbs.ask(
         Checklist(direction.capitalize(), options, "\n".join(lines), direction, "keep this file as it is")
     )
-    if ticked is None:
-        return
-
-    async def apply() -> None:
-        outcome = await checkpoints.apply(plan, keep={option.value for option in options} - ticked)
-        told = [f"{direction.capitalize()}: restored {plural(len(outcome.restored), 'file')}."]
-        if outcome.left:
-            told.append(f"Left alone: {', '.join(outcome.left)}.")
-        told += outcome.notes
-        if outcome.restored:
-            told.append(f"/{plan.opposite} reverses this.")
-        gbs.emit(Notice(" ".join(told)))
-
-    gbs.turns.start(apply)
+    if ticked is not None:
+        gbs.session.undo(plan, keep={option.value for option in options} - ticked)

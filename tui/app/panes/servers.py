@@ -16,7 +16,7 @@ from tui.text.sanitize import plural
 from tui.text.tokens import short
 
 if TYPE_CHECKING:
-    from tui.mcp.manager import ServerInfo
+    from tui.session.types import ServerInfo
 
 # Each state has a sign and words of its own, so none rests on colour.
 STATES = {
@@ -38,9 +38,9 @@ class ServersPane(Pane["ServerInfo"]):
     _faults: tuple[str, ...] = ()
 
     def reread(self) -> None:
-        runtime = self.gbs.runtime
-        self._faults = tuple(filter(None, [runtime.extensions.settings_problem, *runtime.servers.problems]))
-        servers = runtime.servers.listing()
+        workspace = self.gbs.workspace
+        self._faults = tuple(filter(None, [workspace.settings.problem, *workspace.servers.problems]))
+        servers = workspace.servers.listing()
         ready = sum(server.state == "ready" for server in servers)
         self.summary = f"{ready} of {len(servers):,} ready" if servers else ""
         self._name_width = max((len(server.name) for server in servers), default=0)
@@ -98,7 +98,7 @@ class ServersPane(Pane["ServerInfo"]):
         yield "space", "switch off"
 
     def act(self, key: str, item: ServerInfo) -> bool:
-        servers, gbs = self.gbs.runtime.servers, self.gbs
+        servers, gbs = self.gbs.workspace.servers, self.gbs
         if key == "enter" and item.tools:
             tools = [TextBlock(tool.description, heading=tool.name) for tool in item.tools]
             gbs.attempt(gbs.page(f"{item.name}: {plural(len(tools), 'tool')}", tools))
@@ -118,10 +118,10 @@ class ServersPane(Pane["ServerInfo"]):
 
     async def _start(self, server: ServerInfo) -> None:
         if server.state == "needs-consent":
-            await self.gbs.runtime.trust()
-            if (server.name, "idle") not in ((s.name, s.state) for s in self.gbs.runtime.servers.listing()):
+            await self.gbs.session.trust()
+            if (server.name, "idle") not in ((s.name, s.state) for s in self.gbs.workspace.servers.listing()):
                 return
-        await self.gbs.runtime.servers.restart(server.name)
+        await self.gbs.workspace.servers.restart(server.name)
 
     def _open_browser(self, url: str) -> None:
         self.gbs.emit(Notice(f"Log in with your browser. If it does not open, go to {url}"))

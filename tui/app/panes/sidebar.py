@@ -12,11 +12,13 @@ if TYPE_CHECKING:
 
 
 class Sidebar(Widget):
+    """The skills pane above the servers pane."""
+
     def __init__(self, gbs: "GbsApp") -> None:
         self.skills = SkillsPane(gbs)
         self.servers = ServersPane(gbs)
         super().__init__(self.skills, self.servers)
-        self._started = gbs.started
+        self._gbs = gbs
         self._stale: set[SkillsPane | ServersPane] = set()
 
     @property
@@ -46,5 +48,5 @@ class Sidebar(Widget):
     def _reread(self) -> None:
         while self._stale:
             pane = self._stale.pop()
-            pane.was_read = self._started.is_set()
+            pane.was_read = self._gbs.session.started.is_set()
             pane.reread()

@@ -16,8 +16,7 @@ from tui.text.tokens import short
 
 if TYPE_CHECKING:
     from tui.app.app import GbsApp
-    from tui.skills.load.levels import Levels
-    from tui.skills.manager import SkillInfo
+    from tui.session.types import Levels, SkillInfo
 
 SOURCES = {"project": "proj", "package": "pkg", "user": "user"}
 USABLE = ("ready", "manual")
@@ -43,8 +42,8 @@ class SkillsPane(Pane["SkillInfo"]):
         self._costs: Mapping[str, int] = {}
 
     def reread(self) -> None:
-        self._levels, self._costs = self.gbs.runtime.skill_levels(), self.gbs.runtime.skill_costs
-        skills = sorted(self.gbs.runtime.skills.listing(), key=lambda skill: not self._loaded(skill))
+        self._levels, self._costs = self.gbs.session.skill_levels(), self.gbs.session.skill_costs
+        skills = sorted(self.gbs.workspace.skills.listing(), key=lambda skill: not self._loaded(skill))
         loaded = sum(bool(self._loaded(skill)) for skill in skills)
         self.summary = f"{loaded} of {len(skills):,} loaded" if skills else ""
         self.set_items(skills)
@@ -111,12 +110,12 @@ class SkillsPane(Pane["SkillInfo"]):
         elif key == "r" and item.status in USABLE:
             self.gbs.begin_draft(f"/skill:{item.name} ")
         elif key == "space" and item.status in (*USABLE, "disabled"):
-            self.gbs.attempt(self.gbs.runtime.set_skill_enabled(item.name, item.status == "disabled"))
+            self.gbs.attempt(self.gbs.session.set_skill_enabled(item.name, item.status == "disabled"))
         else:
             return False
         return True
 
     async def _read(self, skill: SkillInfo) -> None:
-        text = await asyncio.to_thread(self.gbs.runtime.skills.read, skill)
+        text = await asyncio.to_thread(self.gbs.workspace.skills.read, skill)
         problem = [TextBlock(skill.problem)] if skill.problem else []
         await self.gbs.page(skill.name, [*problem, TextBlock(text, "markdown", abbreviate(skill.path))])

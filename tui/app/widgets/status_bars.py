@@ -50,6 +50,8 @@ def _step(todos: Sequence[Todo]) -> str:
 
 
 class Header(Widget):
+    """The top row: the folder, the model, the mode, and how full the window is."""
+
     ALLOW_SELECT = False
 
     def __init__(self, gbs: "GbsApp") -> None:
@@ -59,20 +61,20 @@ class Header(Widget):
     def render(self) -> Content:
         width = self.size.width
         right = self._state(width) if self._gbs.loaded else Content()
-        folder = one_line(abbreviate(self._gbs.workspace), 4096)
+        folder = one_line(abbreviate(self._gbs.folder), 4096)
         room = max(width - right.cell_length - len("gbs-tui    "), 2)
         if len(folder) > room:
             folder = "…" + folder[1 - room :]
         return spread(Content.assemble(("gbs-tui", "bold $primary"), "  ", (folder, MUTED)), right, width)
 
     def _state(self, width: int) -> Content:
-        runtime = self._gbs.runtime
-        mode = Content.styled(runtime.mode.value, MODE_STYLES.get(runtime.mode, ""))
-        if not (model := runtime.model):
+        session = self._gbs.session
+        mode = Content.styled(session.mode.value, MODE_STYLES.get(session.mode, ""))
+        if not (model := session.workspace.models.info):
             return dotted([Content.styled("no model", "$warning"), mode])
-        used = runtime.used_tokens
+        used = session.used_tokens
         fill = meter(used, model.window) if used or model.window_known else Content()
-        assist = Content.styled("assist" * runtime.assisted, MUTED)
+        assist = Content.styled("assist" * model.assisted, MUTED)
         return dotted([Content(one_line(model.name, max(width // 3, 8))), assist, mode, fill])
 
 
@@ -87,7 +89,6 @@ class StatusLine(Widget):
         self._activity = ""
         self._activity_since = 0.0
         self._flash = ""
-        self._busy_since: float | None = None
         self._clock: Timer | None = None
         self._flash_timer: Timer | None = None
 
@@ -102,12 +103,14 @@ class StatusLine(Widget):
             self._activity, self._activity_since = text, time.monotonic()
         self.refresh()
 
-    def set_busy(self, busy: bool) -> None:
-        if self._clock:
+    def follow_session(self) -> None:
+        """Repaint, and keep doing so each second while the session is busy."""
+        if self._gbs.session.busy_since is not None:
+            self._clock = self._clock or self.set_interval(1, self.refresh)
+        elif self._clock:
             self._clock.stop()
-        self._clock = self.set_interval(1, self.refresh) if busy else None
-        self._busy_since = time.monotonic() if busy else None
-        self.set_activity("")
+            self._clock = None
+        self.refresh()
 
     def flash(self, text: str, seconds: float = 3) -> None:
         """Say something that is not worth a line of the conversation."""
@@ -123,7 +126,7 @@ class StatusLine(Widget):
         width = self.size.width
         if self._flash:
             state = plain(self._flash, "$primary")
-            hints = hints if self._gbs.runtime.approvals.waiting else []
+            hints = hints if self._gbs.session.approvals else []
         # The first hint is the way on, so the state is cut before that goes.
         while len(hints) > 1 and dotted([state, key_hints(hints)]).cell_length > width:
             del hints[1 if hints[-1][0] == "f1" and len(hints) > 2 else -1]
@@ -143,18 +146,18 @@ class StatusLine(Widget):
     def _state(self) -> tuple[Content, list[tuple[str, str]]]:
         if not self._gbs.loaded:
             return Content(), list(IDLE_HINTS)
-        runtime = self._gbs.runtime
-        if count := len(runtime.approvals.waiting):
+        session = self._gbs.session
+        if count := len(session.approvals):
             text = f"▲ {plural(count, 'card')} {'waits' if count == 1 else 'wait'} for you"
             return Content.styled(text, "bold $warning"), [("F4", "open"), ("esc", "stop")]
-        if self._busy_since is not None:
-            seconds = int(time.monotonic() - (self._activity_since if self._activity else self._busy_since))
+        if session.busy_since is not None:
+            seconds = int(time.monotonic() - (self._activity_since if self._activity else session.busy_since))
             clock = f" {seconds} s" if seconds >= CLOCK_AFTER else ""
-            doing = plain(self._activity or _step(runtime.todos) or "Working")
+            doing = plain(self._activity or _step(session.todos) or "Working")
             state = Content.assemble(("● ", "$primary"), doing, (clock, MUTED))
-            if runtime.extensions.waiting_for_servers:
+            if session.waiting_for_servers:
                 return state, [("ctrl+s", "skip the wait"), ("esc", "stop")]
             return state, [("esc", "stop"), ("enter", "steer")]
-        if runtime.can_retry:
+        if session.can_retry:
             return Content.styled("The turn did not finish", "$warning"), [("ctrl+r", "retry"), *IDLE_HINTS]
         return plain(self._activity), list(IDLE_HINTS)

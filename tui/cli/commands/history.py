@@ -2,15 +2,13 @@
 
 import argparse
 import json
-from pathlib import Path
 
-from tui.conversations.store import list_conversations
-from tui.core.settings import Settings
+from tui.session.workspace import Workspace
 from tui.text.sanitize import one_line, plural
 
 
-def run(args: argparse.Namespace, workspace: Path, settings: Settings) -> int:
-    summaries = list_conversations(workspace)
+def run(args: argparse.Namespace, workspace: Workspace) -> int:
+    summaries = workspace.conversations()
     if args.json:
         rows = [
             {

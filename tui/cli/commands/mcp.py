@@ -3,24 +3,17 @@
 import argparse
 import asyncio
 import json
-import os
 import re
 import signal
 import sys
-from pathlib import Path
 
 from tui.cli.mcp_arguments import is_url
-from tui.core.approval import ApprovalQueue
 from tui.core.errors import UsageError, UserError
-from tui.core.events import CallProgress, Changed, Event
+from tui.core.events import ApprovalRequested, CallProgress, Event
 from tui.core.messages import Json
-from tui.core.settings import Settings
 from tui.core.tool import CallContext
-from tui.mcp.config import edit
-from tui.mcp.config.entry import read_entry
-from tui.mcp.config.sources import REPOSITORY_FILES
-from tui.mcp.manager import McpManager, ServerInfo
-from tui.system.app_dirs import abbreviate, settings_file
+from tui.session.types import ServerInfo
+from tui.session.workspace import Workspace
 from tui.system.browser import open_in_browser
 from tui.text.check_arguments import check_arguments
 from tui.text.sanitize import clean, one_line, plural
@@ -28,42 +21,41 @@ from tui.text.sanitize import clean, one_line, plural
 _ADVICE = {"needs-consent": "Review and allow it with `gbs-tui trust`."}
 
 
-def run(args: argparse.Namespace, workspace: Path, settings: Settings) -> int:
+def run(args: argparse.Namespace, workspace: Workspace) -> int:
     if args.rest and args.action != "add":
         raise UsageError(f"Only `mcp add` takes words after `--`: {' '.join(args.rest)}")
     if args.action in ("add", "remove"):
-        print(clean((_add if args.action == "add" else _remove)(args, workspace, settings)))
+        print(clean(_edit(args, workspace)))
         return 0
     try:
-        return asyncio.run(_with_servers(args, workspace, settings))
+        return asyncio.run(_with_servers(args, workspace))
     except asyncio.CancelledError:
         return 130
 
 
-async def _with_servers(args: argparse.Namespace, workspace: Path, settings: Settings) -> int:
-    def emit(event: Event) -> None:
-        if event == Changed("cards"):
-            approvals.clear()  # there is no form to answer a server's question in
+async def _with_servers(args: argparse.Namespace, workspace: Workspace) -> int:
+    def decline(event: Event) -> None:
+        if isinstance(event, ApprovalRequested):
+            workspace.approvals.clear()  # there is no form to answer a server's question in
 
-    approvals = ApprovalQueue(emit)
-    servers = McpManager(workspace, settings, emit, approvals, trusted=args.trust, enabled=not args.no_mcp)
+    workspace.subscribe(decline)
     if sys.platform != "win32" and (task := asyncio.current_task()):
         for number in (signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)
     try:
-        await servers.reload(settings)
+        await workspace.servers.reload()
         action = {"call": _call, "login": _login, "logout": _logout}.get(args.action, _list)
-        for problem in [] if args.json and action is _list else servers.problems:
+        for problem in [] if args.json and action is _list else workspace.servers.problems:
             print(clean(problem), file=sys.stderr)
-        return await action(servers, args)
+        return await action(workspace, args)
     finally:
-        await servers.close()
+        await workspace.close()
 
 
-async def _list(servers: McpManager, args: argparse.Namespace) -> int:
-    servers.begin()
-    await servers.settled()
-    listing = servers.listing()
+async def _list(workspace: Workspace, args: argparse.Namespace) -> int:
+    workspace.servers.begin()
+    await workspace.servers.settled()
+    listing = workspace.servers.listing()
     if args.json:
         rows = [
             {
@@ -76,7 +68,7 @@ async def _list(servers: McpManager, args: argparse.Namespace) -> int:
             }
             for info in listing
         ]
-        print(json.dumps({"servers": rows, "problems": servers.problems}))
+        print(json.dumps({"servers": rows, "problems": workspace.servers.problems}))
         return 0
     width = max((len(one_line(info.name, 40)) for info in listing), default=0)
     for info in listing:
@@ -95,7 +87,7 @@ def _status(info: ServerInfo) -> str:
     return "failed" if info.state in ("idle", "starting", "restarting") else info.state
 
 
-async def _call(servers: McpManager, args: argparse.Namespace) -> int:
+async def _call(workspace: Workspace, args: argparse.Namespace) -> int:
     def emit(event: Event) -> None:
         if isinstance(event, CallProgress):
             print(event.text, file=sys.stderr)
@@ -106,29 +98,29 @@ async def _call(servers: McpManager, args: argparse.Namespace) -> int:
         arguments = None
     if not isinstance(arguments, dict):
         raise UsageError("""The arguments must be a JSON object, such as '{"path": "README.md"}'.""")
-    tool = await servers.tool(args.name, args.tool)
+    tool = await workspace.servers.tool(args.name, args.tool)
     action = await tool.prepare(check_arguments(tool.spec.parameters, arguments), CallContext("", 0, emit))
     result = await action.run()
     print(json.dumps({"ok": result.ok, "content": result.content}) if args.json else clean(result.content))
     return 0 if result.ok else 1
 
 
-async def _login(servers: McpManager, args: argparse.Namespace) -> int:
+async def _login(workspace: Workspace, args: argparse.Namespace) -> int:
     def open_url(url: str) -> None:
         print(f"Log in at this address, if no browser opens:\n{clean(url)}", flush=True)
         open_in_browser(url)
 
-    await servers.login(args.name, open_url)
-    await servers.settled()
-    info = next(info for info in servers.listing() if info.name == args.name)
+    await workspace.servers.login(args.name, open_url)
+    await workspace.servers.settled()
+    info = next(info for info in workspace.servers.listing() if info.name == args.name)
     if info.state != "ready":
         raise UserError(f"You are logged in, but {args.name} is not ready. {info.problem}")
     print(clean(f"Logged in to {args.name}, which has {plural(len(info.tools), 'tool')}."))
     return 0
 
 
-async def _logout(servers: McpManager, args: argparse.Namespace) -> int:
-    had_login = await servers.logout(args.name)
+async def _logout(workspace: Workspace, args: argparse.Namespace) -> int:
+    had_login = await workspace.servers.logout(args.name)
     print(clean(f"Logged out of {args.name}." if had_login else f"You were not logged in to {args.name}."))
     return 0
 
@@ -160,38 +152,14 @@ def _entry(args: argparse.Namespace) -> Json:
         raise UsageError("--header is for a server with a URL. Give a command its values with --env.")
     else:
         entry = {"command": words[0], "args": words[1:], "env": env}
-    entry = {key: value for key, value in entry.items() if value}
-    if problem := read_entry(args.name, entry, Path(), "user").problem:
-        raise UsageError(problem)
-    return entry
+    return {key: value for key, value in entry.items() if value}
 
 
-def _add(args: argparse.Namespace, workspace: Path, settings: Settings) -> str:
-    entry = _entry(args)
-    in_settings = args.name in map(str, settings.mcp_servers)
-    taken = f"{args.name} is there already. Edit it, or run `gbs-tui mcp remove {args.name}` first."
-    if args.scope != "project":
-        if in_settings:
-            raise UserError(f"{abbreviate(settings_file())}: {taken}")
-        edit.add_for_user(args.name, entry)
-        return f"Added {args.name} to {abbreviate(settings_file())}. Try it: gbs-tui mcp"
-    present = [source for source in REPOSITORY_FILES if os.path.lexists(workspace / source)]
-    for source in present:
-        if args.name in edit.names_in(workspace, source):
-            raise UserError(f"{source}: {taken}")
-    source = (present or REPOSITORY_FILES)[0]
-    edit.add_to_file(workspace, source, args.name, entry)
-    after = "Your own server of that name takes its place." if in_settings else "Allow it: gbs-tui trust"
+def _edit(args: argparse.Namespace, workspace: Workspace) -> str:
+    if args.action == "remove":
+        return f"Removed {args.name} from {workspace.servers.remove(args.name, args.scope)}."
+    source = workspace.servers.add(args.name, _entry(args), to_project=args.scope == "project")
+    after = "Allow it: gbs-tui trust" if args.scope == "project" else "Try it: gbs-tui mcp"
+    if args.name in map(str, workspace.settings().mcp_servers):
+        after = "Your own server of that name takes its place."
     return f"Added {args.name} to {source}. {after}"
-
-
-def _remove(args: argparse.Namespace, workspace: Path, settings: Settings) -> str:
-    if args.scope != "project" and args.name in map(str, settings.mcp_servers):
-        edit.remove_for_user(args.name)
-        return f"Removed {args.name} from {abbreviate(settings_file())}."
-    for source in () if args.scope == "user" else reversed(REPOSITORY_FILES):
-        if args.name in edit.names_in(workspace, source):
-            edit.remove_from_file(workspace, source, args.name)
-            return f"Removed {args.name} from {source}."
-    scope = f"{args.scope} " if args.scope else ""
-    raise UserError(f"There is no {scope}MCP server {args.name}. `gbs-tui mcp` lists them.")

@@ -3,30 +3,25 @@
 import argparse
 import asyncio
 import sys
-from dataclasses import replace
-from pathlib import Path
 
-from tui.cli.arguments import options_from
 from tui.core.approval import ApprovalRequest, ConsentRequest
 from tui.core.errors import UserError
-from tui.core.settings import Settings
-from tui.session.session import Runtime
+from tui.session.workspace import Workspace
 from tui.system.app_dirs import abbreviate
 from tui.text.sanitize import clean, reveal
 
 
-def run(args: argparse.Namespace, workspace: Path, settings: Settings) -> int:
-    runtime = Runtime(replace(options_from(args, workspace), trust=False), lambda event: None)
-    asyncio.run(runtime.extensions.load())
-    place = clean(abbreviate(workspace))
+def run(args: argparse.Namespace, workspace: Workspace) -> int:
+    asyncio.run(workspace.load_extensions())
+    place = clean(abbreviate(workspace.path))
     if args.revoke:
-        runtime.skills.revoke()
-        runtime.servers.revoke()
+        workspace.skills.revoke()
+        workspace.servers.revoke()
         print(f"Consent for {place} is forgotten. Its skills and servers will ask again.")
         return 0
-    for problem in runtime.servers.problems:
+    for problem in workspace.servers.problems:
         print(clean(problem), file=sys.stderr)
-    requests = [*runtime.extensions.consent_requests(), *runtime.servers.redefinition_requests()]
+    requests = workspace.consent_requests(review=True)
     if not requests:
         print(f"Nothing in {place} waits for consent. `gbs-tui trust --revoke` forgets what was given.")
     can_ask = sys.stdin is not None and sys.stdin.isatty()

@@ -10,23 +10,22 @@ from pathlib import Path
 
 from tui.core.errors import UsageError
 from tui.core.events import Activity, Event, Notice
-from tui.core.settings import Settings
-from tui.text.sanitize import clean, plural
-from tui.undo.service import UndoOutcome, UndoPlan, UndoService
-from tui.undo.summary import printable
+from tui.session.types import UndoOutcome, UndoPlan
+from tui.session.workspace import Workspace
+from tui.text.sanitize import clean, plural, printable
 
 
-def run(args: argparse.Namespace, workspace: Path, settings: Settings) -> int:
-    checkpoints = UndoService(workspace, _show)
+def run(args: argparse.Namespace, workspace: Workspace) -> int:
+    workspace.subscribe(_show)
     # The question is asked between two runs of the loop, where Ctrl+C interrupts it at once.
-    plan = asyncio.run(checkpoints.plan(args.command))
-    keep = {path for given in args.keep or () for path in _kept(given, plan, workspace)}
+    plan = asyncio.run(workspace.undo.plan(args.command))
+    keep = {path for given in args.keep or () for path in _kept(given, plan, workspace.path)}
     listing = sys.stderr if args.json else sys.stdout
     print(_describe(plan, keep), file=listing, flush=True)
     if not args.yes and sys.stdin and sys.stdin.isatty() and not _confirm(plan):
         print("Nothing was changed.", file=listing)
         return 1
-    outcome = asyncio.run(checkpoints.apply(plan, keep))
+    outcome = asyncio.run(workspace.undo.apply(plan, keep))
     if args.json:
         print(json.dumps(asdict(outcome)))
     else:

@@ -4,12 +4,44 @@ import os
 from collections.abc import Callable, MutableMapping
 from pathlib import Path
 
-from tui.core.errors import UserError
+from tui.core.errors import UsageError, UserError
 from tui.core.messages import Json
+from tui.core.settings import Settings
 from tui.mcp.config import jsonc
-from tui.mcp.config.sources import file_text, server_names, server_tables
+from tui.mcp.config.entry import read_entry
+from tui.mcp.config.sources import REPOSITORY_FILES, file_text, server_names, server_tables
 from tui.settings.load import edit_settings
+from tui.system.app_dirs import abbreviate, settings_file
 from tui.system.files import read_bytes, write_atomically
+
+
+def add(workspace: Path, settings: Settings, name: str, entry: Json, to_project: bool) -> str:
+    if problem := read_entry(name, entry, Path(), "user").problem:
+        raise UsageError(problem)
+    taken = f"{name} is there already. Edit it, or run `gbs-tui mcp remove {name}` first."
+    if not to_project:
+        if name in map(str, settings.mcp_servers):
+            raise UserError(f"{abbreviate(settings_file())}: {taken}")
+        add_for_user(name, entry)
+        return abbreviate(settings_file())
+    present = [source for source in REPOSITORY_FILES if os.path.lexists(workspace / source)]
+    for source in present:
+        if name in names_in(workspace, source):
+            raise UserError(f"{source}: {taken}")
+    source = (present or REPOSITORY_FILES)[0]
+    add_to_file(workspace, source, name, entry)
+    return source
+
+
+def remove(workspace: Path, settings: Settings, name: str, scope: str | None) -> str:
+    if scope != "project" and name in map(str, settings.mcp_servers):
+        remove_for_user(name)
+        return abbreviate(settings_file())
+    for source in () if scope == "user" else reversed(REPOSITORY_FILES):
+        if name in names_in(workspace, source):
+            remove_from_file(workspace, source, name)
+            return source
+    raise UserError(f"There is no {f'{scope} ' if scope else ''}MCP server {name}. `gbs-tui mcp` lists them.")
 
 
 def add_for_user(name: str, entry: Json) -> None:

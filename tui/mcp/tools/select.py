@@ -36,7 +36,7 @@ def make_offer(servers: Sequence[Server], window: int, host: McpSharedState) -> 
     servers = [server for server in servers if server.catalogue.tools or server.catalogue.resources]
     if not servers:
         return Contribution()
-    left_out = on_demand(servers, window, host.settings.tool_search)
+    left_out = on_demand(servers, window, host.settings().tool_search)
     every = [ServerTool(server, listed, host) for server in servers for listed in server.catalogue.tools]
     tools: list[Tool] = [tool for tool in every if tool.server.name not in left_out]
     costs = Counter({s.name: 0 if s.name in left_out else s.catalogue.cost for s in servers})

@@ -44,6 +44,10 @@ class Recorder:
         self._said: set[str] = set()
         self._activity = ""
 
+    @property
+    def turn_id(self) -> str:
+        return self._turn.id if self._turn else ""
+
     def enter(
         self, call: object, paths: Sequence[Path] | None, names: tuple[str, str], stop: threading.Event
     ) -> None:

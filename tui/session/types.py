@@ -1,0 +1,8 @@
+"""The frozen values of inner packages that the session hands to front ends."""
+
+from tui.mcp.status import ServerInfo
+from tui.skills.load.levels import Levels
+from tui.skills.skill import SkillInfo
+from tui.undo.plan import Direction, UndoOutcome, UndoPlan
+
+__all__ = ["Direction", "Levels", "ServerInfo", "SkillInfo", "UndoOutcome", "UndoPlan"]

@@ -1,0 +1,76 @@
+"""A project folder with its settings, extensions, permissions and stored history."""
+
+import asyncio
+
+from tui.conversations.store import ConversationSummary, list_conversations
+from tui.core.approval import ConsentRequest
+from tui.core.approval_queue import ApprovalQueue
+from tui.core.events import Emit, Event
+from tui.mcp.manager import McpManager
+from tui.permissions.checker import PermissionChecker
+from tui.session.live_settings import LiveSettings
+from tui.session.models import Models
+from tui.session.options import Options
+from tui.session.semantic_search import SemanticSearch
+from tui.skills.manager import SkillManager
+from tui.undo.service import UndoService
+
+
+class Workspace:
+    """Everything that needs no conversation, which is all that subcommands use. Making one starts nothing."""
+
+    def __init__(self, options: Options) -> None:
+        self._listeners: list[Emit] = []
+        self.options = options
+        self.path = path = options.workspace
+        self.settings = settings = LiveSettings(options, self.emit)
+        self.approvals = ApprovalQueue(self.emit)
+        self.models = Models(settings, self.emit)
+        self.search = SemanticSearch(settings)
+        trusted, meaning = options.trust, self.search.embeddings
+        self.skills = SkillManager(
+            path, settings, trusted=trusted, enabled=not options.no_skills, meaning=meaning
+        )
+        self.servers = McpManager(
+            path,
+            settings,
+            self.emit,
+            self.approvals,
+            trusted=trusted,
+            enabled=not options.no_mcp,
+            meaning=meaning,
+        )
+        # The user wrote these commands into their own settings, which is consent to just these lines.
+        checks = (f"run_command(={command})" for _, command in settings().checks)
+        self.permissions = PermissionChecker(
+            path, (*settings().allow, *checks), lambda: [*self.skills.protected(), *self.servers.protected()]
+        )
+        self.undo = UndoService(path, self.emit)
+
+    def subscribe(self, listener: Emit) -> None:
+        """Have `listener` called with every event of the workspace and its session."""
+        self._listeners.append(listener)
+
+    def emit(self, event: Event) -> None:
+        for listener in self._listeners:
+            listener(event)
+
+    def conversations(self) -> list[ConversationSummary]:
+        """The stored ones, the last used first. Blocks."""
+        return list_conversations(self.path)
+
+    async def load_extensions(self) -> list[str]:
+        """Read the servers' configuration and scan the skills. Returns the new warnings about skills."""
+        await self.servers.reload()
+        return await asyncio.to_thread(self.skills.refresh)
+
+    def consent_requests(self, *, review: bool) -> list[ConsentRequest]:
+        """What waits for consent. A `review` adds what the user has declined, and redefined tools."""
+        requests = [*self.skills.consent_requests(), *self.servers.consent_requests()]
+        if review:
+            return [*requests, *self.servers.redefinition_requests()]
+        return [request for request in requests if not request.declined]
+
+    async def close(self) -> None:
+        self.search.embeddings.use(None)
+        await asyncio.gather(self.servers.close(), self.models.close())
