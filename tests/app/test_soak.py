@@ -36,6 +36,8 @@ WARM_UP = 150
 """Turns after which all that is loaded on first use has been loaded."""
 SPARE_WIDGETS = 25
 """Scroll bars are made when first needed, and the queue keeps its last cards until it opens again."""
+PER_TURN = ("UserMessage", "AssistantMessage", "TurnEnd", "ReplyBlock", "Window", "History")
+"""Classes of which a turn makes at least one, and a new conversation keeps none from before."""
 POOLS = ("asyncio_", "AnyIO worker", "ThreadPoolExecutor-", "checkpoints_")
 
 pytestmark = [
@@ -61,7 +63,7 @@ def fenced(monkeypatch, workspace):
     monkeypatch.setattr(GbsApp, "exit", lambda *_: None)
     monkeypatch.setattr(conversation, "_create", export)
     monkeypatch.setattr("tui.app.commands.model._other_server", go_back)
-    monkeypatch.setattr("tui.app.commands.engine.set_up_engine", go_back)
+    monkeypatch.setattr("tui.app.commands.model.set_up_engine", go_back)
     monkeypatch.setattr("tui.app.composer.external_editor.editor_command", refuse)
     monkeypatch.setattr("tui.app.panes.servers.open_in_browser", refuse)
     monkeypatch.setattr("tui.app.clipboard._tools", list)
@@ -164,6 +166,7 @@ async def test_the_app_comes_through_a_soak_whole(start, workspace, home, model_
         try:
             await come_to_rest(user, world, monkey)
             at_rest = held(workspace) + Counter(widgets=SPARE_WIDGETS)
+            _, first_objects = memory()
             for goal in [*range(STRETCH, TURNS, STRETCH), TURNS]:
                 while told["TurnEnd"] - len(readings) <= goal:  # the turns at rest do not count
                     number += 1
@@ -181,6 +184,9 @@ async def test_the_app_comes_through_a_soak_whole(start, workspace, home, model_
     await holds_no_more_than(before, workspace)
     print(dict(told), dict(monkey.done), sep="\n")
     assert told["ToolMessage"], "no call got as far as its result"
+    # A short run is still loading code, so its totals say nothing. What each turn makes must be gone, though.
+    kept = {name: objects[name] - first_objects[name] for name in PER_TURN}
+    assert all(first_objects[name] for name in PER_TURN) and max(kept.values()) < TURNS / 2, kept
     if TURNS > WARM_UP:
         warm_blocks, warm_objects = readings[WARM_UP]
         grown = f"More since the warm-up: {(objects - warm_objects).most_common(20)}"

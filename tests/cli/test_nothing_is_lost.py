@@ -89,7 +89,7 @@ async def test_after_kill_9_every_finished_step_is_there(gbs, start, model_serve
         call("edit_file", path="a", old="a", new="c"),
     ]
     model_server.script(*steps, hold("Done"))
-    process = gbs.start("-p", "Go", "--mode", "full-auto", "--json")
+    process = gbs.fork("-p", "Go", "--mode", "full-auto", "--json")
     lines = [process.stdout.readline() for _ in range(chance.randint(1, 11))]
     # The delay is the thing that is varied here, and waits for nothing.
     killer = threading.Timer(chance.random() ** 3 * 0.05, process.kill)

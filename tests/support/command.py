@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.forked import Forked
+
 GBS_TUI = str(Path(sys.executable).with_name("gbs-tui"))
 
 
@@ -18,8 +20,13 @@ class Command:
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen([GBS_TUI, *map(str, words)], cwd=self.workspace, text=True, **pipes | options)
 
+    def fork(self, *words):
+        return Forked([*map(str, words)], self.workspace)
+
     def __call__(self, *words, code=0, input=None, **options):
-        process = self.start(*words, **options, **({} if input is None else {"stdin": subprocess.PIPE}))
+        """With `input` or options for Popen it is the installed command; else, for speed, a fork."""
+        options |= {} if input is None else {"stdin": subprocess.PIPE}
+        process = self.start(*words, **options) if options else self.fork(*words)
         out, err = process.communicate(input, timeout=150)
         assert "Traceback" not in err and "fault of its own" not in out + err, err
         assert process.returncode == code, out + err

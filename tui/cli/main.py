@@ -19,13 +19,13 @@ from tui.text.sanitize import clean
 _WORDY_ACTIONS = ("add", "remove", "login", "logout")
 
 
-def main() -> int:
+def main(argv: list[str] | None = None) -> int:
     # Importing makes many objects and no garbage. Each front end turns the collector on when it is up.
     gc.disable()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    args = parse(sys.argv[1:])
+    args = parse(sys.argv[1:] if argv is None else argv)
     start_logging()
     try:
         code = _dispatch(args)
