@@ -111,7 +111,7 @@ class Monkey:
         await self._user.pilot.resize_terminal(*size)
 
     def _kill_server(self):
-        pids = {server.pid for server in self._user.workspace.servers.listing()}
+        pids = {server.pid for server in self._user.session.workspace.servers.listing()}
         if ours := [child for child in psutil.Process().children() if child.pid in pids]:
             with contextlib.suppress(psutil.NoSuchProcess):
                 self._chance.choice(ours).kill()
