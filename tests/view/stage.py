@@ -5,7 +5,8 @@ from contextlib import asynccontextmanager
 from textual import events
 from textual.app import App
 
-from tui.app.composer.widget import Completion, Composer
+from tui.app.composer.completion import Completion
+from tui.app.composer.widget import Composer
 from tui.app.render.lines import text_of
 from tui.app.themes import THEMES
 from tui.app.transcript.view import Transcript

@@ -16,9 +16,11 @@ from textual.binding import Binding, BindingType
 from textual.widget import Widget
 from textual.worker import WorkerFailed
 
+from tui.app import clipboard
 from tui.app.approvals.controller import ApprovalController
 from tui.app.approvals.typing_guard import is_text
-from tui.app.composer.widget import Completion, Composer
+from tui.app.composer.completion import Completion
+from tui.app.composer.widget import Composer
 from tui.app.main_screen import MainScreen
 from tui.app.panes.sidebar import Sidebar
 from tui.app.submit import SubmitController
@@ -140,7 +142,7 @@ class GbsApp(App[None], inherit_bindings=False):
         finally:
             self.sidebar.mark_stale(self.sidebar.skills, self.sidebar.servers)
         if self.workspace.models.info is None or self.workspace.settings().local is not None:
-            from tui.app.commands.model import first_run
+            from tui.app.commands.model import first_run  # not needed for the first paint
 
             await first_run(self)
 
@@ -205,7 +207,11 @@ class GbsApp(App[None], inherit_bindings=False):
         await self.approvals.toggle()
 
     def action_interrupt(self) -> None:
-        if self._copy_selection():
+        """Ctrl+C copies a selection. With none, it stops the turn or clears the draft; twice quits."""
+        if text := self.screen.get_selected_text() or getattr(self.focused, "selected_text", ""):
+            self.copy(text)
+            self.screen.clear_selection()
+            self.composer.input.move_cursor(self.composer.input.cursor_location)
             return
         stopped = self.turns.stop()
         if self._draft_in_reach:
@@ -222,18 +228,8 @@ class GbsApp(App[None], inherit_bindings=False):
         """It holds text, and no dialog is over it. The queue shuts when the turn stops."""
         return bool(self.composer.text) and (self.screen is self.main or self.approvals.is_open)
 
-    def _copy_selection(self) -> bool:
-        text = self.screen.get_selected_text() or getattr(self.focused, "selected_text", "")
-        if text:
-            self.copy(text)
-            self.screen.clear_selection()
-            self.composer.input.move_cursor(self.composer.input.cursor_location)
-        return bool(text)
-
     def copy(self, text: str) -> None:
-        from tui.app.clipboard import copy
-
-        copy(self, text)
+        clipboard.copy(self, text)
         self.status.flash("Copied")
 
     def focus_draft(self) -> None:
@@ -296,7 +292,7 @@ class GbsApp(App[None], inherit_bindings=False):
         dialog.outcome.add_done_callback(lambda _: self.approvals.review())
 
     async def page(self, title: str, passages: Sequence[TextBlock]) -> None:
-        from tui.app.dialogs.pager import Pager
+        from tui.app.dialogs.pager import Pager  # not needed for the first paint
 
         await self.ask(Pager(title, passages))
 

@@ -29,10 +29,10 @@ class MainScreen(Screen[None], inherit_bindings=False):
         Binding("ctrl+s", "skip_wait", priority=True),
         Binding("ctrl+o", "fold_all", priority=True),
         Binding("ctrl+t", "browse", priority=True),
-        Binding("pageup", "transcript('page_up')", priority=True),
-        Binding("pagedown", "transcript('page_down')", priority=True),
-        Binding("ctrl+up", "transcript('scroll_up')", priority=True),
-        Binding("ctrl+down", "transcript('scroll_down')", priority=True),
+        Binding("pageup", "transcript('page(-1)')", priority=True),
+        Binding("pagedown", "transcript('page(1)')", priority=True),
+        Binding("ctrl+up", "transcript('line(-1)')", priority=True),
+        Binding("ctrl+down", "transcript('line(1)')", priority=True),
         Binding("ctrl+home", "transcript('scroll_home')", priority=True),
         Binding("ctrl+end", "transcript('scroll_end')", priority=True),
     ]
@@ -66,7 +66,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         self._gbs.run_command(name)
 
     async def action_palette(self) -> None:
-        from tui.app.commands.table import palette
+        from tui.app.commands.table import palette  # not needed for the first paint
 
         await palette(self._gbs)
 

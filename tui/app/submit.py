@@ -22,10 +22,8 @@ class SubmitController:
     def submit(self, text: str) -> None:
         gbs = self._gbs
         action = gbs.session.commands.action_in(text)
-        if (
-            action or gbs.session.busy_since is None
-        ):  # its outcome, which may be a refusal, appears at the end
-            gbs.transcript.action_scroll_end()
+        if action or gbs.session.busy_since is None:
+            gbs.transcript.action_scroll_end()  # its outcome, which may be a refusal, appears at the end
         if action:
             gbs.run_command(action.name, action.arguments, draft=text)
         elif gbs.workspace.models.info is None:

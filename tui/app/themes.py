@@ -1,13 +1,15 @@
 """The colours: a dark and a light theme with one accent, and a plain one for NO_COLOR."""
 
 from dataclasses import replace
+from typing import Any
 
 from textual.theme import BUILTIN_THEMES, Theme
 
 
 def _theme(
-    name: str, *, accent: str, text: str, muted: str, rule: str, grounds: tuple[str, str, str], **signals: str
+    name: str, *, accent: str, text: str, muted: str, rule: str, grounds: tuple[str, str, str], **signals: Any
 ) -> Theme:
+    """`signals` are the colours of success, warning and error."""
     background, surface, panel = grounds
     return Theme(
         name,
@@ -19,9 +21,6 @@ def _theme(
         background=background,
         surface=surface,
         panel=panel,
-        success=signals["success"],
-        warning=signals["warning"],
-        error=signals["error"],
         variables={
             "text": text,
             "text-muted": muted,
@@ -33,6 +32,7 @@ def _theme(
             "scrollbar-background-hover": background,
             "scrollbar-background-active": background,
         },
+        **signals,
     )
 
 
@@ -59,13 +59,6 @@ LIGHT = _theme(
     error="#b92d2d",
 )
 _ANSI = BUILTIN_THEMES["ansi-dark"]
-PLAIN = replace(
-    _ANSI,
-    name="plain",
-    variables={
-        **_ANSI.variables,
-        "block-cursor-text-style": "reverse",
-        "input-cursor-text-style": "reverse",
-    },
-)
+_REVERSED_CURSORS = {"block-cursor-text-style": "reverse", "input-cursor-text-style": "reverse"}
+PLAIN = replace(_ANSI, name="plain", variables=_ANSI.variables | _REVERSED_CURSORS)
 THEMES = (DARK, LIGHT, PLAIN)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from textual import events
 
 from tui.app.approvals.typing_guard import TypingGuard, is_text
-from tui.core.approval import PendingApproval
 
 if TYPE_CHECKING:
     from tui.app.app import GbsApp
@@ -74,7 +73,7 @@ class ApprovalController:
 
     async def _show(self, step: int = 0) -> None:
         if self._screen is None:
-            from tui.app.approvals.screen import CardScreen
+            from tui.app.approvals.screen import CardScreen  # not needed for the first paint
 
             self._screen = CardScreen(self._guard, self._gbs.session, self._gbs.transcript.cover)
             self._gbs.install_screen(self._screen, "cards")
@@ -86,7 +85,7 @@ class ApprovalController:
         if not waiting:
             await self.close()
             return
-        pending = _step_from(before, waiting, step)
+        pending = waiting[(waiting.index(before) + step) % len(waiting)] if before in waiting else waiting[0]
         if pending is not before and not opening:
             self._guard.next_card(time.monotonic())
         await self._screen.show(pending, waiting, afresh=opening or pending is not before)
@@ -116,7 +115,3 @@ class ApprovalController:
         else:
             return screen.take(event)
         return True
-
-
-def _step_from(current: PendingApproval | None, waiting: list[PendingApproval], step: int) -> PendingApproval:
-    return waiting[(waiting.index(current) + step) % len(waiting)] if current in waiting else waiting[0]

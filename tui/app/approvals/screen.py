@@ -37,12 +37,7 @@ class CardScreen(ModalScreen[None], inherit_bindings=False):
     AUTO_FOCUS = ""
     CSS_PATH = STYLES
 
-    def __init__(
-        self,
-        guard: TypingGuard,
-        session: Session,
-        report_height: Callable[[int], None],
-    ) -> None:
+    def __init__(self, guard: TypingGuard, session: Session, report_height: Callable[[int], None]) -> None:
         """`report_height` is told how many rows the card takes, from the bottom."""
         super().__init__()
         self._report_height = report_height

@@ -2,8 +2,8 @@
 
 import asyncio
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from tui.app.app import GbsApp
 from tui.app.dialogs.picker import Option, Picker
 from tui.core.approval import TextBlock
 from tui.core.errors import UserError
@@ -11,20 +11,17 @@ from tui.core.events import Notice
 from tui.system.app_dirs import abbreviate
 from tui.text.sanitize import encodable, plural
 
-if TYPE_CHECKING:
-    from tui.app.app import GbsApp
 
-
-async def new(gbs: "GbsApp", _: str) -> None:
+async def new(gbs: GbsApp, _: str) -> None:
     gbs.session.new_conversation()
 
 
-async def resume(gbs: "GbsApp", name: str) -> None:
+async def resume(gbs: GbsApp, name: str) -> None:
     if chosen := name or await _pick_conversation(gbs):
         await gbs.session.resume(chosen)
 
 
-async def _pick_conversation(gbs: "GbsApp") -> str | None:
+async def _pick_conversation(gbs: GbsApp) -> str | None:
     stored = await asyncio.to_thread(gbs.workspace.conversations)
     options = [
         Option(s.id, s.title, note=f"{plural(s.messages, 'message')} · {s.updated.astimezone():%d %b %H:%M}")
@@ -36,26 +33,26 @@ async def _pick_conversation(gbs: "GbsApp") -> str | None:
     return await gbs.ask(Picker("Conversations", options, verb="resume"))
 
 
-async def retry(gbs: "GbsApp", _: str) -> None:
+async def retry(gbs: GbsApp, _: str) -> None:
     gbs.turns.retry()
 
 
-async def compact(gbs: "GbsApp", _: str) -> None:
+async def compact(gbs: GbsApp, _: str) -> None:
     gbs.session.compact()
 
 
-async def context(gbs: "GbsApp", _: str) -> None:
+async def context(gbs: GbsApp, _: str) -> None:
     report = await gbs.session.context_report()
     gbs.transcript.add_panel("The window, in tokens", [TextBlock(report.text)])
 
 
-async def copy(gbs: "GbsApp", _: str) -> None:
+async def copy(gbs: GbsApp, _: str) -> None:
     if not (answer := gbs.transcript.last_answer()):
         raise UserError("There is no answer to copy yet.")
     gbs.copy(answer)
 
 
-async def export(gbs: "GbsApp", name: str) -> None:
+async def export(gbs: GbsApp, name: str) -> None:
     session = gbs.session
     if not session.entries:
         raise UserError("There is nothing to export yet.")

@@ -1,19 +1,16 @@
 """/embeddings: switching search by meaning on, with a download that the user confirms, or off."""
 
 import os
-from typing import TYPE_CHECKING
 
+from tui.app.app import GbsApp
 from tui.app.commands.engine import fetch
 from tui.app.dialogs.picker import Option, Picker
 from tui.app.dialogs.progress import size_in_words
 from tui.core.events import Notice
 from tui.session import downloads
 
-if TYPE_CHECKING:
-    from tui.app.app import GbsApp
 
-
-async def choose(gbs: "GbsApp", typed: str) -> None:
+async def choose(gbs: GbsApp, typed: str) -> None:
     """`typed` is `off`, a folder or a hub repository. With `on` or nothing, the settings' or the default."""
     if typed == "off":
         await gbs.session.set_embeddings(None)

@@ -1,8 +1,8 @@
 """Setting up the built-in engine: a download that the user confirms, or a GGUF file of theirs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from tui.app.app import GbsApp
 from tui.app.dialogs.form import FormDialog
 from tui.app.dialogs.picker import Option, Picker
 from tui.app.dialogs.progress import ProgressDialog, size_in_words
@@ -11,25 +11,21 @@ from tui.core.errors import UserError
 from tui.core.events import Notice
 from tui.session import downloads
 
-if TYPE_CHECKING:
-    from tui.app.app import GbsApp
-
 TITLE = "Built-in engine"
 
 
-async def set_up_engine(gbs: "GbsApp", spec: str = "") -> bool:
+async def set_up_engine(gbs: GbsApp, spec: str = "") -> bool:
     """`spec` is a GGUF file, a hub `repo:file`, or "" for the default. False if the user went back."""
     if missing := downloads.engine_problem():
         await gbs.page(TITLE, [TextBlock(missing)])
         return False
-    wanted: str | None = spec or downloads.DEFAULT_ENGINE_MODEL
-    typed = spec
+    wanted, typed = spec or downloads.DEFAULT_ENGINE_MODEL, spec
     while wanted:
+        trouble = ""
         try:
             path = gbs.folder / Path(wanted).expanduser()
             wanted = str(path) if path.is_file() else wanted
             outcome = await _obtain(gbs, wanted)
-            trouble = ""
         except (UserError, OSError, RuntimeError) as problem:
             outcome, trouble = "other", f"✕ {problem}"
         if outcome == "ready":
@@ -40,21 +36,19 @@ async def set_up_engine(gbs: "GbsApp", spec: str = "") -> bool:
     return False
 
 
-async def _obtain(gbs: "GbsApp", spec: str) -> str | None:
+async def _obtain(gbs: GbsApp, spec: str) -> str | None:
     """`ready`, or `other` if the user wants another file, or None if they went back."""
     if not (download := await downloads.for_engine(spec, gbs.emit)):
         return "ready"
-    options = [
-        Option("fetch", f"Download {size_in_words(download.size)}"),
-        Option("other", "Use a GGUF file of mine"),
-    ]
+    size = size_in_words(download.size)
+    options = [Option("fetch", f"Download {size}"), Option("other", "Use a GGUF file of mine")]
     choice = await gbs.ask(Picker(TITLE, options, f"{spec}\ncomes from Hugging Face, once."))
     if choice != "fetch":
         return choice
     return "ready" if await fetch(gbs, download) else None
 
 
-async def fetch(gbs: "GbsApp", download: downloads.Download) -> bool:
+async def fetch(gbs: GbsApp, download: downloads.Download) -> bool:
     """False if the user stopped it."""
     outcome = await gbs.ask(ProgressDialog("Downloading", download.name, download.size, download.fetch))
     if isinstance(outcome, UserError):
@@ -62,7 +56,7 @@ async def fetch(gbs: "GbsApp", download: downloads.Download) -> bool:
     return outcome is not None
 
 
-async def _ask_for_file(gbs: "GbsApp", trouble: str, last: str) -> str:
+async def _ask_for_file(gbs: GbsApp, trouble: str, last: str) -> str:
     field = {"title": "GGUF file", "description": "A path, or a Hugging Face repo:file", "default": last}
     values = await gbs.ask(FormDialog(TITLE, trouble, {"properties": {"file": field}, "required": ["file"]}))
     return str(values["file"]).strip() if values else ""

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
+from tui.app.app import GbsApp
 from tui.app.commands.engine import set_up_engine
 from tui.app.dialogs.form import FormDialog
 from tui.app.dialogs.picker import Option, Picker
@@ -13,16 +14,13 @@ from tui.core.events import Notice
 from tui.core.settings import Effort
 from tui.session import downloads
 
-if TYPE_CHECKING:
-    from tui.app.app import GbsApp
-
 Step = Callable[[], Awaitable[bool]]
 """One way to a model. False if the user went back."""
 IN_USE = "in use"
 EFFORTS: dict[str, Effort | None] = {"default": None} | {effort: effort for effort in get_args(Effort)}
 
 
-async def first_run(gbs: "GbsApp") -> None:
+async def first_run(gbs: GbsApp) -> None:
     """At launch, with no model chosen or with the built-in engine's, which may not be downloaded yet."""
     if (spec := gbs.workspace.settings().local) is None:
         options = await _found(gbs)
@@ -30,22 +28,18 @@ async def first_run(gbs: "GbsApp") -> None:
             await _offer(gbs, options)
     elif not await downloads.engine_has(spec):
         if _occupied(gbs):
-            gbs.emit(
-                Notice(
-                    f"{spec or downloads.DEFAULT_ENGINE_MODEL} is not on this machine. /model sets it up.",
-                    "warning",
-                )
-            )
+            name = spec or downloads.DEFAULT_ENGINE_MODEL
+            gbs.emit(Notice(f"{name} is not on this machine. /model sets it up.", "warning"))
         else:
             await set_up_engine(gbs, spec)
 
 
-def _occupied(gbs: "GbsApp") -> bool:
+def _occupied(gbs: GbsApp) -> bool:
     """A dialog that opened now would take keys that were meant for something else."""
     return bool(gbs.composer.text or len(gbs.screen_stack) > 1 or gbs.sidebar.opened)
 
 
-async def choose(gbs: "GbsApp", name: str) -> None:
+async def choose(gbs: GbsApp, name: str) -> None:
     settings = gbs.workspace.settings()
     if name.lower().endswith(".gguf"):
         await set_up_engine(gbs, name)
@@ -56,28 +50,25 @@ async def choose(gbs: "GbsApp", name: str) -> None:
         await _offer(gbs, await _found(gbs))
 
 
-async def _found(gbs: "GbsApp") -> list[Option[Step]]:
+async def _found(gbs: GbsApp) -> list[Option[Step]]:
     servers, model = await gbs.workspace.models.find(), gbs.workspace.models.info
     current = (gbs.workspace.settings().base_url, model.name) if model else None
     options: list[Option[Step]] = []
     for server in servers:
         url = server.base_url
         place = f"{server.kind} at {url}".removeprefix("unknown at ")
-        options += (
-            Option(partial(_use, gbs, url, n), n, place, IN_USE * ((url, n) == current))
-            for n in server.models
-        )
+        for name in server.models:
+            options.append(
+                Option(partial(_use, gbs, url, name), name, place, IN_USE * ((url, name) == current))
+            )
     return options
 
 
-async def _offer(gbs: "GbsApp", found: list[Option[Step]]) -> None:
+async def _offer(gbs: GbsApp, found: list[Option[Step]]) -> None:
+    engine = partial(set_up_engine, gbs, gbs.workspace.settings().local or "")
     options: list[Option[Step]] = [
         *found,
-        Option(
-            partial(set_up_engine, gbs, gbs.workspace.settings().local or ""),
-            "Built-in engine",
-            "Run a model here, with no server",
-        ),
+        Option(engine, "Built-in engine", "Run a model here, with no server"),
         Option(partial(_other_server, gbs), "Another server", "Any OpenAI-compatible URL"),
     ]
     text = "" if found else "No model was found here on Ollama, LM Studio, llama.cpp or vLLM."
@@ -87,16 +78,14 @@ async def _offer(gbs: "GbsApp", found: list[Option[Step]]) -> None:
             return
 
 
-async def _other_server(gbs: "GbsApp") -> bool:
+async def _other_server(gbs: GbsApp) -> bool:
     fields = {
         "url": {"title": "URL", "description": "Such as http://localhost:8000/v1"},
         "variable": {"title": "Key's variable", "description": "Its name, such as MY_API_KEY; not the key"},
         "model": {"title": "Model", "description": "Leave it empty to pick from the server's list"},
     }
-    text = ""
-    while values := await gbs.ask(
-        FormDialog("Another server", text, {"properties": fields, "required": ["url"]})
-    ):
+    schema, text = {"properties": fields, "required": ["url"]}, ""
+    while values := await gbs.ask(FormDialog("Another server", text, schema)):
         for name, field in fields.items():
             field["default"] = values.get(name, "").strip()
         url, variable, model = (field["default"] for field in fields.values())
@@ -117,13 +106,13 @@ async def _other_server(gbs: "GbsApp") -> bool:
     return False
 
 
-async def _use(gbs: "GbsApp", url: str, name: str, variable: str | None = None) -> bool:
+async def _use(gbs: GbsApp, url: str, name: str, variable: str | None = None) -> bool:
     await gbs.session.set_model(base_url=url, model=name, api_key_env=variable)
     gbs.emit(Notice(f"Using {name} at {url}."))
     return True
 
 
-async def reasoning(gbs: "GbsApp", name: str) -> None:
+async def reasoning(gbs: GbsApp, name: str) -> None:
     if name and name not in EFFORTS:
         raise UserError(f"There is no level {name}. Choose from {', '.join(EFFORTS)}.")
     start = list(EFFORTS.values()).index(gbs.workspace.settings().reasoning)
@@ -133,7 +122,7 @@ async def reasoning(gbs: "GbsApp", name: str) -> None:
         gbs.emit(Notice(f"Reasoning: {chosen}."))
 
 
-async def enlarge(gbs: "GbsApp", _: str) -> None:
+async def enlarge(gbs: GbsApp, _: str) -> None:
     options = [Option(size, f"{size:,} tokens") for size in await gbs.workspace.models.larger_windows()]
     model = gbs.workspace.models.info
     assert model

@@ -1,16 +1,12 @@
 """Commands on how the agent is set up: its mode, permissions, skills, servers and looks."""
 
-from typing import TYPE_CHECKING
-
+from tui.app.app import GbsApp
 from tui.app.dialogs.picker import Option, Picker
 from tui.app.themes import DARK, LIGHT
 from tui.core.errors import UserError
 from tui.core.events import Notice
 from tui.core.settings import Mode
 from tui.system.app_dirs import abbreviate, settings_file
-
-if TYPE_CHECKING:
-    from tui.app.app import GbsApp
 
 MODES = {
     Mode.PLAN: "Reads and proposes a plan; changes nothing",
@@ -25,7 +21,7 @@ SCOPES = {
 }
 
 
-async def mode(gbs: "GbsApp", name: str) -> None:
+async def mode(gbs: GbsApp, name: str) -> None:
     if name and name not in MODES:
         raise UserError(f"There is no mode {name}. Choose from {', '.join(MODES)}.")
     options = [Option[str](mode, mode, effect) for mode, effect in MODES.items()]
@@ -34,24 +30,24 @@ async def mode(gbs: "GbsApp", name: str) -> None:
         gbs.session.set_mode(Mode(chosen))
 
 
-async def skills(gbs: "GbsApp", _: str) -> None:
+async def skills(gbs: GbsApp, _: str) -> None:
     gbs.sidebar.open(gbs.sidebar.skills)
 
 
-async def servers(gbs: "GbsApp", _: str) -> None:
+async def servers(gbs: GbsApp, _: str) -> None:
     gbs.sidebar.open(gbs.sidebar.servers)
 
 
-async def reload(gbs: "GbsApp", _: str) -> None:
+async def reload(gbs: GbsApp, _: str) -> None:
     await gbs.session.reload()
     gbs.status.flash("Read the skills and servers again")
 
 
-async def trust(gbs: "GbsApp", _: str) -> None:
+async def trust(gbs: GbsApp, _: str) -> None:
     await gbs.session.trust()
 
 
-async def permissions(gbs: "GbsApp", _: str) -> None:
+async def permissions(gbs: GbsApp, _: str) -> None:
     rules = gbs.workspace.permissions
     if not (options := [Option(s, s.pattern, note=SCOPES[s.scope]) for s in rules.standing()]):
         gbs.emit(Notice("There is no standing permission. Answering a card with a or w gives one."))
@@ -63,7 +59,7 @@ async def permissions(gbs: "GbsApp", _: str) -> None:
         gbs.emit(Notice(told))
 
 
-async def theme(gbs: "GbsApp", name: str) -> None:
+async def theme(gbs: GbsApp, name: str) -> None:
     names = list(dict.fromkeys([DARK.name, LIGHT.name, *sorted(gbs.available_themes)]))
     if gbs.no_color:
         raise UserError("NO_COLOR is set. Unset it to use a theme.")

@@ -1,84 +1,69 @@
 """The app's slash commands, and the palette that lists them with the skills and prompts."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
 
+from tui.app.app import GbsApp
 from tui.app.commands import conversation, embeddings, model, settings, undo
 from tui.app.commands.help import help_passages
 from tui.app.dialogs.picker import Option, Picker
 from tui.session.commands import Command
 
-if TYPE_CHECKING:
-    from tui.app.app import GbsApp
+CommandHandler = Callable[[GbsApp, str], Awaitable[None]]
+"""Runs a command, given the text after its name."""
 
 
-async def _help(gbs: "GbsApp", _: str) -> None:
-    await gbs.page(
-        "Help", help_passages((f"/{c.name} {c.hint}", c.description) for c in gbs.commands.actions.values())
-    )
+async def _help(gbs: GbsApp, _: str) -> None:
+    rows = ((f"/{c.name} {c.hint}", c.description) for c in gbs.commands.actions.values())
+    await gbs.page("Help", help_passages(rows))
 
 
-async def _quit(gbs: "GbsApp", _: str) -> None:
+async def _quit(gbs: GbsApp, _: str) -> None:
     gbs.exit()
 
 
-def actions(gbs: "GbsApp") -> list[Command]:
+def actions(gbs: GbsApp) -> list[Command]:
+    def command(name: str, description: str, run: CommandHandler, hint: str = "", **options: Any) -> Command:
+        return Command(name, description, partial(run, gbs), hint, **options)
+
     return [
-        Command("help", "Show the keys and commands", partial(_help, gbs), key="f1"),
-        Command("new", "Start a new conversation", partial(conversation.new, gbs), idle=True),
-        Command(
-            "resume",
-            "Go on with an earlier conversation",
-            partial(conversation.resume, gbs),
-            "[ID]",
-            idle=True,
+        command("help", "Show the keys and commands", _help, key="f1"),
+        command("new", "Start a new conversation", conversation.new, idle=True),
+        command("resume", "Go on with an earlier conversation", conversation.resume, "[ID]", idle=True),
+        command(
+            "retry", "Go on with a turn that did not finish", conversation.retry, key="ctrl+r", idle=True
         ),
-        Command(
-            "retry",
-            "Go on with a turn that did not finish",
-            partial(conversation.retry, gbs),
-            key="ctrl+r",
-            idle=True,
-        ),
-        Command("model", "Choose the model", partial(model.choose, gbs), "[NAME]", idle=True),
-        Command("enlarge", "Give an Ollama model a larger window", partial(model.enlarge, gbs), idle=True),
-        Command("reasoning", "Choose how much the model thinks", partial(model.reasoning, gbs), "[LEVEL]"),
-        Command(
-            "mode", "Choose how much runs unasked", partial(settings.mode, gbs), "[MODE]", key="shift+tab"
-        ),
-        Command("context", "Show what fills the window", partial(conversation.context, gbs)),
-        Command(
-            "compact",
-            "Summarise the conversation to make room",
-            partial(conversation.compact, gbs),
-            idle=True,
-        ),
-        Command("diff", "Show what the last turn changed", partial(undo.diff, gbs)),
-        Command("undo", "Revert the last turn's changes to files", partial(undo.undo, gbs), idle=True),
-        Command("redo", "Bring back what /undo reverted", partial(undo.redo, gbs), idle=True),
-        Command("copy", "Copy the last answer", partial(conversation.copy, gbs)),
-        Command("export", "Save the conversation as Markdown", partial(conversation.export, gbs), "[FILE]"),
-        Command("skills", "Open the skills pane", partial(settings.skills, gbs), key="f2"),
-        Command("mcp", "Open the MCP servers pane", partial(settings.servers, gbs), key="f3"),
-        Command("reload", "Read skills and servers again; retry failed ones", partial(settings.reload, gbs)),
-        Command("trust", "Review what this workspace wants to load and run", partial(settings.trust, gbs)),
-        Command("permissions", "List and revoke standing permissions", partial(settings.permissions, gbs)),
-        Command(
+        command("model", "Choose the model", model.choose, "[NAME]", idle=True),
+        command("enlarge", "Give an Ollama model a larger window", model.enlarge, idle=True),
+        command("reasoning", "Choose how much the model thinks", model.reasoning, "[LEVEL]"),
+        command("mode", "Choose how much runs unasked", settings.mode, "[MODE]", key="shift+tab"),
+        command("context", "Show what fills the window", conversation.context),
+        command("compact", "Summarise the conversation to make room", conversation.compact, idle=True),
+        command("diff", "Show what the last turn changed", undo.diff),
+        command("undo", "Revert the last turn's changes to files", undo.undo, idle=True),
+        command("redo", "Bring back what /undo reverted", undo.redo, idle=True),
+        command("copy", "Copy the last answer", conversation.copy),
+        command("export", "Save the conversation as Markdown", conversation.export, "[FILE]"),
+        command("skills", "Open the skills pane", settings.skills, key="f2"),
+        command("mcp", "Open the MCP servers pane", settings.servers, key="f3"),
+        command("reload", "Read skills and servers again; retry failed ones", settings.reload),
+        command("trust", "Review what this workspace wants to load and run", settings.trust),
+        command("permissions", "List and revoke standing permissions", settings.permissions),
+        command(
             "embeddings",
             "Search skills and tools by meaning too",
-            partial(embeddings.choose, gbs),
+            embeddings.choose,
             "[MODEL|off]",
             idle=True,
         ),
-        Command("theme", "Choose the colours", partial(settings.theme, gbs), "[NAME]"),
-        Command("quit", "Leave gbs-tui", partial(_quit, gbs), key="ctrl+q"),
+        command("theme", "Choose the colours", settings.theme, "[NAME]"),
+        command("quit", "Leave gbs-tui", _quit, key="ctrl+q"),
     ]
 
 
-async def palette(gbs: "GbsApp") -> None:
-    options = [
-        Option(command, f"/{command.name}", command.description, command.key) for command in gbs.commands
-    ]
+async def palette(gbs: GbsApp) -> None:
+    options = [Option(c, f"/{c.name}", c.description, c.key) for c in gbs.commands]
     picker = Picker("Commands", options, verb="run")
 
     async def act() -> None:

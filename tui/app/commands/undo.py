@@ -1,32 +1,28 @@
 """Commands on what turns did to the workspace's files."""
 
-from typing import TYPE_CHECKING
-
+from tui.app.app import GbsApp
 from tui.app.dialogs.picker import Checklist, Option
 from tui.core.approval import TextBlock
 from tui.core.errors import UserError
 from tui.session.types import Direction
 from tui.text.sanitize import one_line
 
-if TYPE_CHECKING:
-    from tui.app.app import GbsApp
 
-
-async def diff(gbs: "GbsApp", _: str) -> None:
+async def diff(gbs: GbsApp, _: str) -> None:
     if not (text := await gbs.workspace.undo.diff()):
         raise UserError("No turn has changed a file yet.")
     gbs.transcript.add_panel("Changes of the last turn that made any", [TextBlock(text, "diff")])
 
 
-async def undo(gbs: "GbsApp", _: str) -> None:
+async def undo(gbs: GbsApp, _: str) -> None:
     await _restore(gbs, "undo")
 
 
-async def redo(gbs: "GbsApp", _: str) -> None:
+async def redo(gbs: GbsApp, _: str) -> None:
     await _restore(gbs, "redo")
 
 
-async def _restore(gbs: "GbsApp", direction: Direction) -> None:
+async def _restore(gbs: GbsApp, direction: Direction) -> None:
     plan = await gbs.workspace.undo.plan(direction)
     options = [
         Option(file.path, file.path, note=f"{file.effect}  +{file.added} −{file.removed}")
@@ -36,8 +32,8 @@ async def _restore(gbs: "GbsApp", direction: Direction) -> None:
     lines = [f"“{one_line(plan.label, 70)}”", *plan.notes]
     if changed := [file.path for file in plan.files if file.conflict]:
         lines.append(f"Left alone, as you have changed them since: {one_line(', '.join(changed))}")
-    ticked = await gbs.ask(
-        Checklist(direction.capitalize(), options, "\n".join(lines), direction, "keep this file as it is")
+    dialog = Checklist(
+        direction.capitalize(), options, "\n".join(lines), direction, "keep this file as it is"
     )
-    if ticked is not None:
+    if (ticked := await gbs.ask(dialog)) is not None:
         gbs.session.undo(plan, keep={option.value for option in options} - ticked)

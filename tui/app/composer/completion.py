@@ -71,9 +71,7 @@ class CompletionList(RowWidget):
         strips = []
         for index, (choice, (text, hint)) in enumerate(zip(shown, names, strict=True), self._top):
             chosen = index == self._index
-            count = (
-                f"  {self._index + 1}/{len(self.choices)}" if chosen and len(self.choices) > height else ""
-            )
+            count = f"  {index + 1}/{len(self.choices)}" if chosen and len(self.choices) > height else ""
             room = width - 4 - len(count)
             if cells(text) > room:  # a path's end says the most
                 text = shorten(text[::-1], room)[::-1]

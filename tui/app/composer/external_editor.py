@@ -3,6 +3,8 @@
 import os
 import shlex
 import shutil
+import subprocess
+import tempfile
 from pathlib import Path
 
 from tui.core.errors import UserError
@@ -26,9 +28,6 @@ def editor_command() -> list[str]:
 
 def edit(command: list[str], draft: str) -> str:
     """Blocks until the editor ends. Raises UserError."""
-    import subprocess
-    import tempfile
-
     try:
         with tempfile.TemporaryDirectory(prefix="gbs-tui-") as folder:
             path = Path(folder, "message.md")

@@ -1,8 +1,9 @@
 """The composer: the draft, with sending, history and completion around it."""
 
 import asyncio
+import contextlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,8 +21,6 @@ from tui.app.composer.fuzzy import FuzzyMatcher
 from tui.app.composer.input_history import InputHistory
 from tui.core.errors import UserError
 from tui.text.sanitize import clean
-
-__all__ = ["Completion", "Composer"]
 
 _COMMAND = re.compile(r"/[^\s/]*")
 _MENTION = re.compile(r'(?<![^\s(])@(?:"[^"]*|[^\s"]*)$')
@@ -42,14 +41,8 @@ class Composer(VerticalGroup):
     class Edited(Message):
         pass
 
-    def __init__(
-        self,
-        workspace: Path,
-        completions: Callable[[str], Iterable[Completion]],
-        *,
-        id: str | None = None,
-    ) -> None:
-        super().__init__(id=id)
+    def __init__(self, workspace: Path, completions: Callable[[str], Iterable[Completion]]) -> None:
+        super().__init__()
         self.input = Draft(self._take_key)
         self.menu = CompletionList()
         self._completions = completions
@@ -61,7 +54,7 @@ class Composer(VerticalGroup):
         """The text on which the list stays shut, having been closed or not been typed."""
         self._search: Worker[None] | None = None
         self._saving = asyncio.Lock()
-        self._told: set[str] = set()
+        self._warned: set[str] = set()
 
     def compose(self) -> ComposeResult:
         yield self.menu
@@ -103,7 +96,7 @@ class Composer(VerticalGroup):
         except SuspendNotSupported:
             outcome = UserError("This terminal cannot be handed to an editor.")
         if isinstance(outcome, UserError):
-            self._tell(outcome)
+            self._warn(outcome)
         else:
             self._show(outcome)
 
@@ -111,10 +104,18 @@ class Composer(VerticalGroup):
         self.input.put_all(text)
         self.close_completion()
 
-    def _tell(self, problem: UserError, once: bool = False) -> None:
-        if not (once and str(problem) in self._told):
-            self._told.add(str(problem))
-            self.notify(clean(str(problem)), severity="warning", markup=False)
+    def _warn(self, problem: UserError) -> None:
+        self.notify(clean(str(problem)), severity="warning", markup=False)
+
+    @contextlib.contextmanager
+    def _warning_once(self) -> Iterator[None]:
+        """Show a UserError as a warning, unless the same one has been shown before."""
+        try:
+            yield
+        except UserError as problem:
+            if str(problem) not in self._warned:
+                self._warned.add(str(problem))
+                self._warn(problem)
 
     async def _take_key(self, key: str) -> bool:
         if key == "ctrl+g":
@@ -149,17 +150,13 @@ class Composer(VerticalGroup):
             self.run_worker(self._save(text), group="history")
 
     async def _save(self, text: str) -> None:
-        try:
+        with self._warning_once():
             async with self._saving:
                 await asyncio.to_thread(self._history.save, text)
-        except UserError as problem:
-            self._tell(problem, once=True)
 
     def _load_history(self) -> None:
-        try:
+        with self._warning_once():
             self._history.load()
-        except UserError as problem:
-            self._tell(problem, once=True)
 
     def _recall(self, direction: int) -> bool:
         """From the draft's first or last row, or straight on from an entry that was just recalled."""
@@ -228,14 +225,13 @@ class Composer(VerticalGroup):
     async def _search_files(self) -> None:
         """One search at a time, until it has caught up with the typing."""
         try:
-            await self._offer_mentions(self._word)
-            searched = ""
-            await self._files.refresh()
-            while self._word.startswith("@") and self._word != searched:
-                searched = self._word
-                await self._offer_mentions(searched)
-        except UserError as problem:
-            self._tell(problem, once=True)
+            with self._warning_once():
+                await self._offer_mentions(self._word)
+                searched = ""
+                await self._files.refresh()
+                while self._word.startswith("@") and self._word != searched:
+                    searched = self._word
+                    await self._offer_mentions(searched)
         finally:
             self._search = None
 
@@ -252,11 +248,9 @@ class Composer(VerticalGroup):
 
     def _fully_typed(self) -> bool:
         """Also true while the list is behind the typing, when Enter must not take a stale choice."""
-        if self._word.startswith("@") and not FuzzyMatcher([self.menu.chosen.text]).best(
-            self._word.replace('"', ""), 1
-        ):
-            return True
-        return self.menu.chosen.text == self._word
+        word, chosen = self._word, self.menu.chosen.text
+        stale = word.startswith("@") and not FuzzyMatcher([chosen]).best(word.replace('"', ""), 1)
+        return stale or chosen == word
 
     def _accept(self) -> None:
         text = self.menu.chosen.text

@@ -1,5 +1,6 @@
 """Reads the fields of a form from the JSON Schema of a flat object, and checks what is entered in them."""
 
+import contextlib
 import math
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -48,18 +49,14 @@ class Field:
         return entry
 
     def _number(self, text: str) -> float:
-        try:
+        with contextlib.suppress(ValueError):
             return int(text)
-        except ValueError:
-            if self.kind == "integer":
-                raise Invalid("needs a whole number") from None
-        try:
-            number = float(text)
-        except ValueError:
-            number = math.nan
-        if not math.isfinite(number):
-            raise Invalid("needs a number")
-        return number
+        if self.kind == "integer":
+            raise Invalid("needs a whole number")
+        with contextlib.suppress(ValueError):
+            if math.isfinite(number := float(text)):
+                return number
+        raise Invalid("needs a number")
 
     def _within(self, amount: float, low_key: str, high_key: str, unit: str = "") -> None:
         low, high = self.schema.get(low_key), self.schema.get(high_key)
@@ -69,7 +66,7 @@ class Field:
             raise Invalid(f"takes at most {high}{unit}")
 
     def _check_format(self, text: str) -> None:
-        from jsonschema import FormatChecker
+        from jsonschema import FormatChecker  # slow to import
 
         form = self.schema.get("format")
         if isinstance(form, str) and not FormatChecker().conforms(text, form):

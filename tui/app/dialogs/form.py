@@ -58,9 +58,8 @@ class ChoiceField(Widget, can_focus=True):
         for index, (_, label) in enumerate(self._field.choices):
             text = f"{on if index in self._chosen else off} {one_line(label)}"
             style = "$primary" if index in self._chosen else MUTED
-            parts.append(
-                Content.styled(text, style + " reverse" * (self.has_focus and index == self._cursor))
-            )
+            at_cursor = self.has_focus and index == self._cursor
+            parts.append(Content.styled(text, f"{style} reverse" if at_cursor else style))
         return Content("\n" if self._stacked else "  ").join(parts)
 
     def on_key(self, event: events.Key) -> None:

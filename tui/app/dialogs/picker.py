@@ -80,9 +80,8 @@ class Checklist(Dialog[set[T]]):
     def __init__(self, title: str, options: Sequence[Option[T]], text: str, verb: str, toggle: str) -> None:
         self._options = _Options(options, self._command)
         self._ticked = self._options.ticked = {option.value for option in options}
-        super().__init__(
-            title, text, [self._options], [("enter", verb), ("space", toggle), ("esc", "cancel")]
-        )
+        hints = [("enter", verb), ("space", toggle), ("esc", "cancel")]
+        super().__init__(title, text, [self._options], hints)
 
     def _command(self, key: str) -> bool:
         if key == "enter":

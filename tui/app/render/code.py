@@ -38,7 +38,7 @@ def lexer(language: str) -> "Lexer | None":
     """Slow the first time for each language, and safe to call from a thread."""
     if not language:
         return None
-    from pygments.lexers import get_all_lexers, get_lexer_by_name
+    from pygments.lexers import get_all_lexers, get_lexer_by_name  # slow to import
 
     language = _ALIASES.get(language, language)
     # Asking for an unknown name would make Pygments search every installed package for plug-ins.

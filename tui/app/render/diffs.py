@@ -55,10 +55,8 @@ class _Change(Line):
 def diff_lines(text: str, margin: Spans = ()) -> list[Line]:
     source = text.split("\n")
     hunks = [hunk for line in source if line[:1] == "@" and (hunk := _HUNK.match(line))]
-    digits = max(
-        (len(str(int(h[side]) + int(h[side + 1] or 1))) for h in hunks for side in (1, 3)), default=0
-    )
-    gutter = _Gutter(margin, digits)
+    ends = (int(hunk[side]) + int(hunk[side + 1] or 1) for hunk in hunks for side in (1, 3))
+    gutter = _Gutter(margin, digits=max((len(str(end)) for end in ends), default=0))
     lines: list[Line] = []
     old = new = old_left = new_left = 0
     titled = skip = False

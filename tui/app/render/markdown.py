@@ -99,7 +99,7 @@ class Markdown:
         elif self._continues:
             self.lines.append(self._continuation(text))
         elif not _UNDECIDED.fullmatch(text.strip()):
-            self._append(self._prose(*self._place(text)))
+            self._append(self._prose(*self._split_margin(text)))
 
     def _add(self, text: str) -> None:
         if self._continues:
@@ -135,7 +135,7 @@ class Markdown:
             self._fence.code.close()
             self._fence = None
 
-    def _place(self, text: str) -> tuple[str, int, int]:
+    def _split_margin(self, text: str) -> tuple[str, int, int]:
         """The line's own text, its indent and its depth in quotes."""
         text, quotes = _unquote(text, _DEEPEST)
         body = text.lstrip()
@@ -147,7 +147,7 @@ class Markdown:
         return (*self._margin, ("▎ " * quotes + " " * min(indent, 4 * _DEEPEST), "faint"))
 
     def _add_block(self, text: str) -> None:
-        body, indent, quotes = self._place(text)
+        body, indent, quotes = self._split_margin(text)
         previous, self._previous = self._previous, ""
         table, self._table = self._table, None
         if not body and not quotes:

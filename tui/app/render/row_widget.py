@@ -12,8 +12,8 @@ class RowWidget(Widget):
     # A subclass that selects does so by offsets in its text, which outlast scrolling and wrapping.
     ALLOW_SELECT = False
 
-    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self) -> None:
+        super().__init__()
         self.auto_links = False
         self._palette: Palette | None = None
         self._strips: list[Strip] = []

@@ -15,6 +15,7 @@ from tui.text.tokens import estimate, short
 INDENT: Spans = (("  ", ""),)
 BAR: Spans = (("│ ", "faint"),)
 _NOTICES = {"info": ("·", "muted"), "warning": ("!", "warning"), "error": ("✕", "error")}
+_ENDINGS = {"stopped": ("Stopped", "warning"), "failed": ("The turn failed", "error")}
 
 
 class Headline(Line):
@@ -82,6 +83,9 @@ class Fixed(Block):
 class ReplyBlock(Block):
     """The model's text. Deltas are only collected here; they are parsed when a frame needs them."""
 
+    _margin: Spans = ()
+    _roles = ""
+
     def __init__(self) -> None:
         self.streaming = True
         self._deltas: list[str] = []
@@ -101,7 +105,7 @@ class ReplyBlock(Block):
 
     @property
     def document(self) -> Markdown:
-        document = self._document = self._document or self._new_document()
+        document = self._document = self._document or Markdown(self._margin, self._roles)
         if fresh := "".join(self._deltas[self._fed :]):
             self._deltas[self._fed :] = [fresh]  # one string is far smaller than its many deltas
             document.feed(fresh)
@@ -110,18 +114,13 @@ class ReplyBlock(Block):
         self._fed = len(self._deltas)
         return document
 
-    def _new_document(self) -> Markdown:
-        return Markdown()
-
     def _build(self) -> Sequence[Line]:
         return self.document.lines
 
 
 class Reasoning(ReplyBlock):
     foldable = tight = True
-
-    def _new_document(self) -> Markdown:
-        return Markdown(BAR, "muted")
+    _margin, _roles = BAR, "muted"
 
     def _build(self) -> Sequence[Line]:
         name = ("Thinking…" if self.streaming else "Thought", "muted italic")
@@ -158,9 +157,8 @@ class Assistance(Block):
     def _build(self) -> Sequence[Line]:
         label, text = one_line(self._attachment.label), self._attachment.text
         sign = ("◆", "accent") if self._attachment.loads else ("▾" if self.unfolded else "▸", "muted")
-        head = Headline(
-            sign, ("assist", "muted"), (label, ""), ((f"{short(estimate(text))} tokens", "muted"),)
-        )
+        cost = (f"{short(estimate(text))} tokens", "muted")
+        head = Headline(sign, ("assist", "muted"), (label, ""), (cost,))
         return [head, *(text_lines(clean(text).expandtabs(), "muted", BAR) if self.unfolded else ())]
 
 
@@ -189,17 +187,12 @@ def panel_block(title: str, passages: Sequence[TextBlock]) -> Block:
 
 def ending_block(end: TurnEnd) -> Block | None:
     lines = []
-    if end.status == "stopped":
-        lines.append(Line(("Stopped", "warning"), lead=(("■ ", "warning"),)))
-    elif end.status == "failed":
-        lines.append(Line(("The turn failed", "error"), lead=(("■ ", "error"),)))
+    if end.status in _ENDINGS:
+        text, role = _ENDINGS[end.status]
+        lines.append(Line((text, role), lead=(("■ ", role),)))
     if end.changed:
-        lines.append(
-            Line(
-                (f"{plural(len(end.changed), 'file')} changed  ", ""),
-                (f"+{sum(change.added for change in end.changed)} ", "success"),
-                (f"−{sum(change.removed for change in end.changed)}", "error"),
-                ("   /diff  /undo", "muted"),
-            )
-        )
+        files = (f"{plural(len(end.changed), 'file')} changed  ", "")
+        added = (f"+{sum(change.added for change in end.changed)} ", "success")
+        removed = (f"−{sum(change.removed for change in end.changed)}", "error")
+        lines.append(Line(files, added, removed, ("   /diff  /undo", "muted")))
     return Fixed(lambda: lines) if lines else None

@@ -41,19 +41,19 @@ class Transcript(RowWidget, can_focus=True):
     DEFAULT_CSS = "Transcript { width: 1fr; height: 1fr; }"
     FOCUS_ON_CLICK = False
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up", "pick(-1)", "Previous call", show=False),
-        Binding("down", "pick(1)", "Next call", show=False),
-        Binding("enter", "fold", "Fold or unfold", show=False),
-        Binding("right", "fold(True)", "Unfold", show=False),
-        Binding("left", "fold(False)", "Fold", show=False),
-        Binding("pageup", "page_up", "Page up", show=False),
-        Binding("pagedown", "page_down", "Page down", show=False),
-        Binding("home", "scroll_home", "To the start", show=False),
-        Binding("end", "scroll_end", "To the end", show=False),
+        Binding("up", "pick(-1)"),
+        Binding("down", "pick(1)"),
+        Binding("enter", "fold"),
+        Binding("right", "fold(True)"),
+        Binding("left", "fold(False)"),
+        Binding("pageup", "page(-1)"),
+        Binding("pagedown", "page(1)"),
+        Binding("home", "scroll_home"),
+        Binding("end", "scroll_end"),
     ]
 
-    def __init__(self, *, id: str | None = None, classes: str | None = None) -> None:
-        super().__init__(id=id, classes=classes)
+    def __init__(self) -> None:
+        super().__init__()
         self._welcome: Sequence[Content] = ()
         self._frame: asyncio.Task[None] | None = None
         self._stale = False
@@ -129,17 +129,11 @@ class Transcript(RowWidget, can_focus=True):
         self._viewport.scroll(rows)
         self.repaint()
 
-    def action_page_up(self) -> None:
-        self.scroll_lines(-max(self._viewport.height - 2, 1))
+    def action_page(self, direction: int) -> None:
+        self.scroll_lines(direction * max(self._viewport.height - 2, 1))
 
-    def action_page_down(self) -> None:
-        self.scroll_lines(max(self._viewport.height - 2, 1))
-
-    def action_scroll_up(self) -> None:
-        self.scroll_lines(-1)
-
-    def action_scroll_down(self) -> None:
-        self.scroll_lines(1)
+    def action_line(self, direction: int) -> None:
+        self.scroll_lines(direction)
 
     def action_scroll_home(self) -> None:
         self._viewport.top = ScrollPosition(0, 0)
@@ -278,12 +272,12 @@ class Transcript(RowWidget, can_focus=True):
         return x, y - self._welcome_rows
 
     def _pointed_at(self, event: ui.MouseEvent) -> ScrollPosition | None:
+        if not self._shown:
+            return None
         x, y = self._position(event)
         if y >= len(self._shown):
-            x = self.size.width
-        return (
-            place_at(*self._shown[max(min(y, len(self._shown) - 1), 0)], x - _MARGIN) if self._shown else None
-        )
+            x, y = self.size.width, len(self._shown) - 1
+        return place_at(*self._shown[max(y, 0)], x - _MARGIN)
 
     def on_mouse_down(self, event: ui.MouseDown) -> None:
         if event.button == 1:
