@@ -3,12 +3,13 @@
 Paths are relative to the workspace, with `/` between their parts. No version (None) means no such path.
 """
 
+import contextlib
 import hashlib
 import os
 import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from tui.system.files import Unreadable, read_bytes
 
@@ -37,6 +38,10 @@ class FileState(NamedTuple):
 class Change(NamedTuple):
     before: FileState | None
     after: FileState | None
+
+    @property
+    def effect(self) -> Literal["restore", "create", "delete"]:
+        return "create" if self.before is None else "delete" if self.after is None else "restore"
 
     @property
     def reversible(self) -> bool:
@@ -86,11 +91,9 @@ def parents(path: str) -> Iterator[str]:
 
 def examine(workspace: Path, path: str) -> os.stat_result | None:
     """A path's own status. One that could only be reached through a link does not exist."""
-    try:
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
         if all(stat.S_ISDIR(os.lstat(f"{workspace}/{parent}").st_mode) for parent in parents(path)):
             return os.lstat(f"{workspace}/{path}")
-    except (FileNotFoundError, NotADirectoryError):
-        pass
     return None
 
 

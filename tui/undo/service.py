@@ -10,19 +10,15 @@ import threading
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from tui.core.errors import UserError
 from tui.core.events import Emit, Event, Notice
 from tui.core.messages import FileChange
 from tui.text.sanitize import one_line
-from tui.undo.plan import Direction, PlannedFile, UndoOutcome, UndoPlan
-
-if TYPE_CHECKING:
-    from tui.undo.snapshot.recorder import Recorder
-    from tui.undo.undo_redo import Undo
-
-__all__ = ["PlannedFile", "UndoOutcome", "UndoPlan", "UndoService"]
+from tui.undo.plan import Direction, UndoOutcome, UndoPlan
+from tui.undo.snapshot.recorder import Recorder
+from tui.undo.undo_redo import Undo
 
 T = TypeVar("T")
 
@@ -31,11 +27,10 @@ class UndoService:
     """Records what each turn does to the workspace's files, and reverses it on request."""
 
     def __init__(self, workspace: Path, emit: Emit) -> None:
-        self._workspace = workspace
         self._emit = emit
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="checkpoints")
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="undo")
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._recorder: Recorder | None = None
+        self._recorder = Recorder(workspace, self._tell)
         self._conversation = self._label = ""
         self._recording = False
         self._warned: set[tuple[str, str]] = set()
@@ -49,7 +44,7 @@ class UndoService:
         stop, names = threading.Event(), (self._conversation, self._label)
         self._recording = True
         try:
-            await self._try("Undo will not cover this", lambda r: r.enter(stop, paths, names, stop))
+            await self._try("Undo will not cover this", lambda r: r.enter(stop, paths, names))
             yield
         finally:
             stop.set()
@@ -60,9 +55,8 @@ class UndoService:
         if not self._recording:
             return "", ()
         self._recording = False
-        ended = await self._try(
-            "The turn's changes could not be summed up", lambda r: (r.turn_id, r.finish())
-        )
+        failure = "The turn's changes could not be summed up"
+        ended = await self._try(failure, lambda r: (r.turn_id, r.finish()))
         turn_id, changes = ended or ("", ())
         if changes:
             await self._try("Old snapshots could not be pruned", lambda r: r.prune())
@@ -83,9 +77,7 @@ class UndoService:
 
     def take_notes(self, conversation_id: str) -> list[str]:
         """What the model has not been told of undo and redo yet. Blocks."""
-        from tui.undo.storage.store import order_file
-
-        order = order_file(self._workspace)
+        order = self._recorder.vault.order
         notes: list[str] = []
         # If the notes cannot be struck off, telling the model twice is better than failing its turn.
         with contextlib.suppress(UserError):
@@ -94,10 +86,10 @@ class UndoService:
                     notes = data["notes"].pop(conversation_id, [])
         return notes
 
-    async def _try(self, failure: str, work: Callable[["Recorder"], T]) -> T | None:
-        def attempt(recorder: "Recorder") -> T | None:
+    async def _try(self, failure: str, work: Callable[[Recorder], T]) -> T | None:
+        def attempt() -> T | None:
             try:
-                return work(recorder)
+                return work(self._recorder)
             except (UserError, OSError) as error:
                 text = f"{failure}: {_cause(error)}."
                 if (self._label, text) not in self._warned:
@@ -107,30 +99,23 @@ class UndoService:
 
         return await self._run(attempt)
 
-    async def _use(self, purpose: str, work: Callable[["Undo"], T]) -> T:
-        def use(recorder: "Recorder") -> T:
-            from tui.undo.undo_redo import Undo
-
-            with recorder.locked():
-                recorder.recover()
-                return work(Undo(recorder.vault))
+    async def _use(self, purpose: str, work: Callable[[Undo], T]) -> T:
+        def use() -> T:
+            with self._recorder.locked():
+                self._recorder.recover()
+                return work(Undo(self._recorder.vault))
 
         try:
             return await self._run(use)
         except OSError as error:
             raise UserError(f"Could not {purpose}: {_cause(error)}.") from None
 
-    async def _run(self, work: Callable[["Recorder"], T]) -> T:
+    async def _run(self, work: Callable[[], T]) -> T:
         def job() -> T:
-            from tui.undo.snapshot.recorder import (
-                Recorder,  # here, so that neither launch nor the loop pays for it
-            )
-
-            self._recorder = self._recorder or Recorder(self._workspace, self._tell)
             try:
-                return work(self._recorder)
+                return work()
             finally:
-                self._recorder.rest()
+                self._recorder.show_activity("")
 
         self._loop = asyncio.get_running_loop()
         future = self._loop.run_in_executor(self._thread, job)

@@ -82,10 +82,9 @@ def summary(git: Git, turn: TurnLog) -> tuple[FileChange, ...]:
 
 def diff(git: Git, turn: TurnLog) -> str:
     changes = _agents_changes(turn)
+    bodies = blobs.hunks(git, [_contents(change) for _, change in changes])
     parts = []
-    for (path, change), body in zip(
-        changes, blobs.hunks(git, [_contents(c) for _, c in changes]), strict=True
-    ):
+    for (path, change), body in zip(changes, bodies, strict=True):
         before, after = change
         name = printable(shown_as(path, change))
         parts.append(f"--- {f'a/{name}' if before else '/dev/null'}\n")

@@ -16,6 +16,7 @@ from tui.undo.storage.turn_log import TurnLog
 
 _STACKS = {"undo": ("done", "undone"), "redo": ("undone", "done")}
 _MOST_NOTES = 10
+_NOT_SAVED = f"not readable or over {SAVE_LIMIT >> 20} MB, so redo could not return it"
 
 
 class Undo:
@@ -37,21 +38,14 @@ class Undo:
             changes = _changes(turn, direction)
         ready, blocked = survey(self._workspace, changes)
         listed = _listed(changes, ready | blocked.keys())
-        files = tuple(
-            PlannedFile(
-                summary.shown_as(path, change),
-                "create" if change.before is None else "delete" if change.after is None else "restore",
-                *lines,
-                conflict=path in blocked,
-            )
-            for (path, change), lines in zip(
-                listed, summary.count_lines(self._vault.git, listed), strict=True
-            )
-        )
+        files = []
+        for (path, change), lines in zip(listed, summary.count_lines(self._vault.git, listed), strict=True):
+            name = summary.shown_as(path, change)
+            files.append(PlannedFile(name, change.effect, *lines, conflict=path in blocked))
         notes = self._limits(turn) if direction == "undo" else []
         if running:
             notes.append("A turn is still running in this workspace. This is not that one.")
-        return UndoPlan(direction, turn.label, files, tuple(notes), turn.id)
+        return UndoPlan(direction, turn.label, tuple(files), tuple(notes), turn.id)
 
     def apply(self, plan: UndoPlan, keep: Collection[str], conversation: str) -> UndoOutcome:
         """`conversation` is told of it, as well as the one that the turn belongs to."""
@@ -118,14 +112,9 @@ class Undo:
 
     def _limits(self, turn: TurnLog) -> list[str]:
         notes = [*turn.notes, *summary.gaps(turn, routine=True)]
-        if shared := [
-            path
-            for path, runs in turn.runs.items()
-            if any(c.reversible and c.before != c.after for c in runs[:-1])
-        ]:
-            notes.append(
-                f"You changed {summary.some(shared)} between calls. Undo goes back only to your version."
-            )
+        earlier = ((path, change) for path, runs in turn.runs.items() for change in runs[:-1])
+        if shared := summary.some({path for path, c in earlier if c.reversible and c.before != c.after}):
+            notes.append(f"You changed {shared} between calls. Undo goes back only to your version.")
         top = user_git.enclosing(self._workspace)
         if top and turn.head not in (None, user_git.head(top)):
             notes.append("HEAD has moved since the turn. Undo restores files, not commits or branches.")
@@ -142,9 +131,7 @@ class Undo:
                     if version and not version.gap and not is_folder(version):
                         saved[path] = version
                     else:
-                        unsaved[path] = (
-                            f"not readable or over {SAVE_LIMIT >> 20} MB, so redo could not return it"
-                        )
+                        unsaved[path] = _NOT_SAVED
         if saved:
             turn.record_saved(saved)
         return unsaved

@@ -8,6 +8,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from tui.core.events import Activity, Event, Notice
@@ -37,7 +38,7 @@ class Recorder:
         self._tell = tell
         self._turn: TurnLog | None = None
         self._before: Tree = {}
-        self._calls: dict[object, set[str] | None] = {}
+        self._calls: dict[threading.Event, set[str] | None] = {}
         self._written: set[str] = set()
         """Paths that file tools wrote. They stay covered, ignored or not."""
         self._starts_turn = True
@@ -48,20 +49,21 @@ class Recorder:
     def turn_id(self) -> str:
         return self._turn.id if self._turn else ""
 
-    def enter(
-        self, call: object, paths: Sequence[Path] | None, names: tuple[str, str], stop: threading.Event
-    ) -> None:
-        """Take the "before" of a call. `names` are its turn's conversation and label."""
+    def enter(self, call: threading.Event, paths: Sequence[Path] | None, names: tuple[str, str]) -> None:
+        """Take a snapshot before a call. `names` are its turn's conversation and label.
+
+        The event `call` identifies the call, and is set when the call is cancelled.
+        """
         calls = self._calls | {call: None if paths is None else self._relative(paths)}
-        with self.locked(stop):
+        with self.locked(call):
             if self._turn is None:
-                self.recover(stop)
+                self.recover(call)
                 self._turn = self.vault.start_turn(*names)
-            self._before = self._step(self._turn, self._before, list(calls.values()), stop)
+            self._before = self._step(self._turn, self._before, list(calls.values()), call)
         self._calls = calls
         self._written |= calls[call] or set()
 
-    def leave(self, call: object) -> None:
+    def leave(self, call: threading.Event) -> None:
         if self._turn and call in self._calls:
             del self._calls[call]
             with self.locked():
@@ -85,7 +87,7 @@ class Recorder:
     def prune(self) -> None:
         with self.locked():
             if self.vault.needs_pruning():
-                self._show("Pruning old snapshots")
+                self.show_activity("Pruning old snapshots")
                 self.vault.prune()
 
     def recover(self, stop: threading.Event | None = None) -> None:
@@ -102,12 +104,9 @@ class Recorder:
         def waiting() -> None:
             if stop and stop.is_set():
                 raise Stopped
-            self._show("Waiting for another gbs-tui's snapshot")
+            self.show_activity("Waiting for another gbs-tui's snapshot")
 
         return self.vault.locked(waiting)
-
-    def rest(self) -> None:
-        self._show("")
 
     def _step(
         self,
@@ -128,10 +127,11 @@ class Recorder:
                 index.catch_up()
                 with user_git.Ignores(self.vault.git) as ignores:
                     starts = self._starts_turn and not before
-                    pulse = self._pulse(stop)
-                    tree = WorkspaceScan(
-                        self._workspace, index.tree, keep, ignores, pulse, starts_turn=starts
-                    ).run()
+                    report = partial(self._report_progress, stop)
+                    scan = WorkspaceScan(
+                        self._workspace, index.tree, keep, ignores, report, starts_turn=starts
+                    )
+                    tree = scan.run()
             if anything:
                 wanted |= {path for path in self._written if not covers(tree, path)}
             files = {path: capture(self._workspace, path, keep) for path in wanted | old.files.keys()}
@@ -148,9 +148,8 @@ class Recorder:
         heads = {path: user_git.head(self._workspace / path) for path in tops}
         if top := user_git.enclosing(self._workspace):
             heads[""] = user_git.head(top)
-        notes = [
-            summary.head_moved(path) for path, head in old.heads.items() if heads.get(path, head) != head
-        ]
+        moved = (path for path, head in old.heads.items() if heads.get(path, head) != head)
+        notes = list(map(summary.head_moved, moved))
         files = {path: files[path] for path in wanted}
         watch = Baseline(index.place if whole else None, files, heads if anything else {})
         turn.record(changes, [*notes, note] if note else notes, watch, heads.get(""))
@@ -161,14 +160,11 @@ class Recorder:
                 self._say_once(text)
         return tree if whole else {}
 
-    def _pulse(self, stop: threading.Event | None) -> Callable[[int], None]:
-        def pulse(files_read: int) -> None:
-            if stop and stop.is_set():
-                raise Stopped
-            if files_read and not files_read % _FILES_PER_REPORT:
-                self._show(f"Taking a snapshot for undo: {files_read:,} files")
-
-        return pulse
+    def _report_progress(self, stop: threading.Event | None, files_read: int) -> None:
+        if stop and stop.is_set():
+            raise Stopped
+        if files_read and not files_read % _FILES_PER_REPORT:
+            self.show_activity(f"Taking a snapshot for undo: {files_read:,} files")
 
     def _can_scan(self) -> bool:
         if not holds_home(self._workspace):
@@ -197,7 +193,7 @@ class Recorder:
             self._said.add(text)
             self._tell(Notice(text, "warning"))
 
-    def _show(self, activity: str) -> None:
+    def show_activity(self, activity: str) -> None:
         if activity != self._activity:
             self._activity = activity
             self._tell(Activity(activity))

@@ -101,12 +101,11 @@ class WorkspaceScan:
         return self._tree
 
     def _outer_rules(self) -> _Rules:
-        top = user_git.enclosing(self._workspace) or self._workspace
+        workspace = self._workspace
+        top = user_git.enclosing(workspace) or workspace
         # A repository that ignores the whole workspace, such as one of dotfiles, has no say in it.
-        if top != self._workspace and self._ignores.among(
-            top, self._workspace.parent, [self._workspace.name]
-        ):
-            top = self._workspace
+        if top != workspace and self._ignores.among(top, workspace.parent, [workspace.name]):
+            top = workspace
         return _Rules(top, exist=False, changed=False)
 
     def _visit(self, path: str, own: Mark | None, rules: _Rules) -> tuple[Folder, _Rules]:

@@ -85,9 +85,8 @@ def pack_count(git: Git) -> int:
 def keep_only(git: Git, ids: Collection[str]) -> bool:
     """Put these contents in one pack and delete all others. Says whether all of them were there."""
     objects = git.folder / "objects"
-    report = git.run(
-        "cat-file", "--batch-check=%(objectname)", data="".join(f"{id}\n" for id in ids).encode()
-    )
+    wanted = "".join(f"{id}\n" for id in ids).encode()
+    report = git.run("cat-file", "--batch-check=%(objectname)", data=wanted)
     present = [line for line in report.splitlines(keepends=True) if b" " not in line]
     name = git.run("pack-objects", "-q", "--window=0", str(objects / "pack" / "pack"), data=b"".join(present))
     for path in [*(objects / "pack").iterdir(), *git.folder.glob("fast_import_crash_*")]:

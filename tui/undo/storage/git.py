@@ -19,7 +19,7 @@ _INHERITED = ("PATH", "SYSTEMROOT", "DEVELOPER_DIR", "LD_LIBRARY_PATH", "TMPDIR"
 class Process:
     """A running git, spoken to through pipes. Its faults are raised as UserError."""
 
-    def __init__(self, child: "subprocess.Popen[bytes]") -> None:
+    def __init__(self, child: subprocess.Popen[bytes]) -> None:
         self._child = child
         self._output = cast(IO[bytes], child.stdout)
         self._input = cast(IO[bytes], child.stdin)
@@ -56,10 +56,8 @@ class Process:
     def finish(self, data: bytes = b"") -> bytes:
         output, errors = self._child.communicate(data)
         if self._child.returncode:
-            cause = (
-                one_line((errors or b"").decode(errors="replace")) or f"exit code {self._child.returncode}"
-            )
-            raise UserError(f"git failed: {cause}")
+            cause = one_line((errors or b"").decode(errors="replace"))
+            raise UserError(f"git failed: {cause or f'exit code {self._child.returncode}'}")
         return output
 
     def _ended(self) -> UserError:

@@ -127,10 +127,8 @@ def _replay(base: Tree, lines: list[bytes]) -> Tree:
             continue
         path = record["folder"]
         if path not in touched:
-            known = tree.get(path)
-            tree[path] = touched[path] = (
-                Folder(dict(known.versions), dict(known.marks)) if known else Folder()
-            )
+            known = tree.get(path) or Folder()
+            tree[path] = touched[path] = Folder(dict(known.versions), dict(known.marks))
         folder = touched[path]
         folder.rules, folder.gap = record["rules"], record["gap"]
         versions, marks = folder.versions, folder.marks

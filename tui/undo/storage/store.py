@@ -21,16 +21,12 @@ _SLACK = 1.2
 """Pruning copies all that is kept, so it waits until a limit is passed by this factor."""
 
 
-def order_file(workspace: Path) -> StateFile:
-    """The ids of the turns that are `done` and `undone`, latest last, and `notes` by conversation."""
-    return StateFile(workspace_folder(workspace) / "undo" / "order.json")
-
-
 class SnapshotStore:
     def __init__(self, workspace: Path) -> None:
         self.workspace = workspace
-        self.order = order_file(workspace)
-        self.folder = self.order.path.parent
+        self.folder = workspace_folder(workspace) / "undo"
+        self.order = StateFile(self.folder / "order.json")
+        """The ids of the turns that are `done` and `undone`, latest last, and `notes` by conversation."""
         self.git = Git(self.folder / "git")
         self.index = Index(self.folder / "index.jsonl")
 
@@ -111,11 +107,8 @@ class SnapshotStore:
     def _expired(self, slack: float) -> set[str]:
         ids = sorted(self._finished(), reverse=True)
         oldest = time.time_ns() - DAYS_KEPT * slack * 86_400e9
-        return {
-            id
-            for rank, id in enumerate(ids, 1)
-            if rank > TURNS_KEPT * slack or int(id.split("-")[0]) < oldest
-        }
+        surplus = ids[int(TURNS_KEPT * slack) :]
+        return {*surplus, *(id for id in ids if int(id.split("-")[0]) < oldest)}
 
     def _forget(self, ids: set[str]) -> None:
         # Files first: one that is left without its place in the order would pass for a crashed turn.
