@@ -45,7 +45,7 @@ def peak_megabytes():
 
 
 async def first_turn(url):
-    from tui.model.chat_model import preload
+    from tui.model.http.preload import preload
     from tui.session.options import Options
     from tui.session.session import Session
     from tui.session.workspace import Workspace

@@ -12,7 +12,6 @@ from tui.core.settings import Effort, Settings
 from tui.core.tool import ToolSpec
 from tui.model.connection import ServerConnection
 from tui.model.errors import RequestFailure, choose_from
-from tui.model.http.preload import preload
 from tui.model.http.retry import PATIENCE, Backoff, activity
 from tui.model.loose_json import written
 from tui.model.request.body import build_body, system_text, tool_list
@@ -35,10 +34,9 @@ from tui.text.sanitize import one_line
 if TYPE_CHECKING:
     from tui.model.http.client import Client
 
-__all__ = ["SMALL_WINDOW", "ChatModel", "preload"]
-
 SMALL_WINDOW = 8192
 _SURVEYS = 3  # a server that never lists its models must not slow every turn
+_INVENTED_RESULT = "The model wrote this “tool response” itself, so it may be made up."
 _THOUGHT_FIELDS: dict[Kind, tuple[str, ...]] = {
     "ollama": ("reasoning",),
     "llama.cpp": ("reasoning_content",),
@@ -56,7 +54,7 @@ class ChatModel:
         self._settings = settings
         self._link = link or ServerConnection(settings)
         self._owns_link = link is None
-        self._name = self._link.engine.name if self._link.engine else name or settings.model or ""
+        self.name = self._link.engine.name if self._link.engine else name or settings.model or ""
         self._dialect = ServerQuirks("text" if settings.tool_protocol == "text" else "native")
         self._survey = ServerProfile()
         self._ollama = ollama.Description()
@@ -65,10 +63,6 @@ class ChatModel:
         self._surveys_left = _SURVEYS
         self._siblings: dict[str, ChatModel] = {}
         self._lock = asyncio.Lock()
-
-    @property
-    def name(self) -> str:
-        return self._name
 
     @property
     def server(self) -> Kind:
@@ -92,7 +86,7 @@ class ChatModel:
 
     @property
     def small(self) -> bool:
-        size = self._ollama.parameters or self._survey.parameters(self._name) or parameters_in(self._name)
+        size = self._ollama.parameters or self._survey.parameters(self.name) or parameters_in(self.name)
         return self.server == "built-in" or 0 < size < SMALL
 
     @property
@@ -119,7 +113,7 @@ class ChatModel:
 
     def sibling(self, name: str | None) -> "ChatModel":
         """Another model of the same server. It needs no closing of its own."""
-        name = name or self._name
+        name = name or self.name
         if name not in self._siblings:
             self._siblings[name] = ChatModel(self._settings, name, link=self._link)
         return self._siblings[name]
@@ -149,7 +143,7 @@ class ChatModel:
             if self.window_known or self.server != "lm-studio":
                 self._surveys_left = 0 if settled else self._surveys_left - 1
             if self._owns_link and not knew and self.window_known and self.window < SMALL_WINDOW:
-                size = f"{one_line(self._name)} has a window of only {self.window:,} tokens"
+                size = f"{one_line(self.name)} has a window of only {self.window:,} tokens"
                 code = "can_enlarge" if self.can_enlarge else ""
                 emit(Notice(f"{size}, so long tasks will be compacted often.", "warning", code))
             emit(Changed("status"))
@@ -164,16 +158,12 @@ class ChatModel:
             dialect = self._dialect
             fields = sampling(request, self._settings, self.server, self._ollama.sampling)
             extra = self._settings.extra_body
-            body = await asyncio.to_thread(build_body, request, self._name, dialect, fields, extra)
+            body = await asyncio.to_thread(build_body, request, self.name, dialect, fields, extra)
             client = await self._link.client(emit)
             try:
                 reply = await exchange(client, body, request, used_ids, emit, self._check)
                 if request.tools and poses_as_result(reply.message.text):
-                    emit(
-                        Notice(
-                            "The model wrote this “tool response” itself, so it may be made up.", "warning"
-                        )
-                    )
+                    emit(Notice(_INVENTED_RESULT, "warning"))
                 return reply
             except RequestFailure as fault:
                 if fault.overflow:
@@ -192,7 +182,7 @@ class ChatModel:
             )
         client = await self._link.client(lambda _: None)
         try:
-            return await ollama.make_alias(client, self._name, min(tokens, self.largest_window or tokens))
+            return await ollama.make_alias(client, self.name, min(tokens, self.largest_window or tokens))
         except RequestFailure as fault:
             raise self._explained(fault, client) from None
 
@@ -212,21 +202,21 @@ class ChatModel:
         try:
             listing = await list_entries(client)
         except RequestFailure as fault:
-            if fault.kind == "unreachable" or fault.loading or not self._name:
+            if fault.kind == "unreachable" or fault.loading or not self.name:
                 raise
             listing, settled = (), not (fault.transient or fault.kind == "silent")  # it may chat all the same
         self._survey = await survey(client, listing)
-        self._name = self._name or self._only_model(client)
-        self._reported_window = self._survey.window(self._name)
-        calls_tools = self._survey.calls_tools(self._name)
+        self.name = self.name or self._only_model(client)
+        self._reported_window = self._survey.window(self.name)
+        calls_tools = self._survey.calls_tools(self.name)
         if self._survey.kind == "ollama":
-            self._ollama = await ollama.describe(client, self._name)
+            self._ollama = await ollama.describe(client, self.name)
             calls_tools = self._ollama.calls_tools
             if self._ollama.hosted:
                 self._reported_window = self._ollama.trained_window
             else:
-                with activity(emit, f"Loading {one_line(self._name)}"):
-                    self._reported_window = await ollama.load(client, self._name, PATIENCE)
+                with activity(emit, f"Loading {one_line(self.name)}"):
+                    self._reported_window = await ollama.load(client, self.name, PATIENCE)
                 if 0 < self._reported_window < self.window:
                     emit(Notice(self._oversold(), "warning"))
         self._dialect = replace(self._dialect, thought_fields=_THOUGHT_FIELDS.get(self.server, ()))
@@ -236,20 +226,18 @@ class ChatModel:
 
     def _oversold(self) -> str:
         return (
-            f"The window is set to {self.window:,} tokens, but Ollama gives {one_line(self._name)} "
+            f"The window is set to {self.window:,} tokens, but Ollama gives {one_line(self.name)} "
             f"{self._reported_window:,} and drops the rest. Lower or remove --context or contextWindow."
         )
 
     def _only_model(self, client: "Client") -> str:
-        models = self._survey.models
+        models, server = self._survey.models, f"The server at {client.address}"
         if len(models) == 1:
             return models[0]
         if models:
-            raise ModelError(f"The server at {client.address} has several models. {choose_from(models)}")
+            raise ModelError(f"{server} has several models. {choose_from(models)}")
         how = "with `ollama pull`" if self.server == "ollama" else "there"
-        raise ModelError(
-            f"The server at {client.address} has no model. Add one {how}, or name one with --model."
-        )
+        raise ModelError(f"{server} has no model. Add one {how}, or name one with --model.")
 
     def _check(self, body: Json, reply: Reply) -> None:
         real = min(self.window, self._reported_window or self.window)
@@ -263,14 +251,12 @@ class ChatModel:
         switched = dialect.protocol != self._dialect.protocol
         self._dialect = dialect
         if switched:
-            emit(Notice(f"The server takes no tools for {one_line(self._name)}, so they go in the prompt."))
+            emit(Notice(f"The server takes no tools for {one_line(self.name)}, so they go in the prompt."))
             emit(Changed("status"))
 
     def _overflow(self, fault: RequestFailure, emit: Emit) -> ContextOverflow:
-        if fault.named_window:
-            self._corrected_window = min(
-                fault.named_window, self._settings.context_window or fault.named_window
-            )
+        if window := fault.named_window:
+            self._corrected_window = min(window, self._settings.context_window or window)
             emit(Changed("status"))
         return ContextOverflow(
             f"The request does not fit the model's window: {one_line(fault.message, 300).rstrip('.')}. "
@@ -281,7 +267,7 @@ class ChatModel:
         if self._link.engine and fault.kind != "status":
             return self._link.engine.failure("stopped answering")
         key = _key_variable(self._settings)
-        return ModelError(fault.advice(client.address, key=key, model=self._name, models=self._survey.models))
+        return ModelError(fault.advice(client.address, key=key, model=self.name, models=self._survey.models))
 
 
 def _key_variable(settings: Settings) -> str:

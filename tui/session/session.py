@@ -13,7 +13,7 @@ from tui.core.errors import UserError
 from tui.core.events import Activity, Changed, Idle, Notice
 from tui.core.messages import AssistantMessage, Attachment, Entry, Todo, TurnEnd, UserMessage
 from tui.core.settings import Mode
-from tui.model.chat_model import preload
+from tui.model.http.preload import preload
 from tui.permissions.checker import starting_mode
 from tui.session.commands import CommandRegistry
 from tui.session.context_report import ContextReport, report

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from tui.system.app_dirs import cache_folder, make_private
 
 _FILE = "vectors-v1.sqlite"  # the number goes up when the table or the making of a vector changes
+_TABLE = "create table if not exists vectors (key blob primary key, vector blob, crc integer)"
 _MOST_ROWS = 50_000
 
 
@@ -42,9 +43,7 @@ class Cache:
 @contextmanager
 def _opened() -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(make_private(cache_folder()) / _FILE, timeout=1)) as database, database:
-        database.execute(
-            "create table if not exists vectors (key blob primary key, vector blob, crc integer)"
-        )
+        database.execute(_TABLE)
         yield database
 
 

@@ -7,12 +7,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from tui.core.errors import UserError
+from tui.model.embeddings.files import require
 from tui.system.background_import import import_now
+from tui.text.keyword_search import Document
 
-# Every launch imports this module, so all else is imported only once a model is wanted.
+# Every launch imports this module, so numpy and onnxruntime are imported only once a model is wanted.
 if TYPE_CHECKING:
     from tui.model.embeddings.vectors import Vectors
-    from tui.text.keyword_search import Document
 
 # How many missing vectors a search makes itself. With more, it goes by words while the thread makes them.
 _FEW = 32
@@ -47,7 +48,7 @@ class Embeddings:
         outcome = self._loading.result() if self._loading and self._loading.done() else None
         return outcome if isinstance(outcome, UserError) else None
 
-    def prepare(self, documents: "Sequence[Document]") -> None:
+    def prepare(self, documents: Sequence[Document]) -> None:
         def make(loading: "Future[Vectors | UserError]") -> None:
             if not isinstance(vectors := loading.result(), UserError):
                 vectors.make(vectors.recall(documents))
@@ -55,7 +56,7 @@ class Embeddings:
         if loading := self._loading:
             self._thread.submit(make, loading)
 
-    def cosines(self, query: str, documents: "Sequence[Document]", patient: bool) -> list[float]:
+    def cosines(self, query: str, documents: Sequence[Document], patient: bool) -> list[float]:
         loading = self._loading
         if not loading or not documents or isinstance(vectors := loading.result(), UserError):
             return []
@@ -67,8 +68,6 @@ class Embeddings:
 
 
 def _load(spec: str, stop: threading.Event) -> "Vectors | UserError":
-    from tui.model.embeddings.files import require
-
     try:
         files = require(spec)
         import_now("tui.model.embeddings.vectors")

@@ -1,6 +1,7 @@
 """The built-in engine's model files: where one is, and getting it from the Hugging Face hub.
 
 A model is named by a path, by a hub `owner/repo:file`, or by "" for the default one.
+The `huggingface` module is imported only where it is needed: its library is optional, and slow to import.
 """
 
 import asyncio
@@ -40,8 +41,8 @@ def locate(spec: str) -> Path | None:
     if not on_hub(spec):
         return None
     repo, file = _split(spec)
-    if _target(repo, file).is_file():
-        return _target(repo, file)
+    if (target := _target(repo, file)).is_file():
+        return target
     if importlib.util.find_spec("huggingface_hub") is None:
         return None
     from tui.model.engine.huggingface import cached

@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import IO
 
@@ -78,7 +79,7 @@ class Engine:
         )
 
     def _options(self) -> bytes:
-        import psutil
+        import psutil  # slow to import
 
         if not available():
             raise ModelError(model_files.NEEDS_EXTRA)
@@ -95,8 +96,6 @@ class Engine:
         return json.dumps(options).encode() + b"\n"
 
     def _spawn(self) -> subprocess.Popen[bytes]:
-        import tempfile
-
         try:
             self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
             self._process = subprocess.Popen(

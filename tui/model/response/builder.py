@@ -34,6 +34,7 @@ class ReplyBuilder:
         """Why no more of the reply should be read, once that is so."""
         self.usage: Usage | None = None
         self._max_tokens = max_tokens
+        self._most_characters = max(max_tokens * _MOST_CHARACTERS_PER_TOKEN, _ALWAYS_TAKEN)
         self._tools = tools
         self._heard = heard
         self._size = 0
@@ -86,9 +87,7 @@ class ReplyBuilder:
                 self._add_delta(delta)
         if self._text_repeats.found or self._reasoning_repeats.found:
             self.runaway = "kept repeating itself"
-        elif self._size + self._native.size > max(
-            self._max_tokens * _MOST_CHARACTERS_PER_TOKEN, _ALWAYS_TAKEN
-        ):
+        elif self._size + self._native.size > self._most_characters:
             self.runaway = "ran far past its length limit"
 
     def show(self, emit: Emit) -> bool:
@@ -126,9 +125,8 @@ class ReplyBuilder:
         """In place of `settle`, when the server gave up on a call. None of the reply's calls runs."""
         self._settled = True
         name = named_tool(f"{self._native.last_name} {fault.message}", self._tools)
-        self._calls = [
-            ToolCall("", name, problem=UNPARSED.format(cause=one_line(encodable(fault.message), 200)))
-        ]
+        problem = UNPARSED.format(cause=one_line(encodable(fault.message), 200))
+        self._calls = [ToolCall("", name, problem=problem)]
 
     def reply(self, used_ids: set[str]) -> Reply:
         """The ids of its calls are new to `used_ids`, and join it."""

@@ -27,7 +27,7 @@ _PARAMETER = re.compile(
 _FUNCTION_END = re.compile(r"\s*</function>")
 _NAME = re.compile(r"""["']name["']\s*:\s*["']([\w.-]{1,100})["']|<function=([\w.-]{1,100})>""")
 _DECODER = json.JSONDecoder(strict=False)
-_PLACE = re.compile(r"path|file(name)?$|dir|folder|url", re.IGNORECASE)
+_PATH_NAME = re.compile(r"path|file(name)?$|dir|folder|url", re.IGNORECASE)
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 
 
@@ -109,12 +109,11 @@ def _function_arguments(text: str, start: int) -> tuple[Any, int]:
 
 
 def _unpadded(arguments: dict[str, str]) -> dict[str, str]:
-    """Blanks can be the point of a value, so they go only around a place, or if every value has one."""
-    padded = all(re.match(r" \S", value) for value in arguments.values()) and any(
-        map(_PLACE.search, arguments)
-    )
+    """Blanks can be the point of a value, so they go only around a path or URL, or if every value has one."""
+    has_path = any(map(_PATH_NAME.search, arguments))
+    padded = has_path and all(re.match(r" \S", value) for value in arguments.values())
     values = {name: value[1:].removesuffix(" ") if padded else value for name, value in arguments.items()}
     return {
-        name: value.strip() if _PLACE.search(name) and "\n" not in value.strip() else value
+        name: value.strip() if _PATH_NAME.search(name) and "\n" not in value.strip() else value
         for name, value in values.items()
     }

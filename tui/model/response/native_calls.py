@@ -69,10 +69,8 @@ class NativeCalls:
         """After a cut the last call never runs, even if it parses: some servers close its JSON for it."""
         drafts = self._drafts[:-1] if cut else self._drafts
         calls = [make_call(encodable(d.name.strip()), "".join(d.pieces), d.id) for d in drafts]
-        return calls + [
-            ToolCall(d.id, encodable(d.name) or "unknown", problem=CUT_OFF)
-            for d in self._drafts[len(drafts) :]
-        ]
+        unfinished = self._drafts[len(drafts) :]
+        return calls + [ToolCall(d.id, encodable(d.name) or "unknown", problem=CUT_OFF) for d in unfinished]
 
     def _latest(self, index: int | None) -> _Draft | None:
         if index is not None:

@@ -33,20 +33,15 @@ class Quoting:
             return False
         line = "".join(self._line)
         quoted = line.count("`") % 2 or line.count('"') % 2 or RESULT_OPEN in line
-        return not quoted and bool(
-            _BEFORE_CALL.fullmatch(re.sub("[:：]", ".", line) if after_colon else line)
-        )
+        lead = re.sub("[:：]", ".", line) if after_colon else line
+        return not quoted and bool(_BEFORE_CALL.fullmatch(lead))
 
     def _end_line(self, line: str) -> None:
         fence = _FENCE.match(line)
         if self._fence:
             bare = not line.strip(f" \t\r>{self._fence[0]}")
-            if (
-                fence
-                and bare
-                and fence[1].startswith(self._fence)
-                and fence.start(1) < self._fence_column + 4
-            ):
+            closes = fence and fence[1].startswith(self._fence) and fence.start(1) < self._fence_column + 4
+            if bare and closes:
                 self._fence = ""
         elif self._awaited:
             self._awaited = "" if self._awaited in line else self._awaited

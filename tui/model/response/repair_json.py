@@ -55,9 +55,8 @@ def _as_json(escape: re.Match[str]) -> str:
     if written == "\\'":
         return "'"
     # A backslash that JSON has no use for was meant as it stands, as in a regular expression.
-    return (
-        written if len(written) == 6 or (len(written) == 2 and written[1] in '"\\/bfnrt') else f"\\{written}"
-    )
+    valid = len(written) == 6 or (len(written) == 2 and written[1] in '"\\/bfnrt')
+    return written if valid else f"\\{written}"
 
 
 def make_call(name: str, arguments: Any, call_id: str = "") -> ToolCall:
@@ -79,14 +78,5 @@ def make_call(name: str, arguments: Any, call_id: str = "") -> ToolCall:
 
 def _depth_exceeds(value: Any, limit: int) -> bool:
     """What only just parses here would overflow the stack wherever it is walked next."""
-    level = [value]
-    for _ in range(limit):
-        level = [
-            child
-            for item in level
-            for child in (item.values() if isinstance(item, dict) else item)
-            if isinstance(child, dict | list)
-        ]
-        if not level:
-            return False
-    return True
+    children = value.values() if isinstance(value, dict) else value
+    return limit == 0 or any(_depth_exceeds(c, limit - 1) for c in children if isinstance(c, dict | list))

@@ -11,7 +11,7 @@ from tui.core.model import ModelError
 from tui.model.errors import RequestFailure
 from tui.model.http.base_url import BaseUrl
 from tui.model.http.preload import open_client
-from tui.model.servers.identify import Kind, ServerProfile, list_entries, survey
+from tui.model.servers.identify import Kind, list_entries, survey
 
 PORTS = (11434, 1234, 8080, 8000)
 """Those of Ollama, LM Studio, llama.cpp and vLLM."""
@@ -38,10 +38,9 @@ async def find_servers(addresses: Sequence[str] | None = None) -> list[FoundServ
 
     async def look(url: str) -> FoundServer | None:
         try:
-            address, found = await _visit(url, None, _SECONDS)
+            return await _visit(url, None, _SECONDS)
         except ModelError:
             return None
-        return FoundServer(found.kind, address.url(), found.models)
 
     results = await asyncio.gather(*map(look, default_addresses() if addresses is None else addresses))
     return [server for server in results if server]
@@ -49,13 +48,13 @@ async def find_servers(addresses: Sequence[str] | None = None) -> list[FoundServ
 
 async def list_models(base_url: str, api_key: str | None) -> list[str]:
     """Raises ModelError."""
-    return (await _visit(base_url, api_key, 10.0))[1].models
+    return (await _visit(base_url, api_key, 10.0)).models
 
 
-async def _visit(url: str, key: str | None, seconds: float) -> tuple[BaseUrl, ServerProfile]:
+async def _visit(url: str, key: str | None, seconds: float) -> FoundServer:
     async with aclosing(await open_client(BaseUrl.parse(url), key)) as client:
         try:
             found = await survey(client, await list_entries(client, seconds), seconds)
         except RequestFailure as fault:
             raise ModelError(fault.advice(client.address, key="its variable" if key else "")) from None
-        return client.address, found
+        return FoundServer(found.kind, client.address.url(), found.models)

@@ -17,6 +17,7 @@ Kind = Literal["ollama", "llama.cpp", "lm-studio", "vllm", "openai", "built-in",
 UNKNOWN_WINDOW = 32_768
 UNLOADED_WINDOW = 4_096
 """What Ollama and LM Studio give a model unless told otherwise."""
+_WINDOW_KEYS = ("max_model_len", "context_length", "context_window")
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,8 @@ class ServerProfile:
                 if model in (entry["key"], instance.get("id"))
             ]
             return min(sizes, default=0)
-        return _listed_window(self._entry(model)) or count(
-            dig(self.details, "default_generation_settings", "n_ctx")
-        )
+        served = dig(self.details, "default_generation_settings", "n_ctx")
+        return _listed_window(self._entry(model)) or count(served)
 
     def calls_tools(self, model: str) -> bool:
         """True unless the server says otherwise."""
@@ -110,9 +110,8 @@ async def survey(client: "Client", listing: tuple[Json, ...], seconds: float = 5
         return ServerProfile("lm-studio", listing, studio)
     if dig(props, "default_generation_settings"):
         return ServerProfile("llama.cpp", listing, props)
-    return ServerProfile(
-        "ollama" if isinstance(running, dict) and set(running) == {"models"} else "unknown", listing
-    )
+    is_ollama = isinstance(running, dict) and set(running) == {"models"}
+    return ServerProfile("ollama" if is_ollama else "unknown", listing)
 
 
 async def _entries(client: "Client", url: str, seconds: float) -> tuple[Json, ...]:
@@ -125,8 +124,5 @@ async def _entries(client: "Client", url: str, seconds: float) -> tuple[Json, ..
 
 
 def _listed_window(entry: Json) -> int:
-    sizes = (
-        dig(entry, "meta", "n_ctx"),
-        *map(entry.get, ("max_model_len", "context_length", "context_window")),
-    )
+    sizes = (dig(entry, "meta", "n_ctx"), *map(entry.get, _WINDOW_KEYS))
     return next(filter(None, map(count, sizes)), 0)

@@ -49,10 +49,9 @@ async def load(client: "Client", model: str, seconds: float) -> int:
 
     This is done even if it is loaded: another program may have asked for a window that `/v1` will not get.
     """
-    await client.ask(
-        client.address.root.url("/api/generate"), {"model": model, "stream": False}, seconds=seconds
-    )
-    running = objects(dig(await client.ask(client.address.root.url("/api/ps"), seconds=30), "models"))
+    root = client.address.root
+    await client.ask(root.url("/api/generate"), {"model": model, "stream": False}, seconds=seconds)
+    running = objects(dig(await client.ask(root.url("/api/ps"), seconds=30), "models"))
     ours = [entry for entry in running if _full_name(string(entry.get("name"))) == _full_name(model)]
     # An alias that differs only in name shares its original's runner, and is listed under that name.
     return min((count(entry.get("context_length")) for entry in ours or running), default=0)
