@@ -22,7 +22,8 @@ from tui.core.events import CallUpdated, Emit, Notice
 from tui.core.messages import Result, ToolCall, ToolMessage
 from tui.core.settings import Mode
 from tui.core.tool import Access, Action, CallContext, Tool, Unseen
-from tui.permissions.checker import Decision, PermissionChecker
+from tui.permissions.checker import PermissionChecker
+from tui.permissions.decision import Decision
 from tui.system.logs import fault
 from tui.text.check_arguments import check_arguments
 from tui.tools import aliases

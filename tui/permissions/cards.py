@@ -31,9 +31,8 @@ def build_card(action: Action, facts: CallDetails, decision: Decision, asker: st
         remedy = f"review the change with `gbs-tui trust`, then --allow {action.tool}"
     # The body holds a command or a server's arguments whole; a shortened copy above it could mislead.
     title = action.tool if action.kind in ("command", "remote") else f"{action.tool} {action.subject}".strip()
-    return ApprovalRequest(
-        "call", title, asker, tuple(body), tuple(dict.fromkeys(filter(None, flags))), grant, remedy=remedy
-    )
+    distinct = tuple(dict.fromkeys(filter(None, flags)))
+    return ApprovalRequest("call", title, asker, tuple(body), distinct, grant, remedy=remedy)
 
 
 def _grant(action: Action, facts: CallDetails) -> Grant | None:
@@ -59,10 +58,8 @@ def _read_grant(tool: str, real: Path, workspace: Path) -> Grant:
     folder = real if os.path.isdir(real) else real.parent
     if len(folder.parts) <= 2 or holds_home(folder) or workspace.is_relative_to(folder):
         return Grant((f"{tool}({_escape(real.as_posix())})",), f"{tool} on {abbreviate(real)}")
-    return Grant(
-        (f"{tool}({_escape(folder.as_posix())}/**)",),
-        f"{tool} on anything in {abbreviate(folder)}, except credential files",
-    )
+    covers = f"{tool} on anything in {abbreviate(folder)}, except credential files"
+    return Grant((f"{tool}({_escape(folder.as_posix())}/**)",), covers)
 
 
 def _escape(text: str) -> str:

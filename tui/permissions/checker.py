@@ -18,8 +18,6 @@ from tui.permissions.patterns import Pattern, parse_pattern
 from tui.system.app_dirs import holds_home, workspace_folder
 from tui.system.state_file import StateFile
 
-__all__ = ["AllowRule", "Decision", "PermissionChecker", "starting_mode"]
-
 Scope = Literal["settings", "conversation", "workspace"]
 
 

@@ -39,9 +39,9 @@ def decide(action: Action, facts: CallDetails, mode: Mode, standing: Sequence[Pa
 
 
 def _changes_things(action: Action) -> bool:
-    return action.kind in ("edit", "command") or (
-        action.kind == "remote" and action.access is not Access.READ
-    )
+    if action.kind == "remote":
+        return action.access is not Access.READ
+    return action.kind in ("edit", "command")
 
 
 def _always_asks(action: Action, facts: CallDetails) -> str:

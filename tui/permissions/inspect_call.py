@@ -45,11 +45,8 @@ def gather(action: Action, workspace: Path, in_use: Callable[[], Iterable[Path]]
         inside = real.is_relative_to(workspace)
         protected = protection(named, real, workspace, in_use()) if action.kind == "edit" and inside else ""
         linked = Path(os.path.normpath(named)) != real
-        places.append(
-            PathDetails(
-                real, inside, real.is_relative_to(results), is_credential_file(named), protected, linked
-            )
-        )
+        saved_result = real.is_relative_to(results)
+        places.append(PathDetails(real, inside, saved_result, is_credential_file(named), protected, linked))
     return CallDetails(workspace, tuple(places))
 
 

@@ -36,7 +36,7 @@ class Pattern:
     def covers_path(self, real: Path, workspace: Path) -> bool:
         if not self.argument:
             return True
-        from wcmatch import glob
+        from wcmatch import glob  # slow to import
 
         if not os.path.isabs(self.argument):
             if not real.is_relative_to(workspace):

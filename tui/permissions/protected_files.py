@@ -92,14 +92,10 @@ def _by_name(path: Path, workspace: Path) -> str:
     if ".git" in map(_fold, workspace.parts) or (".github", "workflows") in pairwise(parts):
         return _RUNS
     home = app_dirs.real_home()
-    if home.is_relative_to(workspace):
-        # Any program may keep its start-up file in a dot entry of the home folder.
-        folded = _fold(str(path))
-        if folded.startswith(
-            tuple(_fold(os.path.join(home, name)) for name in (".", "Library/", "AppData/"))
-        ):
-            return next(filter(None, map(_FOLDED_NAMES.get, parts)), _RUNS)
-    return next(filter(None, map(_FOLDED_NAMES.get, parts)), "")
+    # Any program may keep its start-up file in a dot entry of the home folder.
+    start_up = tuple(_fold(os.path.join(home, name)) for name in (".", "Library/", "AppData/"))
+    may_run = home.is_relative_to(workspace) and _fold(str(path)).startswith(start_up)
+    return next(filter(None, map(_FOLDED_NAMES.get, parts)), _RUNS if may_run else "")
 
 
 def _found_by_search(real: Path) -> bool:
@@ -119,9 +115,8 @@ def _places(real: Path, workspace: Path, in_use: Iterable[Path]) -> Iterator[_Pl
     yield from ((place, "is part of a skill or of a server's command") for place in in_use)
     for folder in dict.fromkeys((*real.parents, home)):
         if folder == home or folder.is_relative_to(workspace):
-            yield from (
-                (folder / name, reason) for name, reason in _NAMES.items() if os.path.islink(folder / name)
-            )
+            links = [name for name in _NAMES if os.path.islink(folder / name)]
+            yield from ((folder / name, _NAMES[name]) for name in links)
             yield from ((place, _RUNS) for place in _started_from(folder))
         yield from ((place, _RUNS) for place in _git_places(folder))
     running: list[str | Path] = [

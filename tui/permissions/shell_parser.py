@@ -65,6 +65,7 @@ class Script:
 
 @functools.cache
 def _parser() -> "Parser":
+    """Made on first use, which keeps tree-sitter out of the launch."""
     import tree_sitter_bash
     from tree_sitter import Language, Parser
 
@@ -77,9 +78,8 @@ def parse(command: str) -> Script:
     reader = _Reader(command.encode(errors="replace"))
     root = _parser().parse(reader.source).root_node
     reader.script.parsed = not root.has_error and not _MISREAD.search(command)
-    reader.expect(
-        _BETWEEN_COMMANDS.fullmatch(reader.span(0, root.start_byte) + reader.span(root.end_byte, None))
-    )
+    outside = reader.span(0, root.start_byte) + reader.span(root.end_byte, None)
+    reader.expect(_BETWEEN_COMMANDS.fullmatch(outside))
     try:
         reader.statement(root)
     except RecursionError:
@@ -105,12 +105,9 @@ class _Reader:
 
     def gaps(self, node: "Node") -> list[str]:
         """The text before each child, and after the last."""
-        edges = [
-            node.start_byte,
-            *(at for c in node.children for at in (c.start_byte, c.end_byte)),
-            node.end_byte,
-        ]
-        return [self.span(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True)]
+        starts = [node.start_byte, *(child.end_byte for child in node.children)]
+        ends = [*(child.start_byte for child in node.children), node.end_byte]
+        return list(map(self.span, starts, ends))
 
     def statement(self, node: "Node") -> None:
         if node.type == "command":
