@@ -5,20 +5,15 @@ import json
 from dataclasses import replace
 
 from tui.core.events import Emit, Event, ReplyDiscarded, TextDelta
-from tui.core.messages import Json
 from tui.core.model import Model, Reply, Request
+from tui.tools.specs import object_schema
 
 _CALL = '{"name"'
-_SCHEMA: Json = {
-    "type": "object",
-    "properties": {"answer": {"type": "string"}},
-    "required": ["answer"],
-    "additionalProperties": False,
-}
+_SCHEMA = object_schema({"answer": {"type": "string"}}) | {"additionalProperties": False}
 
 
 class _AnotherCall(Exception):
-    pass
+    """The model has begun a call where its answer was asked for."""
 
 
 async def ask_for_answer(model: Model, request: Request, emit: Emit) -> Reply:

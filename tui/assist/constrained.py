@@ -103,9 +103,8 @@ class ConstrainedModel:
             return call
         read = sum(c.name == call.name and c.arguments.get("path") == path for c, _ in progress.steps)
         part = parts[read % len(parts)]
-        return replace(
-            call, arguments={"path": path, "offset": part.first, "limit": part.last - part.first + 1}
-        )
+        count = part.last - part.first + 1
+        return replace(call, arguments={"path": path, "offset": part.first, "limit": count})
 
 
 def _read(message: AssistantMessage) -> ToolCall | None:

@@ -87,13 +87,11 @@ def best_excerpts(
     project: Project, request: str, likely: dict[str, float], matches: Matches
 ) -> list[Excerpt]:
     """Best first, and only those near the best or with a name that the request spells out. Blocking."""
-    found = [
-        Excerpt(
-            path, section, lines, (bonus + relevance(section.text, matches.weights)) * _weight(path, request)
-        )
-        for path, bonus in likely.items()
-        for section, lines in _parts(project, path)
-    ]
+    found = []
+    for path, bonus in likely.items():
+        for section, lines in _parts(project, path):
+            score = (bonus + relevance(section.text, matches.weights)) * _weight(path, request)
+            found.append(Excerpt(path, section, lines, score))
     best = heapq.nlargest(_MOST_EXCERPTS, found, key=lambda excerpt: excerpt.score)
     names = identifiers(request)
     return [

@@ -11,6 +11,7 @@ from tui.core.tool import Contribution, ToolSpec
 from tui.model.request.simplify_schema import simplify
 from tui.model.request.text_tools import describe_tool
 from tui.text.tokens import head
+from tui.tools.specs import object_schema
 
 _DESCRIPTION_TOKENS = 80
 _MOST_REPAIRS = 3
@@ -18,8 +19,7 @@ _FEW_SUSPECTS = 3
 
 
 def _spec(name: str, description: str, *required: str) -> ToolSpec:
-    properties = {key: {"type": "string"} for key in required}
-    return ToolSpec(name, description, {"type": "object", "properties": properties, "required": [*required]})
+    return ToolSpec(name, description, object_schema({key: {"type": "string"} for key in required}))
 
 
 ANSWER = _spec("answer", "Finish, and answer the user.")
@@ -99,7 +99,7 @@ def schema(specs: Sequence[ToolSpec]) -> Json:
         if spec is not ANSWER:
             free = bool(spec.parameters.get("additionalProperties"))
             fields["arguments"] = simplify(spec.parameters) | {"additionalProperties": free}
-        return {"type": "object", "properties": fields, "required": [*fields], "additionalProperties": False}
+        return object_schema(fields) | {"additionalProperties": False}
 
     return {"anyOf": list(map(call, specs))}
 

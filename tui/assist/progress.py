@@ -29,9 +29,10 @@ class RequestProgress:
     def __init__(self, messages: Sequence[Message]) -> None:
         starts = (i for i, m in enumerate(messages) if isinstance(m, UserMessage) and not m.steering)
         self.messages = messages[max(starts, default=0) :]
-        self.request = "\n".join(m.text for m in self.messages if isinstance(m, UserMessage) and m.text)
-        """With what the user has added since."""
-        spoken = [m for m in self.messages if isinstance(m, UserMessage) and m.text]
+        self._user_messages = [m for m in self.messages if isinstance(m, UserMessage)]
+        spoken = [message for message in self._user_messages if message.text]
+        self.request = "\n".join(message.text for message in spoken)
+        """The user's request, with what they have added since."""
         self.planning = bool(spoken) and PLAN_NOTE in spoken[-1].notes
         self.intent = "question" if self.planning else intent(self.request)
         self.steps: list[tuple[ToolCall, Result]] = []
@@ -49,11 +50,8 @@ class RequestProgress:
     def acted(self) -> bool:
         """A call has done something other than look."""
         commands = asks_only_to_run(self.request)
-        return any(
-            result.ok and (commands or not _looks(call))
-            for call, result in self.steps
-            if call.name not in _LOOKING
-        )
+        done = (call for call, result in self.steps if result.ok and call.name not in _LOOKING)
+        return any(commands or not _looks(call) for call in done)
 
     @property
     def barred(self) -> bool:
@@ -71,26 +69,24 @@ class RequestProgress:
     @property
     def repaired(self) -> bool:
         """The tests pass after an edit, and the request is one that asks for no more."""
-        run, more = (
-            self.last_test_run,
-            re.search(r"(?i)\b(?:and|then|also) (?!fix|make|repair)", self.request),
-        )
+        run = self.last_test_run
+        more = re.search(r"(?i)\b(?:and|then|also) (?!fix|make|repair)", self.request)
         return self.wants_green_tests and bool(self.edits and run and run.ok) and not more
 
     @property
     def shown(self) -> list[str]:
         """The attachments' texts."""
-        return [a.text for m in self.messages if isinstance(m, UserMessage) for a in m.attachments]
+        return [a.text for m in self._user_messages for a in m.attachments]
 
     @property
     def skills(self) -> list[str]:
         """The texts of the skills that came with the request."""
-        return [a.text for m in self.messages if isinstance(m, UserMessage) for a in m.attachments if a.loads]
+        return [a.text for m in self._user_messages for a in m.attachments if a.loads]
 
     @property
     def has_its_skill(self) -> bool:
         """A skill came with the request, and there is no more of it to load."""
-        loads = [load for m in self.messages if isinstance(m, UserMessage) for load in m.loads]
+        loads = [load for m in self._user_messages for load in m.loads]
         return bool(loads) and all(load.pages == 1 for load in loads) and FILES not in "".join(self.skills)
 
     @property

@@ -29,6 +29,7 @@ _HUGE_PROJECT_SECONDS = 0.15
 # Skills have a way of their own to the model, which needs the user's consent.
 _FOR_AGENTS = (".agents", ".claude", ".gbs", "AGENTS.md", "CLAUDE.md", "SKILL.md", ".mcp.json")
 _JUNK = ("node_modules", "__pycache__", ".venv")
+_SKIPPED = (f"--max-filesize={_LARGEST}", *(f"--glob=!{name}" for name in _FOR_AGENTS + _JUNK))
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,8 @@ class Project:
         words = keywords(request)
         searched = words[: min(max(_FILE_VISITS // max(files, 1), 1), _MOST_SEARCHES)]
         seconds = _SECONDS if files <= _FILE_VISITS else _HUGE_PROJECT_SECONDS
-        found = await asyncio.gather(
-            *(self.holding(word, "--ignore-case", seconds=seconds) for word in searched)
-        )
+        searches = (self.holding(word, "--ignore-case", seconds=seconds) for word in searched)
+        found = await asyncio.gather(*searches)
         weights = dict.fromkeys(words, 1.0)
         scores: defaultdict[str, float] = defaultdict(float)
         for word, paths in zip(searched, found, strict=True):
@@ -83,17 +83,12 @@ class Project:
         start, paths = len(os.path.join(self.workspace, "")), list[str]()
 
         def collect(records: Iterator[bytes]) -> None:
-            paths.extend(
-                os.fsdecode(record.partition(b"\0")[0])[start:] for record in islice(records, _MOST_FILES)
-            )
+            for record in islice(records, _MOST_FILES):
+                paths.append(os.fsdecode(record.partition(b"\0")[0])[start:])
 
         with contextlib.suppress(ToolError, TimeoutError):
             async with asyncio.timeout(seconds):
                 if self._flags is None:
-                    skipped = [
-                        f"--max-filesize={_LARGEST}",
-                        *(f"--glob=!{name}" for name in _FOR_AGENTS + _JUNK),
-                    ]
-                    self._flags = [*await search_flags(locate(".", self.workspace)), *skipped]
+                    self._flags = [*await search_flags(locate(".", self.workspace)), *_SKIPPED]
                 await scan(self.workspace, [*self._flags, *flags], end, collect)
         return sorted(filter(str.isprintable, list(paths)))

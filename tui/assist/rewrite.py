@@ -95,12 +95,11 @@ class Rewrite:
     ) -> AsyncIterator[str]:
         """The code of each reply that has some. `name` is what the model is to call the `old` text."""
         most = 2 * estimate(old) + _GROWTH_TOKENS if old else conversation.max_tokens
+        nested = "```" in old or path.endswith(".md")
         for number, request in enumerate(self._requests(conversation, name, old and fenced(old, path))):
             temperature = _RETRY_TEMPERATURE if number or again else request.temperature
             bounded = replace(request, max_tokens=min(request.max_tokens, most), temperature=temperature)
-            if (
-                code := await self._ask(bounded, path, nested="```" in old or path.endswith(".md"))
-            ) is not None:
+            if (code := await self._ask(bounded, path, nested=nested)) is not None:
                 yield code
 
     def _section(self, text: str, room: int) -> Section:
@@ -120,10 +119,8 @@ class Rewrite:
             # Amid a conversation that has shown the code, a small model copies it, bug and all.
             ask = "This code has a bug. Reply with the corrected code, in one code block."
             failure = f"A test fails:\n{fenced(progress.failure)}"
-            both = [
-                alone(conversation, f"{name}:\n{code}", failure, ask),
-                alone(conversation, f"{name}:\n{code}", ask),
-            ]
+            shown = f"{name}:\n{code}"
+            both = [alone(conversation, shown, failure, ask), alone(conversation, shown, ask)]
             return both[::-1] if progress.edits % 2 else both
         if code:
             what = "these lines" if name.startswith("Lines ") else "the whole file"

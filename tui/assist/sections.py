@@ -53,11 +53,8 @@ def relevance(text: str, weights: Mapping[str, float]) -> float:
     found = {word: weight for word, weight in weights.items() if word in lower}
     defined = (w for word, w in found.items() if re.search(_DEFINES.format(re.escape(word)), lower, re.M))
     lines = (sum(w for word, w in found.items() if word in line) for line in lower.split("\n") if found)
-    return (
-        sum(found.values())
-        + _DEFINITION_WEIGHT * max(defined, default=0)
-        + _LINE_WEIGHT * max(lines, default=0)
-    )
+    definition, line = max(defined, default=0), max(lines, default=0)
+    return sum(found.values()) + _DEFINITION_WEIGHT * definition + _LINE_WEIGHT * line
 
 
 def ranked_sections(text: str, tokens: int, request: str) -> list[Section]:

@@ -7,6 +7,7 @@ from difflib import Match, SequenceMatcher
 
 from tui.assist.intent import asks_for_removal
 from tui.text.keyword_search import keywords
+from tui.tools.files.near_miss import indentation
 
 _ALIKE = 0.6
 _SAME_NAME = 0.8
@@ -45,7 +46,7 @@ def _placed(before: list[str], after: list[str], removable: list[str]) -> str | 
     if blocks := _common(before, after, str.strip) or _common(before, after, _subject):
         first, last = blocks[0], blocks[-1]
         pairs = zip(before[first.a :], after[first.b :], strict=False)
-        was, now = next((_indent(a), _indent(b)) for a, b in pairs if a.strip())
+        was, now = next((indentation(a), indentation(b)) for a, b in pairs if a.strip())
         if was.endswith(now):
             after = textwrap.indent("\n".join(after), was.removesuffix(now)).split("\n")
         if not goes(before[: first.a]):
@@ -62,8 +63,8 @@ def _placed(before: list[str], after: list[str], removable: list[str]) -> str | 
 def _appended(before: list[str], after: list[str]) -> str:
     end = max(number for number, line in enumerate(before) if line.strip()) + 1
     methods = [line for line in before if "(self" in line and "(self" in after[0]]
-    if methods and not _indent(after[0]):
-        after = textwrap.indent("\n".join(after), _indent(methods[0])).split("\n")
+    if methods and not indentation(after[0]):
+        after = textwrap.indent("\n".join(after), indentation(methods[0])).split("\n")
     return "\n".join([*before[:end], *[""] * (len(after) > 1), *after, *before[end:]])
 
 
@@ -94,10 +95,6 @@ def _subject(line: str) -> str:
 
 def _likeness(one: str, other: str) -> float:
     return SequenceMatcher(None, one, other, False).ratio()
-
-
-def _indent(line: str) -> str:
-    return line.removesuffix(line.lstrip())
 
 
 def _trivial(line: str) -> bool:

@@ -141,9 +141,7 @@ def _reshaped(tool: str, arguments: Json) -> Json:
                 arguments = rest | {"content": json.dumps(value, indent=2, ensure_ascii=False) + "\n"}
             case "glob", "path" | "dirpath" | "directory", str() if isinstance(rest.get("pattern"), str):
                 arguments = rest | {"pattern": _below(value, rest["pattern"])}
-            case "run_command", "command", ["bash" | "sh" | "zsh", "-c" | "-lc", line]:
-                arguments = rest | {"command": line}
-            case "run_command", "command", [line]:
+            case "run_command", "command", ["bash" | "sh" | "zsh", "-c" | "-lc", line] | [line]:
                 arguments = rest | {"command": line}
             case "run_command", "command", [str(program), *_] if " " not in program:
                 arguments = rest | {"command": shlex.join(value)}

@@ -7,39 +7,39 @@ _TEXT = {"type": "string"}
 _INTEGER = {"type": "integer"}
 
 
-def _object(required: Json, optional: Json | None = None) -> Json:
+def object_schema(required: Json, optional: Json | None = None) -> Json:
     return {"type": "object", "properties": required | (optional or {}), "required": list(required)}
 
 
 READ_FILE = ToolSpec(
     "read_file",
     "Read a file, or list a folder. offset and limit count lines.",
-    _object({"path": _TEXT}, {"offset": _INTEGER, "limit": _INTEGER, "column": _INTEGER}),
+    object_schema({"path": _TEXT}, {"offset": _INTEGER, "limit": _INTEGER, "column": _INTEGER}),
 )
 WRITE_FILE = ToolSpec(
     "write_file",
     "Create a file, or replace all of its content.",
-    _object({"path": _TEXT, "content": _TEXT}),
+    object_schema({"path": _TEXT, "content": _TEXT}),
 )
 EDIT_FILE = ToolSpec(
     "edit_file",
     "Replace the exact text old with new in a file. old must occur once, unless all is true.",
-    _object({"path": _TEXT, "old": _TEXT, "new": _TEXT}, {"all": {"type": "boolean"}}),
+    object_schema({"path": _TEXT, "old": _TEXT, "new": _TEXT}, {"all": {"type": "boolean"}}),
 )
 GREP = ToolSpec(
     "grep",
     "Search the project for a word or regex.",
-    _object({"pattern": _TEXT}, {"path": _TEXT, "glob": _TEXT}),
+    object_schema({"pattern": _TEXT}, {"path": _TEXT, "glob": _TEXT}),
 )
-GLOB = ToolSpec("glob", "List file names that match, such as **/*.py.", _object({"pattern": _TEXT}))
+GLOB = ToolSpec("glob", "List file names that match, such as **/*.py.", object_schema({"pattern": _TEXT}))
 RUN_COMMAND = ToolSpec(
     "run_command",
     "Run a bash command, for anything else. timeout is in seconds.",
-    _object({"command": _TEXT}, {"timeout": {"type": "number"}}),
+    object_schema({"command": _TEXT}, {"timeout": {"type": "number"}}),
 )
-_TODO = _object({"text": _TEXT}, {"status": {"type": "string", "enum": ["pending", "doing", "done"]}})
+_TODO = object_schema({"text": _TEXT}, {"status": {"type": "string", "enum": ["pending", "doing", "done"]}})
 TODO_WRITE = ToolSpec(
     "todo_write",
     "Set the whole checklist for a long task.",
-    _object({"items": {"type": "array", "items": _TODO}}),
+    object_schema({"items": {"type": "array", "items": _TODO}}),
 )

@@ -1,8 +1,10 @@
 """Finding the text that an edit replaces, and saying what to send instead when it is not there."""
 
+import difflib
 import re
 
 from tui.core.errors import ToolError
+from tui.tools.files.near_miss import near_misses
 from tui.tools.files.placeholders import unescaped
 
 _SHOWN_LINES = 12
@@ -25,8 +27,6 @@ def find(text: str, old: str, new: str, name: str, *, every: bool) -> tuple[list
             f"old occurs {len(starts)} times in {name} ({_lines(text, starts)}). "
             "Add the lines around the one you mean to old and new, or set all to true."
         )
-    from tui.tools.files.near_miss import near_misses
-
     match near_misses(text, old, new):
         case []:
             done = "The file already holds new. " if len(new.strip()) > _TELLING and new in text else ""
@@ -48,8 +48,6 @@ def _lines(text: str, starts: list[int]) -> str:
 
 
 def _nearest(text: str, old: str) -> str:
-    import difflib
-
     lines = text.split("\n")
     bare = [_bare(line) for line in lines]
     wanted = [_bare(line) for line in old.strip("\n").split("\n")]

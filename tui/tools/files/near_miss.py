@@ -62,12 +62,12 @@ def _find(text: str, plain: str, old: str, new: str, whole_lines: bool) -> list[
     return found
 
 
-def _indent(line: str) -> str:
+def indentation(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
 
 
 def _width(line: str) -> int:
-    return len(_indent(line).expandtabs(4))
+    return len(indentation(line).expandtabs(4))
 
 
 def _steps(*texts: list[str]) -> Counter[int]:
@@ -110,13 +110,15 @@ class _Style:
                     continue
                 body = self._actual[twin].lstrip() if kind == "equal" else self._restyled(lines[n].lstrip())
                 in_place = n == 0 and 0 not in self._guides
-                fitted.append((_indent(lines[n]) if in_place else self._indent(lines[n], twin, step)) + body)
+                fitted.append(
+                    (indentation(lines[n]) if in_place else self._indent(lines[n], twin, step)) + body
+                )
         return "\n".join(fitted)
 
     def _indent(self, line: str, twin: int, step: int) -> str:
         """That of the line of `old` that is most like it in depth, moved by the levels between the two."""
         if not self._guides:
-            return _indent(line)
+            return indentation(line)
 
         def distance(n: int) -> tuple[bool, int, int]:
             levels = abs(_width(line) - _width(self._sent[n]))
@@ -125,7 +127,7 @@ class _Style:
 
         guide = min(self._guides, key=distance)
         levels, rest = divmod(_width(line) - _width(self._sent[guide]), step)
-        indent = _indent(self._actual[guide])
+        indent = indentation(self._actual[guide])
         kept = max(len(indent) + min(levels, 0) * len(self._level), 0)
         return indent[:kept] + self._level * levels + " " * rest
 

@@ -1,6 +1,7 @@
 """Turning the path that a model wrote into the file that it means."""
 
 import contextlib
+import difflib
 import hashlib
 import os
 import re
@@ -33,10 +34,6 @@ class Target:
     def label(self) -> str:
         return label(self.real, self.workspace)
 
-    @property
-    def workspace_file(self) -> str:
-        return self.label if self.inside else ""
-
     def version(self, text: str, part: tuple[int, ...] = ()) -> FileVersion:
         digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
         return FileVersion(self.label, digest, part)
@@ -47,20 +44,17 @@ class Target:
             raise ToolError(f"{self.named} now leads to another file, so nothing was done. Call again.")
 
     def missing(self) -> ToolError:
-        import difflib
-
         absent = self.real
         while not os.path.exists(absent.parent):
             absent = absent.parent
-        try:
-            # The names beside a path outside the workspace were no part of what the user approved.
-            names = os.listdir(absent.parent) if self.inside else []
-        except OSError:
-            names = []
-        near = [
-            label(absent.with_name(name), self.workspace)
-            for name in difflib.get_close_matches(absent.name, names[:5000])
-        ]
+        names = []
+        if (
+            self.inside
+        ):  # the names beside a path outside the workspace were no part of what the user approved
+            with contextlib.suppress(OSError):
+                names = os.listdir(absent.parent)
+        similar = difflib.get_close_matches(absent.name, names[:5000])
+        near = [label(absent.with_name(name), self.workspace) for name in similar]
         if elsewhere := [label(path, self.workspace) for path in namesakes(self.workspace, self.real.name)]:
             near = sorted(elsewhere, key=lambda path: (not path.endswith(self.label), len(path), path))[:3]
         # Models take the workspace for the root.

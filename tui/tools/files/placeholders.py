@@ -1,5 +1,6 @@
 """Text that a model did not mean as it stands: a comment in place of code, line breaks as escapes."""
 
+import contextlib
 import json
 import re
 from collections import Counter
@@ -40,10 +41,8 @@ def unescaped(text: str) -> str:
     if "\n" in line or "\\n" not in line or len(line) > _LONGEST_ESCAPED:
         return text
     if '\\"' in line:  # if all its quotes are escaped too, the text was encoded twice
-        try:
+        with contextlib.suppress(ValueError):
             return str(json.loads(f'"{line}"'))
-        except ValueError:
-            pass
     mended = _STRING_OR_ESCAPE.sub(lambda m: {"\\n": "\n", "\\t": "\t", "\\r": ""}.get(m[0], m[0]), line)
     if "\n" not in mended:
         return text

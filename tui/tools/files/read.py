@@ -1,17 +1,20 @@
 """`read_file`: a page of a file's lines, or of a folder's names."""
 
 import asyncio
+import mimetypes
 import os
 import stat
+from functools import partial
 from pathlib import Path
 
 from tui.core.errors import ToolError
 from tui.core.messages import Json, Result
-from tui.core.tool import Access, Action, CallContext
+from tui.core.tool import Action, CallContext
 from tui.system.files import Unreadable, read_bytes, read_start
 from tui.text import tokens
 from tui.text.sanitize import encodable, plural
 from tui.tools import specs
+from tui.tools.files.base import FileTool
 from tui.tools.files.paths import Target, locate
 from tui.tools.files.text_file import SNIFF_BYTES, TextFile, is_binary
 from tui.tools.truncate import MOST_CHARACTERS
@@ -21,26 +24,14 @@ _FOOTER_TOKENS = 45
 _FOOTER_CHARACTERS = 200
 
 
-class ReadFile:
+class ReadFile(FileTool):
     spec = specs.READ_FILE
-    access = Access.READ
-
-    def __init__(self, workspace: Path) -> None:
-        self._workspace = workspace
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:
         target = locate(arguments["path"], self._workspace)
         offset, limit, column = (int(arguments.get(key) or 0) for key in ("offset", "limit", "column"))
-        return Action(
-            self.spec.name,
-            "read",
-            self.access,
-            lambda: asyncio.to_thread(
-                read, target, context.budget, offset or 1, max(limit, 0), max(column, 1)
-            ),
-            subject=target.label,
-            paths=(target.named,),
-        )
+        page = partial(read, target, context.budget, offset or 1, max(limit, 0), max(column, 1))
+        return self._read_action(target, target.label, lambda: asyncio.to_thread(page))
 
 
 def read(target: Target, budget: int, offset: int = 1, limit: int = 0, column: int = 1) -> Result:
@@ -53,10 +44,11 @@ def read(target: Target, budget: int, offset: int = 1, limit: int = 0, column: i
             text = _listing(target.real)
         elif not stat.S_ISREG(info.st_mode):
             raise ToolError(f"{target.label} is a pipe, socket or device, not a file.")
-        elif _opens_binary(target.real):
+        elif is_binary(read_start(target.real, SNIFF_BYTES)):
             return _describe(target, info.st_size)
         else:
-            text, file = TextFile(read_bytes(target.real, _LARGEST)).text, target.workspace_file
+            text = TextFile(read_bytes(target.real, _LARGEST)).text
+            file = target.label if target.inside else ""
     except (FileNotFoundError, NotADirectoryError):
         raise target.missing() from None
     except Unreadable as error:
@@ -76,13 +68,7 @@ def _listing(folder: Path) -> str:
         return "".join(sorted(f"{entry.name}{'/' * os.path.isdir(entry)}\n" for entry in entries))
 
 
-def _opens_binary(path: Path) -> bool:
-    return is_binary(read_start(path, SNIFF_BYTES))
-
-
 def _describe(target: Target, size: int) -> Result:
-    import mimetypes
-
     kind = mimetypes.guess_type(target.real.name)[0] or "unknown type"
     return Result(f"[{target.label} is a binary file: {kind}, {plural(size, 'byte')}.]", summary="binary")
 

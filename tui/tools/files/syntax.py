@@ -1,18 +1,14 @@
 """Whether a file parses, and if not, where it goes wrong."""
 
 import ast
-import functools
 import importlib
 import json
 import re
+import tomllib
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from tree_sitter import Language
 
 _LONGEST = 1_000_000  # characters; a longer parse would hold up the edit
 _JSON_WITH_COMMENTS = re.compile(
@@ -51,8 +47,6 @@ def _json(text: str) -> _Found:
 
 
 def _toml(text: str) -> _Found:
-    import tomllib
-
     try:
         tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -63,7 +57,7 @@ def _toml(text: str) -> _Found:
 
 
 def _yaml(text: str) -> _Found:
-    import yaml
+    import yaml  # slow to import
 
     try:
         # Only parsed: building the values would refuse custom tags, and expand aliases.
@@ -76,19 +70,13 @@ def _yaml(text: str) -> _Found:
     return None
 
 
-@functools.cache
-def _language(package: str, function: str) -> "Language":
-    from tree_sitter import Language
-
-    return Language(getattr(importlib.import_module(f"tree_sitter_{package}"), function)())
-
-
 def _grammar(package: str, function: str = "language") -> Callable[[str], _Found]:
     def check(text: str) -> _Found:
-        from tree_sitter import Parser
+        from tree_sitter import Language, Parser  # like the grammars, kept out of the launch
 
+        language = Language(getattr(importlib.import_module(f"tree_sitter_{package}"), function)())
         source = text.encode(errors="replace") + b"\n"
-        node = Parser(_language(package, function)).parse(source).root_node
+        node = Parser(language).parse(source).root_node
         if not node.has_error:
             return None
         while inner := next((child for child in node.children if child.has_error), None):

@@ -17,6 +17,7 @@ from tui.text import tokens
 from tui.text.sanitize import encodable, plural
 from tui.tools import specs
 from tui.tools.files import match, placeholders, syntax
+from tui.tools.files.base import FileTool
 from tui.tools.files.diff import unified
 from tui.tools.files.paths import Target, locate
 from tui.tools.files.text_file import TextFile, is_binary
@@ -29,12 +30,9 @@ _Change = Callable[[bytes | None, str], bytes]
 """From the file's bytes and the text that the model sent, the new bytes."""
 
 
-class WriteFile:
+class WriteFile(FileTool):
     spec = specs.WRITE_FILE
     access = Access.WRITE
-
-    def __init__(self, workspace: Path) -> None:
-        self._workspace = workspace
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:
         target = _writable(arguments["path"], self._workspace)
@@ -52,12 +50,9 @@ class WriteFile:
         return await _prepare(self.spec.name, target, context, change, encodable(arguments["content"]))
 
 
-class EditFile:
+class EditFile(FileTool):
     spec = specs.EDIT_FILE
     access = Access.WRITE
-
-    def __init__(self, workspace: Path) -> None:
-        self._workspace = workspace
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:
         target = _writable(arguments["path"], self._workspace)

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from tui.core.errors import ToolError
 from tui.core.messages import Json, Result
-from tui.core.tool import Access, Action, CallContext
+from tui.core.tool import Action, CallContext
 from tui.system.credentials import is_credential_file, is_credential_path
 from tui.text.sanitize import encodable, one_line, plural
 from tui.tools import specs
+from tui.tools.files.base import FileTool
 from tui.tools.files.paths import Target, label, locate
 from tui.tools.search.run_ripgrep import Rejected, scan
 
@@ -32,19 +33,12 @@ _SPECIAL = re.compile(r"[(\[{$^*+?\\]")
 _Wanted = Callable[[str], bool]
 
 
-class Grep:
+class Grep(FileTool):
     spec = specs.GREP
-    access = Access.READ
-
-    def __init__(self, workspace: Path) -> None:
-        self._workspace = workspace
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:
-        pattern, written, glob = (
-            arguments["pattern"],
-            arguments.get("path") or ".",
-            arguments.get("glob") or "",
-        )
+        pattern = arguments["pattern"]
+        written, glob = arguments.get("path") or ".", arguments.get("glob") or ""
         if not pattern:
             raise ToolError("pattern is empty. To list files, use glob.")
         if "\n" in pattern:
@@ -53,33 +47,15 @@ class Grep:
         if not glob and _WILD.search(written) and not (target.inside and os.path.exists(target.real)):
             target, glob = _split(written, self._workspace)  # a glob sent as the path
         subject = pattern if target.real == self._workspace else f"{pattern} in {target.label}"
-        return Action(
-            self.spec.name,
-            "read",
-            self.access,
-            lambda: _grep(pattern, target, glob),
-            subject=one_line(subject),
-            paths=(target.named,),
-        )
+        return self._read_action(target, one_line(subject), lambda: _grep(pattern, target, glob))
 
 
-class Glob:
+class Glob(FileTool):
     spec = specs.GLOB
-    access = Access.READ
-
-    def __init__(self, workspace: Path) -> None:
-        self._workspace = workspace
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:
         target, glob = _split(arguments["pattern"], self._workspace)
-        return Action(
-            self.spec.name,
-            "read",
-            self.access,
-            lambda: _glob(target, glob),
-            subject=one_line(arguments["pattern"]),
-            paths=(target.named,),
-        )
+        return self._read_action(target, one_line(arguments["pattern"]), lambda: _glob(target, glob))
 
 
 def _split(pattern: str, workspace: Path) -> tuple[Target, str]:
@@ -95,7 +71,7 @@ def _split(pattern: str, workspace: Path) -> tuple[Target, str]:
 
 def _filter(target: Target, glob: str) -> _Wanted:
     """Matched here because ripgrep's own `--glob` would bring ignored files back."""
-    from wcmatch import glob as wc
+    from wcmatch import glob as wc  # slow to import
 
     if not glob or not os.path.isdir(target.real):
         return lambda _: True
@@ -164,19 +140,18 @@ async def _grep(pattern: str, target: Target, glob: str) -> Result:
     flags = [*_GREP_FLAGS, *scope, f"--regexp={encodable(pattern)}", *([] if folder else ["--text"])]
     if "\\r" not in pattern:
         flags.append("--crlf")  # read_file shows no CR, so `$` must match before one
-    plain = [*flags, "--fixed-strings"]
+
+    async def search(syntax: str) -> list[str]:
+        return await scan(target.real, [*flags, syntax], b"\n", collect)
+
     try:
-        lines = await scan(target.real, [*flags, "--engine=auto"], b"\n", collect)
+        lines = await search("--engine=auto")
     except Rejected:
-        lines = await scan(target.real, plain, b"\n", collect)
+        lines = await search("--fixed-strings")
         notes.append("[The pattern is not a valid regex, so it was taken as plain text.]")
     else:
         # Code such as `total(cart)` is a valid regex that does not match itself.
-        if (
-            not lines
-            and _SPECIAL.search(pattern)
-            and (lines := await scan(target.real, plain, b"\n", collect))
-        ):
+        if not lines and _SPECIAL.search(pattern) and (lines := await search("--fixed-strings")):
             notes.append("[Nothing matched the regex, so it was taken as plain text.]")
     if not lines and glob and folder and not await _files(target, wanted, scope):
         notes.append("[No file matches the glob. Write it like *.py or src/**.]")

@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 from tui.core.approval import TextBlock
@@ -69,17 +70,15 @@ class RunCommand:
         tree = ProcessTree()
         process = self._start(command, _unattended(environment), tree)
         assert process.stdout
+        remarks = [remark, _fresh_shell_note(command)]
         with contextlib.closing(Capture(process.stdout, self._workspace)) as capture:
-            result = await _follow(process, tree, capture, timeout, [remark, _fleeting(command)], context)
+            result = await _Running(process, tree, capture, context).result(timeout, remarks)
         if withheld and not result.ok:
-            context.emit(
-                Notice(f"The command ran without {', '.join(withheld)}. If it needs one, list it in passEnv.")
-            )
+            names = ", ".join(withheld)
+            context.emit(Notice(f"The command ran without {names}. If it needs one, list it in passEnv."))
         return result
 
-    def _start(
-        self, command: str, environment: dict[str, str], tree: ProcessTree
-    ) -> "subprocess.Popen[bytes]":
+    def _start(self, command: str, environment: dict[str, str], tree: ProcessTree) -> subprocess.Popen[bytes]:
         try:
             process = subprocess.Popen(
                 [_shell(), "-c", "--", command],
@@ -101,26 +100,6 @@ class RunCommand:
         return process
 
 
-class _Live:
-    """Sends output to the screen at a bounded rate, and past a bounded total only its size."""
-
-    def __init__(self, capture: Capture, context: CallContext) -> None:
-        self._capture = capture
-        self._context = context
-        self._sent = 0
-
-    def show(self) -> None:
-        if not (text := self._capture.take_fresh()):
-            return
-        if self._sent < _LIVE_CHARACTERS:
-            self._sent += len(text)
-            self._context.emit(CallOutput(self._context.call_id, text))
-        else:
-            self._context.emit(
-                CallProgress(self._context.call_id, f"{self._capture.size / 1e6:,.1f} MB of output")
-            )
-
-
 def _time_limit(asked: float) -> tuple[float, str]:
     """The seconds that a command gets, and a note if that is not what was asked for."""
     if asked <= 0:
@@ -140,7 +119,7 @@ def _unattended(environment: dict[str, str]) -> dict[str, str]:
     return environment | own | _UNATTENDED
 
 
-def _fleeting(command: str) -> str:
+def _fresh_shell_note(command: str) -> str:
     """A note for a command that ends by preparing the shell for the next."""
     if not (match := _ENDS_BY_SETTING_UP.search(command, max(len(command) - 1000, 0))):
         return ""
@@ -156,67 +135,78 @@ def _shell() -> str:
     return shutil.which("bash", path=folders) or shutil.which("sh", path=folders) or "/bin/sh"
 
 
-async def _follow(
-    process: "subprocess.Popen[bytes]",
-    tree: ProcessTree,
-    capture: Capture,
-    timeout: float,
-    remarks: list[str],
-    context: CallContext,
-) -> Result:
-    live = _Live(capture, context)
-    lingering = []
-    try:
-        if exited := await _wait(process, timeout, live):
-            lingering = await asyncio.to_thread(tree.members)
-    except BaseException:
-        await _end(process, tree)
-        raise
-    if not exited:
-        await _end(process, tree)
-    elif not lingering:
-        tree.forget()
-    # What lingers may hold the pipe for good; otherwise its end is only a moment away.
-    await asyncio.to_thread(capture.stop, 0.2 if lingering else 2)
-    live.show()
+@dataclass
+class _Running:
+    """A command that has started: waiting for it, showing its output, and ending it."""
 
-    code = process.returncode
-    ok = exited and code == 0
-    notes = []
-    if not exited:
-        summary = "timed out"
-        longer = "Pass a larger timeout" if timeout < _MOST_SECONDS else "End it with & to leave it running"
-        notes.append(f"[Stopped after {timeout:g} s. {longer} if it needs longer.]")
-    else:
-        summary = f"exit {code}" if code >= 0 else f"ended by signal {-code}"
-        if not ok or capture.blank:
-            notes.append(f"[{summary}{', no output' * capture.blank}]")
-    if lingering:
-        pids = ", ".join(str(member.pid) for member in lingering[:10])
-        notes.append(f"[Still running in the background: pid {pids}. Further output is not shown.]")
-        context.emit(
-            Notice(f"Left running until you quit: pid {pids}. Undo does not cover its later changes.")
-        )
-    notes += filter(None, remarks)
-    return Result(await asyncio.to_thread(capture.text, notes, context.budget), ok, "" if ok else summary)
+    process: subprocess.Popen[bytes]
+    tree: ProcessTree
+    capture: Capture
+    context: CallContext
+    characters_shown: int = 0
 
+    async def result(self, timeout: float, remarks: list[str]) -> Result:
+        capture, lingering = self.capture, []
+        try:
+            if exited := await self._wait(timeout):
+                lingering = await asyncio.to_thread(self.tree.members)
+        except BaseException:
+            await self._end()
+            raise
+        if not exited:
+            await self._end()
+        elif not lingering:
+            self.tree.forget()
+        # What lingers may hold the pipe for good; otherwise its end is only a moment away.
+        await asyncio.to_thread(capture.stop, 0.2 if lingering else 2)
+        self._show_output()
 
-async def _wait(process: "subprocess.Popen[bytes]", timeout: float, live: _Live) -> bool:
-    """Whether the shell itself exited in time. asyncio's own wait would also wait for the pipe."""
-    started = shown = time.monotonic()
-    while process.poll() is None:
-        now = time.monotonic()
-        if now - started >= timeout:
-            return False
-        if now - shown >= _LIVE_SECONDS:
-            shown = now
-            live.show()
-        await asyncio.sleep(_POLL_SECONDS)
-    return True
+        code = self.process.returncode
+        ok = exited and code == 0
+        notes = []
+        if not exited:
+            summary = "timed out"
+            way = "Pass a larger timeout" if timeout < _MOST_SECONDS else "End it with & to leave it running"
+            notes.append(f"[Stopped after {timeout:g} s. {way} if it needs longer.]")
+        else:
+            summary = f"exit {code}" if code >= 0 else f"ended by signal {-code}"
+            if not ok or capture.blank:
+                notes.append(f"[{summary}{', no output' * capture.blank}]")
+        if lingering:
+            pids = ", ".join(str(member.pid) for member in lingering[:10])
+            notes.append(f"[Still running in the background: pid {pids}. Further output is not shown.]")
+            notice = f"Left running until you quit: pid {pids}. Undo does not cover its later changes."
+            self.context.emit(Notice(notice))
+        notes += filter(None, remarks)
+        text = await asyncio.to_thread(capture.text, notes, self.context.budget)
+        return Result(text, ok, "" if ok else summary)
 
+    async def _wait(self, timeout: float) -> bool:
+        """Whether the shell itself exited in time. asyncio's own wait would also wait for the pipe."""
+        started = shown = time.monotonic()
+        while self.process.poll() is None:
+            now = time.monotonic()
+            if now - started >= timeout:
+                return False
+            if now - shown >= _LIVE_SECONDS:
+                shown = now
+                self._show_output()
+            await asyncio.sleep(_POLL_SECONDS)
+        return True
 
-async def _end(process: "subprocess.Popen[bytes]", tree: ProcessTree) -> None:
-    try:
-        await tree.end(_GRACE_SECONDS)
-    finally:
-        process.poll()
+    def _show_output(self) -> None:
+        """Send new output to the screen, or past a bounded total only its size."""
+        if not (text := self.capture.take_fresh()):
+            return
+        emit, call_id = self.context.emit, self.context.call_id
+        if self.characters_shown < _LIVE_CHARACTERS:
+            self.characters_shown += len(text)
+            emit(CallOutput(call_id, text))
+        else:
+            emit(CallProgress(call_id, f"{self.capture.size / 1e6:,.1f} MB of output"))
+
+    async def _end(self) -> None:
+        try:
+            await self.tree.end(_GRACE_SECONDS)
+        finally:
+            self.process.poll()
