@@ -2,7 +2,7 @@
 
 import pytest
 
-from tui.app.dialogs.fields import Invalid, read_fields
+from tui.app.dialogs.fields import InvalidEntry, read_fields
 
 
 def field(**schema):
@@ -36,7 +36,7 @@ def test_an_entry_becomes_its_value(schema, entry, value):
     ],
 )
 def test_a_wrong_entry_is_explained(schema, entry, complaint):
-    with pytest.raises(Invalid, match=complaint):
+    with pytest.raises(InvalidEntry, match=complaint):
         field(**schema).parse(entry)
 
 

@@ -54,7 +54,7 @@ async def test_no_sequence_crashes_the_app_or_leaves_a_card_stuck(start, home, m
             elif roll < 0.35:
                 await user.pilot.resize_terminal(*chance.choice([(20, 5), (80, 24), (120, 30)]))
             elif roll < 0.45:
-                user.app.turns.submit(chance.choice(COMMANDS))
+                user.app.submitter.submit(chance.choice(COMMANDS))
             elif roll < 0.6:
                 user.app.composer.clear()
             for key in chance.choices(KEYS, k=chance.randint(0, 4)):

@@ -105,7 +105,7 @@ class GbsApp(App[None], inherit_bindings=False):
         self.transcript = Transcript()
         self.composer = Composer(self.folder, self._completions)
         self.sidebar = Sidebar(self)
-        self.approvals, self.turns = ApprovalController(self), SubmitController(self)
+        self.approvals, self.submitter = ApprovalController(self), SubmitController(self)
         self.main = MainScreen(self)
         return self.main
 
@@ -167,7 +167,7 @@ class GbsApp(App[None], inherit_bindings=False):
             case Changed("conversation"):
                 self.transcript.load(self.session.entries)
             case Idle():
-                self.turns.on_idle(event)
+                self.submitter.on_idle(event)
         if isinstance(event, Changed | Recorded | Idle) and event != Changed("servers"):
             self._show_status()
             self.sidebar.mark_stale(self.sidebar.skills)
@@ -175,7 +175,7 @@ class GbsApp(App[None], inherit_bindings=False):
     def _show_status(self) -> None:
         self.header.refresh()
         self.status.follow_session()
-        self.turns.show_queue()
+        self.submitter.show_queue()
         self.transcript.set_welcome(welcome(has_model=self.workspace.models.info is not None))
 
     async def on_event(self, event: events.Event) -> None:
@@ -189,7 +189,7 @@ class GbsApp(App[None], inherit_bindings=False):
         await super().on_event(event)
 
     def on_composer_submitted(self, message: Composer.Submitted) -> None:
-        self.turns.submit(message.text)
+        self.submitter.submit(message.text)
         self.approvals.review()
 
     def on_composer_edited(self) -> None:
@@ -213,19 +213,19 @@ class GbsApp(App[None], inherit_bindings=False):
             self.screen.clear_selection()
             self.composer.input.move_cursor(self.composer.input.cursor_location)
             return
-        stopped = self.turns.stop()
-        if self._draft_in_reach:
+        stopped = self.submitter.stop()
+        if self._draft_is_active:
             if not stopped:
                 self.composer.clear()
         elif time.monotonic() - self._interrupted_at < SECOND_PRESS:
             self.exit()
         self._interrupted_at = time.monotonic()
-        effect = "clears the draft" if self._draft_in_reach else "quits"
+        effect = "clears the draft" if self._draft_is_active else "quits"
         self.status.flash(f"Ctrl+C again {effect}", SECOND_PRESS)
 
     @property
-    def _draft_in_reach(self) -> bool:
-        """It holds text, and no dialog is over it. The queue shuts when the turn stops."""
+    def _draft_is_active(self) -> bool:
+        """The draft holds text, and nothing covers it but the cards, which close when the turn stops."""
         return bool(self.composer.text) and (self.screen is self.main or self.approvals.is_open)
 
     def copy(self, text: str) -> None:
@@ -291,10 +291,10 @@ class GbsApp(App[None], inherit_bindings=False):
         dialog.take_focus()
         dialog.outcome.add_done_callback(lambda _: self.approvals.review())
 
-    async def page(self, title: str, passages: Sequence[TextBlock]) -> None:
+    async def page(self, title: str, text_blocks: Sequence[TextBlock]) -> None:
         from tui.app.dialogs.pager import Pager  # not needed for the first paint
 
-        await self.ask(Pager(title, passages))
+        await self.ask(Pager(title, text_blocks))
 
     def _completions(self, trigger: str) -> Iterable[Completion]:
         if trigger == "/":

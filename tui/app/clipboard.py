@@ -1,4 +1,4 @@
-"""Copying by two roads, since either may be shut: the terminal's OSC 52 and the system's own tool."""
+"""Copying in two ways, since either may be unavailable: the terminal's OSC 52 and the system's own tool."""
 
 import contextlib
 import os
@@ -24,7 +24,7 @@ def _tools() -> list[list[str]]:
     return tools
 
 
-def _hand_over(text: str) -> None:
+def _copy_with_tool(text: str) -> None:
     for name, *arguments in _tools():
         if program := shutil.which(name):
             with contextlib.suppress(OSError, subprocess.SubprocessError):
@@ -45,4 +45,4 @@ def copy(app: App[Any], text: str) -> None:
     text = encodable(text)
     app.copy_to_clipboard(text)
     if not app.is_headless:  # an app with no terminal has no user whose clipboard this would be
-        threading.Thread(target=_hand_over, args=(text,), daemon=True).start()
+        threading.Thread(target=_copy_with_tool, args=(text,), daemon=True).start()

@@ -15,6 +15,8 @@ NEXT_MODE = {Mode.ASK: Mode.AUTO_EDIT, Mode.AUTO_EDIT: Mode.PLAN}
 
 
 class MainScreen(Screen[None], inherit_bindings=False):
+    """The screen with the conversation, the composer and the sidebar."""
+
     AUTO_FOCUS = ""
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (112, "-normal"), (170, "-wide")]  # noqa: RUF012
     # Priority bindings run as the key arrives, so the keys after them find the focus already moved.
@@ -49,7 +51,7 @@ class MainScreen(Screen[None], inherit_bindings=False):
         elif self.focused is not gbs.composer.input:
             gbs.focus_draft()
         elif not gbs.composer.close_completion():
-            gbs.turns.stop()
+            gbs.submitter.stop()
 
     def action_next_mode(self) -> None:
         self._gbs.session.set_mode(NEXT_MODE.get(self._gbs.session.mode, Mode.ASK))

@@ -13,17 +13,17 @@ LONG_TURN = 15.0
 
 
 class SubmitController:
-    """The link between the draft and the session's queue of messages."""
+    """Sends the draft to the session, and puts unsent text back into it."""
 
     def __init__(self, gbs: "GbsApp") -> None:
         self._gbs = gbs
-        self._handed_back = ""
+        self._unsent = ""
 
     def submit(self, text: str) -> None:
         gbs = self._gbs
         action = gbs.session.commands.action_in(text)
         if action or gbs.session.busy_since is None:
-            gbs.transcript.action_scroll_end()  # its outcome, which may be a refusal, appears at the end
+            gbs.transcript.action_scroll_end()  # the outcome, which may be a refusal, appears there
         if action:
             gbs.run_command(action.name, action.arguments, draft=text)
         elif gbs.workspace.models.info is None:
@@ -40,7 +40,7 @@ class SubmitController:
 
     def retry(self) -> None:
         self._gbs.session.retry()
-        if self._gbs.composer.text == self._handed_back:
+        if self._gbs.composer.text == self._unsent:
             self._gbs.composer.clear()
 
     def stop(self) -> bool:
@@ -51,7 +51,7 @@ class SubmitController:
         return running
 
     def on_idle(self, idle: Idle) -> None:
-        self._handed_back = idle.unsent
+        self._unsent = idle.unsent
         self._gbs.restore_draft(idle.unsent)
         if idle.seconds >= LONG_TURN:
             self._gbs.bell()

@@ -14,7 +14,7 @@ from tui.app.widgets.text_view import TextView
 from tui.core.approval import ApprovalRequest, TextBlock
 from tui.text.sanitize import reveal
 
-Scope = Literal["conversation", "workspace"]
+GrantScope = Literal["conversation", "workspace"]
 KINDS = {"call": "Approval", "consent": "Consent", "plan": "Plan", "question": "Question"}
 ANSWERS = {
     "call": [("y", "yes, once"), ("n", "no"), ("r", "no, and why")],
@@ -32,31 +32,33 @@ def _overlong(text: str) -> bool:
 
 
 class CardView(Vertical):
+    """One approval request on the screen, which the app calls a card."""
+
     class Resized(Message):
-        pass
+        """The card's size has changed."""
 
     def __init__(self, card: ApprovalRequest) -> None:
         self.card = card
-        self.armed: Scope | None = None
+        self.armed: GrantScope | None = None
         """The standing permission that Enter would give."""
         self._count = 1
-        passages = list(card.body)
+        text_blocks = list(card.body)
         title, flags = card.title, " · ".join(card.flags)
         covers = card.grant.covers if card.grant else ""
         if _overlong(flags):
-            passages.insert(0, TextBlock(flags, heading="Take care"))
+            text_blocks.insert(0, TextBlock(flags, heading="Take care"))
             flags = "See below"
         if _overlong(title):
-            passages.insert(0, TextBlock(title))
+            text_blocks.insert(0, TextBlock(title))
             title = KINDS[card.kind]
         if _overlong(covers):
-            passages.append(TextBlock(covers, heading="What a and w allow"))
+            text_blocks.append(TextBlock(covers, heading="What a and w allow"))
             covers = "what the end of this card says"
         self._covers = reveal(covers)
 
-        self.body = TextView(passages, reveal=True)
+        self.body = TextView(text_blocks, reveal=True)
         self.body.can_focus = False
-        self.body.display = bool(passages)
+        self.body.display = bool(text_blocks)
         self.form = Form(card.form) if card.form and card.form.get("properties") else None
         self.reason = TextField(placeholder="Tell the model why, or what to do instead")
         self.reason.display = False
@@ -71,7 +73,7 @@ class CardView(Vertical):
     def takes_reason(self) -> bool:
         return self.card.kind in ("call", "plan")
 
-    def set_place(self, index: int, count: int) -> None:
+    def set_position(self, index: int, count: int) -> None:
         self._count = count
         asker = plain(f"from {reveal(self.card.asker)}")
         self.border_title = Content.assemble(f"{KINDS[self.card.kind]} {index + 1} of {count} · ", asker)

@@ -25,29 +25,29 @@ class ApprovalController:
         self._guard = TypingGuard()
         self._screen: CardScreen | None = None
         self._hidden = False
-        """The user put the queue away, so only they bring it back."""
-        self._summoned = False
+        """The user hid the queue with F4, so it does not reopen by itself."""
+        self._opened_by_user = False
         """The user opened the queue, so a draft does not keep it shut."""
-        self._ringing = False
+        self._announced = False
 
     @property
     def is_open(self) -> bool:
         return self._screen is not None and self._gbs.screen is self._screen
 
     def review(self) -> None:
-        """Something has changed that may open or shut the queue."""
-        if self._ringing or self._gbs.session.approvals:
+        """Open or close the queue as needed, after a change to the requests, the draft or the focus."""
+        if self._announced or self._gbs.session.approvals:
             self._gbs.call_later(self._review)
 
     async def toggle(self) -> None:
         if not self._gbs.session.approvals:
             self._gbs.status.flash("No card is waiting")
             return
-        self._hidden, self._summoned = self.is_open, not self.is_open
+        self._hidden, self._opened_by_user = self.is_open, not self.is_open
         await self._review()
 
     async def close(self) -> None:
-        self._summoned = False
+        self._opened_by_user = False
         if self.is_open:
             self._gbs.transcript.cover(0)
             await self._gbs.pop_screen()
@@ -56,11 +56,11 @@ class ApprovalController:
 
     async def _review(self) -> None:
         waiting = self._gbs.session.approvals
-        if waiting and not self._ringing:
+        if waiting and not self._announced:
             self._gbs.bell()
-        self._ringing = bool(waiting)
+        self._announced = bool(waiting)
         self._hidden &= bool(waiting)
-        if waiting and not self._hidden and (self._summoned or not self._user_is_occupied()):
+        if waiting and not self._hidden and (self._opened_by_user or not self._user_is_occupied()):
             await self._show()
         else:
             await self.close()
@@ -79,7 +79,7 @@ class ApprovalController:
             self._gbs.install_screen(self._screen, "cards")
         opening = not self.is_open
         if opening:
-            self._guard.expect_card(unasked=not self._summoned)
+            self._guard.expect_card(unasked=not self._opened_by_user)
             await self._gbs.push_screen(self._screen)
         waiting, before = self._gbs.session.approvals, self._screen.current
         if not waiting:
@@ -94,7 +94,7 @@ class ApprovalController:
         """Whether the open queue has dealt with a key or a paste."""
         screen = self._screen
         assert screen
-        screen.settle(event)
+        screen.resolve_letter(event)
         if is_text(event) and self._guard.meant_for_draft(event.time):
             await self.close()
             self._gbs.focus_draft()
@@ -107,11 +107,11 @@ class ApprovalController:
             return False
         if event.key == "escape":
             if not screen.leave_field():
-                self._gbs.turns.stop()
+                self._gbs.submitter.stop()
         elif event.key == "f1":
             self._gbs.run_command("help")
         elif event.key in ("left", "right") and screen.focused is None:
             await self._show(1 if event.key == "right" else -1)
         else:
-            return screen.take(event)
+            return screen.take_key(event)
         return True

@@ -34,6 +34,8 @@ class _Letter(NamedTuple):
 
 
 class CardScreen(ModalScreen[None], inherit_bindings=False):
+    """The modal screen that shows one waiting approval request at a time."""
+
     AUTO_FOCUS = ""
     CSS_PATH = STYLES
 
@@ -49,7 +51,7 @@ class CardScreen(ModalScreen[None], inherit_bindings=False):
         self.current: PendingApproval | None = None
 
     async def show(self, pending: PendingApproval, waiting: list[PendingApproval], *, afresh: bool) -> None:
-        """`afresh` if the user has not had this card before their eyes until now."""
+        """`afresh` resets the card, for one that was not on the screen until now."""
         self.current = pending
         with self.app.batch_update():
             await self._keep_only(waiting)
@@ -66,7 +68,7 @@ class CardScreen(ModalScreen[None], inherit_bindings=False):
                 if view.form:
                     view.form.move(1)
                 self.call_after_refresh(self._note_shown, pending)
-            view.set_place(waiting.index(pending), len(waiting))
+            view.set_position(waiting.index(pending), len(waiting))
 
     async def forget(self) -> None:
         """Let go of the last cards, each of which holds on to its conversation."""
@@ -108,10 +110,10 @@ class CardScreen(ModalScreen[None], inherit_bindings=False):
         self.set_focus(None)
         return True
 
-    def take(self, event: events.Key) -> bool:
+    def take_key(self, event: events.Key) -> bool:
         """Handle a key. False if it belongs to the field that has the focus."""
         view, key = self._view, event.key
-        settle = self._guard.letter(key, event.time) if event.is_printable else None
+        wait = self._guard.letter(key, event.time) if event.is_printable else None
         if self._guard.too_soon(event.time):
             return True
         if view.form and key in FORM_MOVES and (self.focused or key != "enter"):
@@ -119,31 +121,31 @@ class CardScreen(ModalScreen[None], inherit_bindings=False):
         elif key in SCROLLS and (self.focused is None or key.startswith("page")):
             getattr(view.body, SCROLLS[key])(animate=False)
         elif self.focused is None:
-            self._answer_key(key, event.time, settle)
+            self._answer_key(key, event.time, wait)
         elif key == "enter":
             pending = self.current
             assert pending
             # In the field's own queue, behind the letters that are still on their way to it.
             view.reason.call_later(
-                lambda: self._give(pending, Answer("no", view.reason.value.strip()), event.time)
+                lambda: self._answer(pending, Answer("no", view.reason.value.strip()), event.time)
             )
         else:
             return False
         return True
 
-    def _answer_key(self, key: str, pressed: float, settle: float | None) -> None:
+    def _answer_key(self, key: str, pressed: float, wait: float | None) -> None:
         view, pending = self._view, self.current
         assert pending
         armed, view.armed = view.armed, None
         if key == "enter" and armed:
-            self._give(pending, Answer(armed), pressed)
-        elif settle is None:
+            self._answer(pending, Answer(armed), pressed)
+        elif wait is None:
             pass
         elif key in ("y", "n"):
-            letter = self._letter = _Letter(pending, key == "y", pressed, pressed + settle)
+            letter = self._letter = _Letter(pending, key == "y", pressed, pressed + wait)
             # Through the app's queue, so that letters which have already arrived are seen first.
             delay = max(letter.counts_at - time.monotonic(), 0.001)
-            self.set_timer(delay, lambda: self.app.call_later(self._count, letter))
+            self.set_timer(delay, lambda: self.app.call_later(self._accept_letter, letter))
         elif key in ("a", "w") and view.card.grant:
             view.armed = "conversation" if key == "a" else "workspace"
         elif key == "r" and view.takes_reason:
@@ -152,14 +154,14 @@ class CardScreen(ModalScreen[None], inherit_bindings=False):
         if view.armed != armed:
             view.show_keys()
 
-    def settle(self, event: events.Key | events.Paste) -> None:
-        """Whatever comes next decides a `y` or an `n`: by when it came, not by when it is handled."""
+    def resolve_letter(self, event: events.Key | events.Paste) -> None:
+        """Accept or drop a waiting `y` or `n`, going by when the next key arrived and not by now."""
         if letter := self._letter:
             if is_text(event) and event.time < letter.counts_at:
                 self._letter = None
-            self._count(letter)
+            self._accept_letter(letter)
 
-    def _count(self, letter: _Letter) -> None:
+    def _accept_letter(self, letter: _Letter) -> None:
         if letter is not self._letter:
             return
         self._letter = None
@@ -167,11 +169,11 @@ class CardScreen(ModalScreen[None], inherit_bindings=False):
         if pending is not self.current:
             return  # withdrawn meanwhile
         if yes and (form := self._view.form):
-            form.submit(lambda values: self._give(pending, Answer("yes", values=values), pressed))
+            form.submit(lambda values: self._answer(pending, Answer("yes", values=values), pressed))
         else:
-            self._give(pending, Answer("yes" if yes else "no"), pressed)
+            self._answer(pending, Answer("yes" if yes else "no"), pressed)
 
-    def _give(self, pending: PendingApproval, answer: Answer, pressed: float) -> None:
+    def _answer(self, pending: PendingApproval, answer: Answer, pressed: float) -> None:
         if pending is self.current and pending in self._session.approvals:
             self._guard.expect_card(called_at=pressed)
         self._session.answer(pending.id, answer)

@@ -21,7 +21,7 @@ def is_text(event: events.Key | events.Paste) -> bool:
 
 
 class TypingGuard:
-    """Times are seconds on the clock of Textual's events."""
+    """Judges whether a key can answer a card. Times are seconds on the clock of Textual's events."""
 
     def __init__(self) -> None:
         self._shown_at = math.inf

@@ -34,7 +34,7 @@ async def _pick_conversation(gbs: GbsApp) -> str | None:
 
 
 async def retry(gbs: GbsApp, _: str) -> None:
-    gbs.turns.retry()
+    gbs.submitter.retry()
 
 
 async def compact(gbs: GbsApp, _: str) -> None:

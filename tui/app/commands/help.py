@@ -38,7 +38,7 @@ MESSAGES = (
 )
 
 
-def help_passages(commands: Iterable[tuple[str, str]]) -> list[TextBlock]:
+def help_blocks(commands: Iterable[tuple[str, str]]) -> list[TextBlock]:
     sections = {"Keys": KEYS, "On a card": CARD_KEYS, "Commands": (*commands, *MESSAGES)}
     return [
         TextBlock("\n".join(f"{name:<21}{effect}" for name, effect in rows), heading=heading)

@@ -56,10 +56,10 @@ async def _found(gbs: GbsApp) -> list[Option[Step]]:
     options: list[Option[Step]] = []
     for server in servers:
         url = server.base_url
-        place = f"{server.kind} at {url}".removeprefix("unknown at ")
+        where = f"{server.kind} at {url}".removeprefix("unknown at ")
         for name in server.models:
             options.append(
-                Option(partial(_use, gbs, url, name), name, place, IN_USE * ((url, name) == current))
+                Option(partial(_use, gbs, url, name), name, where, IN_USE * ((url, name) == current))
             )
     return options
 

@@ -53,10 +53,10 @@ async def permissions(gbs: GbsApp, _: str) -> None:
         gbs.emit(Notice("There is no standing permission. Answering a card with a or w gives one."))
     elif chosen := await gbs.ask(Picker("Standing permissions", options, verb="revoke")):
         rules.revoke(chosen)
-        told = f"Revoked {chosen.pattern}."
+        message = f"Revoked {chosen.pattern}."
         if chosen.scope == "settings":
-            told += f" It returns at the next start if --allow or {abbreviate(settings_file())} has it."
-        gbs.emit(Notice(told))
+            message += f" It returns at the next start if --allow or {abbreviate(settings_file())} has it."
+        gbs.emit(Notice(message))
 
 
 async def theme(gbs: GbsApp, name: str) -> None:

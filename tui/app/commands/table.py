@@ -6,7 +6,7 @@ from typing import Any
 
 from tui.app.app import GbsApp
 from tui.app.commands import conversation, embeddings, model, settings, undo
-from tui.app.commands.help import help_passages
+from tui.app.commands.help import help_blocks
 from tui.app.dialogs.picker import Option, Picker
 from tui.session.commands import Command
 
@@ -16,7 +16,7 @@ CommandHandler = Callable[[GbsApp, str], Awaitable[None]]
 
 async def _help(gbs: GbsApp, _: str) -> None:
     rows = ((f"/{c.name} {c.hint}", c.description) for c in gbs.commands.actions.values())
-    await gbs.page("Help", help_passages(rows))
+    await gbs.page("Help", help_blocks(rows))
 
 
 async def _quit(gbs: GbsApp, _: str) -> None:

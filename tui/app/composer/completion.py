@@ -17,6 +17,8 @@ _ROWS = 8
 
 @dataclass(frozen=True)
 class Completion:
+    """One entry in the list of completions."""
+
     text: str
     """What it puts in the draft. The leading `/` or `@` may be left off."""
     hint: str = ""
@@ -25,10 +27,12 @@ class Completion:
 
 
 class CompletionList(RowWidget):
+    """The list of completions that opens above the draft."""
+
     DEFAULT_CSS = "CompletionList { display: none; width: 1fr; }"
 
     class Clicked(Message):
-        pass
+        """The user has clicked the entry that is now `chosen`."""
 
     class Toggled(Message):
         """It has opened or closed."""

@@ -29,6 +29,8 @@ _LABEL = re.compile(r"\[text \d+: [\d,]+ characters, ctrl\+g to edit\]")
 
 
 class Draft(TextArea, inherit_bindings=False):
+    """The text box for the message that is being written."""
+
     DEFAULT_CSS = """
     Draft, Draft:focus {
         width: 1fr;
@@ -53,15 +55,15 @@ class Draft(TextArea, inherit_bindings=False):
 
     @property
     def whole_text(self) -> str:
-        """With each long paste in the place of its label."""
+        """The text, with each folded paste in the place of its label."""
         return _LABEL.sub(lambda label: self._folded.get(label[0], label[0]), self.text)
 
     def put(self, text: str) -> None:
-        """In place of the selection, or at the cursor."""
+        """Insert text in place of the selection, or at the cursor."""
         self.move_cursor(self.replace(self._fold(clean(text)), *self.selection).end_location)
 
     def put_all(self, text: str) -> None:
-        """As an edit, so that Ctrl+Z brings back what was there."""
+        """Replace the whole text as one edit, so that Ctrl+Z brings back what was there."""
         self.history.checkpoint()
         self.move_cursor(self.replace(self._fold(clean(text)), (0, 0), self.document.end).end_location)
 

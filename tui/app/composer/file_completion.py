@@ -25,6 +25,8 @@ def _index(listing: bytes) -> FuzzyMatcher:
 
 
 class FileCompleter:
+    """Completes `@` mentions from a cached listing of the workspace."""
+
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace
         self._names: FuzzyMatcher | None = None

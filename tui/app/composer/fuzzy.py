@@ -9,6 +9,8 @@ _ENOUGH_LEADERS = 2000
 
 
 class FuzzyMatcher:
+    """Ranks a fixed list of names by how well they match typed letters."""
+
     def __init__(self, names: Iterable[str]) -> None:
         # Shallow and short first. One sort of them all would hold the interpreter's lock, and so the keys.
         groups: defaultdict[tuple[int, int], list[str]] = defaultdict(list)

@@ -26,6 +26,8 @@ def _with(entries: list[str], text: str) -> list[str]:
 
 
 class InputHistory:
+    """The messages sent earlier in this workspace, to be recalled with the arrow keys."""
+
     def __init__(self, workspace: Path) -> None:
         self._file = StateFile(workspace_folder(workspace) / "prompts.json")
         self._entries: list[str] | None = None
@@ -34,7 +36,7 @@ class InputHistory:
         self._index = 0
 
     def load(self) -> None:
-        """Once. Raises UserError, and then goes on with this run's messages alone."""
+        """Read the file, once. Raises UserError, and then goes on with this run's messages alone."""
         if self._entries is None:
             self._entries = []
             self._entries = _entries(self._file.read().get("prompts"))

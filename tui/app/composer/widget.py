@@ -29,6 +29,8 @@ _MOST_CHOICES = 50
 
 
 class Composer(VerticalGroup):
+    """The widget in which the user writes: the text box and its list of completions."""
+
     DEFAULT_CSS = """
     Composer .prompt { width: 3; padding: 0 1; color: $text-muted; }
     Composer:focus-within .prompt { color: $primary; text-style: bold; }
@@ -36,10 +38,12 @@ class Composer(VerticalGroup):
 
     @dataclass
     class Submitted(Message):
+        """The user has sent the draft."""
+
         text: str
 
     class Edited(Message):
-        pass
+        """The draft's text has changed."""
 
     def __init__(self, workspace: Path, completions: Callable[[str], Iterable[Completion]]) -> None:
         super().__init__()
@@ -50,8 +54,8 @@ class Composer(VerticalGroup):
         self._files = FileCompleter(workspace)
         self._word = ""
         """What is being completed: the command or mention that ends at the cursor."""
-        self._shut_on: str | None = None
-        """The text on which the list stays shut, having been closed or not been typed."""
+        self._closed_on: str | None = None
+        """The list stays closed while the draft is this text: the user closed it, or did not type that."""
         self._search: Worker[None] | None = None
         self._saving = asyncio.Lock()
         self._warned: set[str] = set()
@@ -78,7 +82,7 @@ class Composer(VerticalGroup):
     def close_completion(self) -> bool:
         """Whether it was open."""
         was_open = bool(self.menu.choices)
-        self._shut_on, self._word = self.input.text, ""
+        self._closed_on, self._word = self.input.text, ""
         self.menu.offer(())
         return was_open
 
@@ -190,10 +194,10 @@ class Composer(VerticalGroup):
             self._accept()
 
     def _word_at_cursor(self) -> str:
-        if self._shut_on is not None:
-            if self._shut_on == self.input.text:
+        if self._closed_on is not None:
+            if self._closed_on == self.input.text:
                 return ""
-            self._shut_on = None
+            self._closed_on = None
         row, column = self.input.cursor_location
         line = self.input.document[row]
         if line[column : column + 1].strip():

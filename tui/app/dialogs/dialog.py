@@ -21,6 +21,8 @@ STYLES = Path(__file__).with_name("dialogs.tcss")
 
 
 class Dialog(ModalScreen[None], Generic[T]):
+    """A modal screen whose result is awaited through `outcome`."""
+
     CSS_PATH = STYLES
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close", priority=True)]
 
@@ -38,7 +40,7 @@ class Dialog(ModalScreen[None], Generic[T]):
         yield frame
 
     def take_focus(self) -> None:
-        """Have the keys from the very next one on."""
+        """Focus the first field now, so that it gets the very next key."""
         widgets = (widget for part in self._body for widget in part.walk_children(Widget, with_self=True))
         self.set_focus(next((widget for widget in widgets if widget.can_focus), None))
 

@@ -7,19 +7,21 @@ from typing import Any, Literal
 
 from tui.core.messages import Json
 
-Kind = Literal["text", "integer", "number", "one", "many"]
+FieldKind = Literal["text", "integer", "number", "one", "many"]
 
 
-class Invalid(ValueError):
+class InvalidEntry(ValueError):
     """What is wrong with an entry, in words for the user."""
 
 
 @dataclass(frozen=True)
 class Field:
+    """One field of a form, as its JSON Schema describes it."""
+
     name: str
     title: str
     description: str
-    kind: Kind
+    kind: FieldKind
     required: bool
     choices: tuple[tuple[Any, str], ...]
     """Values with their labels."""
@@ -30,10 +32,10 @@ class Field:
         return self.schema.get("default")
 
     def parse(self, entry: str | list[Any]) -> Any:
-        """The value of typed text or of chosen values; None if it is left out. Raises Invalid."""
+        """The value of typed text or of chosen values; None if it is left out. Raises InvalidEntry."""
         if not entry:
             if self.required:
-                raise Invalid("is required")
+                raise InvalidEntry("is required")
             return None
         if isinstance(entry, list):
             if self.kind == "one":
@@ -52,25 +54,25 @@ class Field:
         with contextlib.suppress(ValueError):
             return int(text)
         if self.kind == "integer":
-            raise Invalid("needs a whole number")
+            raise InvalidEntry("needs a whole number")
         with contextlib.suppress(ValueError):
             if math.isfinite(number := float(text)):
                 return number
-        raise Invalid("needs a number")
+        raise InvalidEntry("needs a number")
 
     def _within(self, amount: float, low_key: str, high_key: str, unit: str = "") -> None:
         low, high = self.schema.get(low_key), self.schema.get(high_key)
         if isinstance(low, int | float) and amount < low:
-            raise Invalid(f"needs at least {low}{unit}")
+            raise InvalidEntry(f"needs at least {low}{unit}")
         if isinstance(high, int | float) and amount > high:
-            raise Invalid(f"takes at most {high}{unit}")
+            raise InvalidEntry(f"takes at most {high}{unit}")
 
     def _check_format(self, text: str) -> None:
         from jsonschema import FormatChecker  # slow to import
 
         form = self.schema.get("format")
         if isinstance(form, str) and not FormatChecker().conforms(text, form):
-            raise Invalid(f"is not a valid {form}")
+            raise InvalidEntry(f"is not a valid {form}")
 
 
 def _mapping(value: Any) -> Json:
@@ -98,7 +100,7 @@ def read_fields(form: Json) -> list[Field]:
         schema = _mapping(written)
         declared = schema.get("type")
         choices = _choices(_mapping(schema.get("items")) if declared == "array" else schema)
-        kind: Kind = "text"
+        kind: FieldKind = "text"
         if choices:
             kind = "many" if declared == "array" else "one"
         elif declared in ("integer", "number"):

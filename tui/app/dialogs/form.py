@@ -12,7 +12,7 @@ from textual.widget import Widget
 from textual.widgets import Input, Static
 
 from tui.app.dialogs.dialog import Dialog
-from tui.app.dialogs.fields import Field, Invalid, read_fields
+from tui.app.dialogs.fields import Field, InvalidEntry, read_fields
 from tui.app.widgets.line_layout import MUTED, plain
 from tui.core.messages import Json
 from tui.text.sanitize import one_line
@@ -40,6 +40,8 @@ class TextField(Input):
 
 
 class ChoiceField(Widget, can_focus=True):
+    """A form's field of radio buttons or check boxes."""
+
     def __init__(self, field: Field) -> None:
         super().__init__()
         self._field = field
@@ -80,7 +82,7 @@ class ChoiceField(Widget, can_focus=True):
 
 
 class Form(VerticalScroll, can_focus=False, inherit_bindings=False):
-    """Its owner moves the focus with `move`, as each key arrives, so fast typing lands where it should."""
+    """The fields of a JSON Schema. Its owner calls `move` as each key arrives, to keep up with typing."""
 
     def __init__(self, schema: Json) -> None:
         self.fields = read_fields(schema)
@@ -139,7 +141,7 @@ class Form(VerticalScroll, can_focus=False, inherit_bindings=False):
             try:
                 if (value := field.parse(entry.value)) is not None:
                     values[field.name] = value
-            except Invalid as problem:
+            except InvalidEntry as problem:
                 self._complaints[index].update(plain(f"✕ {field.title} {problem}"))
                 wrong.append(index)
             self._complaints[index].display = index in wrong
@@ -154,6 +156,8 @@ class Form(VerticalScroll, can_focus=False, inherit_bindings=False):
 
 
 class FormDialog(Dialog[Json]):
+    """A dialog with a form. Its result is the values by field name."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("tab,down", "move(1)", priority=True),
         Binding("shift+tab,up", "move(-1)", priority=True),

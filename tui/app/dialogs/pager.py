@@ -8,6 +8,8 @@ from tui.core.approval import TextBlock
 
 
 class Pager(Dialog[None]):
-    def __init__(self, title: str, passages: Sequence[TextBlock]) -> None:
+    """A dialog that scrolls through text."""
+
+    def __init__(self, title: str, text_blocks: Sequence[TextBlock]) -> None:
         hints = [("↑↓ pgup pgdn", "scroll"), ("esc", "close")]
-        super().__init__(title, "", [TextView(passages)], hints)
+        super().__init__(title, "", [TextView(text_blocks)], hints)

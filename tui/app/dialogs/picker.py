@@ -18,6 +18,8 @@ LABEL_COLUMN = 24
 
 @dataclass(frozen=True)
 class Option(Generic[T]):
+    """One choice in a picker or a checklist."""
+
     value: T
     label: str
     description: str = ""
@@ -60,6 +62,8 @@ class _Options(FilterList[Option[T]]):
 
 
 class Picker(Dialog[T]):
+    """A dialog whose result is the value of the one option that the user chooses."""
+
     def __init__(
         self, title: str, options: Sequence[Option[T]], text: str = "", verb: str = "choose", start: int = 0
     ) -> None:
@@ -75,7 +79,7 @@ class Picker(Dialog[T]):
 
 
 class Checklist(Dialog[set[T]]):
-    """Its result is the values that are ticked, which all are at first."""
+    """A dialog whose result is the set of ticked values. All are ticked at first."""
 
     def __init__(self, title: str, options: Sequence[Option[T]], text: str, verb: str, toggle: str) -> None:
         self._options = _Options(options, self._command)

@@ -18,6 +18,8 @@ def size_in_words(count: int) -> str:
 
 
 class ProgressBar(Widget):
+    """A bar that shows the bytes downloaded out of the total."""
+
     done = 0
     total = 0
 
@@ -29,7 +31,7 @@ class ProgressBar(Widget):
 
 
 class ProgressDialog(Dialog[Path | UserError]):
-    """Its result is the file, or why there is none."""
+    """A dialog that runs a download. Its result is the file, or the error."""
 
     def __init__(self, title: str, text: str, total: int, fetch: Callable[[Report], Awaitable[Path]]) -> None:
         self._bar = ProgressBar()

@@ -15,6 +15,8 @@ DETAIL_CELLS = 300
 
 
 class Pane(FilterList[T]):
+    """A list in the sidebar, with a title, a filter, details and key hints."""
+
     TITLE: ClassVar[str]
 
     def __init__(self, gbs: "GbsApp") -> None:
@@ -33,12 +35,12 @@ class Pane(FilterList[T]):
     def act(self, key: str, item: T) -> bool:
         raise NotImplementedError
 
-    def lesson(self) -> Content:
-        """How to add a first one."""
+    def empty_hint(self) -> Content:
+        """What an empty pane shows: how to add a first item."""
         raise NotImplementedError
 
     def empty(self) -> Content:
-        return self.lesson() if self.was_read else Content()
+        return self.empty_hint() if self.was_read else Content()
 
     def above(self, width: int) -> list[Content]:
         title = Content.styled(self.TITLE, "bold $primary" if self.has_focus else "bold")

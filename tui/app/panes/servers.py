@@ -33,13 +33,15 @@ PROBLEM_LINES = 4
 
 
 class ServersPane(Pane["ServerInfo"]):
+    """The sidebar's list of MCP servers."""
+
     TITLE = "MCP servers"
     _name_width = 0
-    _faults: tuple[str, ...] = ()
+    _problems: tuple[str, ...] = ()
 
     def reread(self) -> None:
         workspace = self.gbs.workspace
-        self._faults = tuple(filter(None, [workspace.settings.problem, *workspace.servers.problems]))
+        self._problems = tuple(filter(None, [workspace.settings.problem, *workspace.servers.problems]))
         servers = workspace.servers.listing()
         ready = sum(server.state == "ready" for server in servers)
         self.summary = f"{ready} of {len(servers):,} ready" if servers else ""
@@ -53,7 +55,7 @@ class ServersPane(Pane["ServerInfo"]):
         return item.state
 
     def above(self, width: int) -> list[Content]:
-        problems = (plain(f"✕ {fault}", "$error") for fault in self._faults)
+        problems = (plain(f"✕ {fault}", "$error") for fault in self._problems)
         lines = [line for problem in problems for line in wrapped(problem, width)]
         return [*super().above(width), *lines[: None if self.has_focus else PROBLEM_LINES]]
 
@@ -71,7 +73,7 @@ class ServersPane(Pane["ServerInfo"]):
         left = Content.assemble((sign, style), " ", fit(plain(item.name), name_width), "  ", state)
         return spread(left, Content.styled(cost, MUTED), width)
 
-    def lesson(self) -> Content:
+    def empty_hint(self) -> Content:
         return Content.assemble(
             ("A server gives the model more tools. Paste its config into .mcp.json, or run:\n", MUTED),
             "gbs-tui mcp add NAME -- COMMAND",

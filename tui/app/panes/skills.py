@@ -34,6 +34,8 @@ def _level(name: str, on: bool, suffix: str = "") -> Content:
 
 
 class SkillsPane(Pane["SkillInfo"]):
+    """The sidebar's list of skills."""
+
     TITLE = "Skills"
 
     def __init__(self, gbs: GbsApp) -> None:
@@ -83,7 +85,7 @@ class SkillsPane(Pane["SkillInfo"]):
         marks = Content(" ").join([_level("L1", listed), body, _level("L3", files > 0, str(files))])
         return marks, Content.styled(f"{short(tokens)} tok", MUTED)
 
-    def lesson(self) -> Content:
+    def empty_hint(self) -> Content:
         return Content.assemble(
             ("A skill is a procedure in Markdown that the model loads when it needs it. Make one:\n", MUTED),
             "gbs-tui skills new NAME",

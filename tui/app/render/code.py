@@ -116,7 +116,7 @@ class _CodeLine(Line):
         return highlight([self._text], self._run.language)[0]
 
 
-class Code:
+class CodeLines:
     """A block of code that grows by the line."""
 
     def __init__(self, language: str, lead: Spans = (), fill: str = "") -> None:

@@ -21,6 +21,8 @@ def parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     class Parser(MarkdownIt):
+        """Leaves links as written, and accepts only targets that look like a URL or a path."""
+
         def normalizeLink(self, url: str) -> str:
             return url
 

@@ -15,6 +15,8 @@ WRAPPED: Spans = (("↪ ", "faint"),)
 
 
 class Row(NamedTuple):
+    """One row of the screen: a whole line, or a part of a wrapped one."""
+
     spans: Spans = ()
     lead: Spans = ()
     """A margin, bullet or line number. It is not selected."""
@@ -69,7 +71,7 @@ def parts(text: str) -> Iterator[tuple[str, bool]]:
 
 
 class Line:
-    """Laid out only when asked, so a line that is never seen costs almost nothing."""
+    """A line of styled text. It is wrapped only when asked, so one never seen costs almost nothing."""
 
     __slots__ = ("_key", "_rows", "_spans", "continues", "fill", "hang", "lead", "marker")
 

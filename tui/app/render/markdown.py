@@ -7,7 +7,7 @@ keeps the author's line breaks, as chat programs do, and takes no indented text 
 import re
 from typing import NamedTuple
 
-from tui.app.render.code import Code
+from tui.app.render.code import CodeLines
 from tui.app.render.inline import Prose
 from tui.app.render.lines import LONGEST, Line, Row, Spans, part_end
 from tui.app.render.tables import Table, is_table
@@ -25,7 +25,7 @@ _DEEPEST = 8
 
 
 class _Fence(NamedTuple):
-    code: Code
+    code: CodeLines
     mark: str
     indent: int
     quotes: int
@@ -46,6 +46,8 @@ def _unquote(text: str, most: int) -> tuple[str, int]:
 
 
 class Markdown:
+    """An incremental Markdown renderer: `feed` it text, and read its `lines`."""
+
     def __init__(self, margin: Spans = (), roles: str = "") -> None:
         self.lines: list[Line] = []
         self.languages: set[str] = set()
@@ -69,9 +71,9 @@ class Markdown:
         self._after_return = text.endswith("\r")
         *whole, rest = _LINE_END.split(self._rest + text)
         for line in whole:
-            self._add(clean(self._shed(line)))
+            self._add(clean(self._commit_overflow(line)))
             self._continues = False
-        self._rest = self._shed(rest)
+        self._rest = self._commit_overflow(rest)
         self._settled = len(self.lines)
         self._preview(clean(_HALF_ESCAPE.sub("", self._rest)))
 
@@ -81,7 +83,7 @@ class Markdown:
         self._close_fence()
         return self
 
-    def _shed(self, line: str) -> str:
+    def _commit_overflow(self, line: str) -> str:
         """Settle the start of a line that is too long, and return the rest."""
         start = 0
         while len(line) - start > LONGEST:
@@ -160,7 +162,7 @@ class Markdown:
                 self._gap, indent = False, indent + item.end()
             language = fence[2].lower()
             self.languages.add(language)
-            code = Code(language, (*self._lead(indent, quotes), (" ", "")), "panel")
+            code = CodeLines(language, (*self._lead(indent, quotes), (" ", "")), "panel")
             self._fence = _Fence(code, fence[1], indent, quotes)
             self._append()
         elif table and "|" in body:

@@ -40,6 +40,8 @@ _KEPT = 600
 
 
 class Palette:
+    """Turns style roles such as `muted` into the theme's colours, and rows into strips."""
+
     def __init__(self, base: Style, variables: Mapping[str, str], blends: bool = True) -> None:
         self._base, self._variables, self._blends = base, dict(variables), blends
         self._styles: dict[str, RichStyle] = {}

@@ -9,6 +9,8 @@ from tui.app.render.palette import Palette
 
 
 class RowWidget(Widget):
+    """A widget whose subclass draws its rows as strips. Only changed rows are repainted."""
+
     # A subclass that selects does so by offsets in its text, which outlast scrolling and wrapping.
     ALLOW_SELECT = False
 

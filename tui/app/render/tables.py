@@ -30,6 +30,8 @@ def is_table(heading: str, rule: str) -> bool:
 
 
 class Table:
+    """A Markdown table that grows by the row, and the widths of its columns."""
+
     def __init__(self, heading: str, rule: str, lead: Spans) -> None:
         self.marks = split_cells(rule)
         self.names = split_cells(heading)

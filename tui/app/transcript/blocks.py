@@ -48,9 +48,11 @@ class Headline(Line):
 
 
 class Block:
+    """One item of the transcript. A subclass builds its lines, which are cached until `changed`."""
+
     foldable = False
     tight = False
-    """No blank row parts two tight blocks."""
+    """Two tight blocks in a row have no blank row between them."""
     unfolded = False
     _lines: Sequence[Line] | None = None
 
@@ -72,7 +74,9 @@ class Block:
         raise NotImplementedError
 
 
-class Fixed(Block):
+class StaticBlock(Block):
+    """A block whose lines never change."""
+
     def __init__(self, build: Callable[[], Sequence[Line]], tight: bool = False) -> None:
         self._builder, self.tight = build, tight
 
@@ -118,7 +122,9 @@ class ReplyBlock(Block):
         return self.document.lines
 
 
-class Reasoning(ReplyBlock):
+class ReasoningBlock(ReplyBlock):
+    """The model's reasoning, folded to one line until the user unfolds it."""
+
     foldable = tight = True
     _margin, _roles = BAR, "muted"
 
@@ -127,13 +133,15 @@ class Reasoning(ReplyBlock):
         if self.unfolded:
             return [Headline(("▾", "muted"), name), *self.document.lines]
         if self.streaming:
-            glimpse = " ".join(one_line("".join(self._deltas[-40:])[-160:]).split()[-8:])
+            preview = " ".join(one_line("".join(self._deltas[-40:])[-160:]).split()[-8:])
         else:
-            glimpse = one_line("".join(self._deltas[:100]))
-        return [Headline(("▸", "muted"), name, (glimpse, "faint"))]
+            preview = one_line("".join(self._deltas[:100]))
+        return [Headline(("▸", "muted"), name, (preview, "faint"))]
 
 
-class Compacted(Block):
+class CompactionBlock(Block):
+    """Marks where the history was compacted, and unfolds to the summary."""
+
     def __init__(self, compaction: Compaction) -> None:
         self._summary = compaction.summary
         self.foldable = bool(compaction.summary)
@@ -146,8 +154,8 @@ class Compacted(Block):
         return [head, *block_lines([TextBlock(self._summary, "markdown")] * self.unfolded, margin=BAR)]
 
 
-class Assistance(Block):
-    """Something that we sent to the model unasked: a line that unfolds to its very text."""
+class AssistBlock(Block):
+    """An attachment that gbs-tui added for the model: a line that unfolds to the text sent."""
 
     foldable = tight = True
 
@@ -171,18 +179,18 @@ def user_block(message: UserMessage) -> Block:
             lines += text_lines(one_line(attachment.label), "muted", lead, INDENT * 2, "own")
         return lines
 
-    return Fixed(build)
+    return StaticBlock(build)
 
 
 def notice_block(notice: Notice) -> Block:
     sign, role = _NOTICES[notice.level]
     lead = ((f"{sign} ", f"bold {role}"),)
-    return Fixed(lambda: text_lines(clean(notice.text).strip(), role, lead, INDENT), tight=True)
+    return StaticBlock(lambda: text_lines(clean(notice.text).strip(), role, lead, INDENT), tight=True)
 
 
-def panel_block(title: str, passages: Sequence[TextBlock]) -> Block:
+def panel_block(title: str, text_blocks: Sequence[TextBlock]) -> Block:
     head = Line((one_line(title), "bold accent"), lead=(("╭ ", "faint"),), hang=BAR)
-    return Fixed(lambda: [head, *block_lines(passages, margin=BAR)])
+    return StaticBlock(lambda: [head, *block_lines(text_blocks, margin=BAR)])
 
 
 def ending_block(end: TurnEnd) -> Block | None:
@@ -195,4 +203,4 @@ def ending_block(end: TurnEnd) -> Block | None:
         added = (f"+{sum(change.added for change in end.changed)} ", "success")
         removed = (f"−{sum(change.removed for change in end.changed)}", "error")
         lines.append(Line(files, added, removed, ("   /diff  /undo", "muted")))
-    return Fixed(lambda: lines) if lines else None
+    return StaticBlock(lambda: lines) if lines else None

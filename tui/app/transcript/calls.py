@@ -12,9 +12,9 @@ from tui.core.approval import TextBlock
 from tui.core.messages import Todo, ToolCall, ToolMessage
 from tui.text.sanitize import clean, one_line
 
-State = Literal["waiting", "running", "ok", "failed"]
+CallState = Literal["waiting", "running", "ok", "failed"]
 
-_SIGNS: dict[State, Span] = {
+_SIGNS: dict[CallState, Span] = {
     "waiting": ("○", "muted"),
     "running": ("●", "accent"),
     "ok": ("✓", "success"),
@@ -23,7 +23,7 @@ _SIGNS: dict[State, Span] = {
 _TODOS = {"pending": ("☐ ", ""), "doing": ("▶ ", "bold"), "done": ("☑ ", "muted")}
 _COUNTS = re.compile(r"(\+[\d,]+ )([−-][\d,]+)")
 _KEPT_OUTPUT = 50_000
-_GLIMPSE = 5
+_PREVIEW_LINES = 5
 
 
 def _as_on_a_terminal(output: str) -> str:
@@ -44,16 +44,18 @@ def _todo_line(todo: Todo) -> Line:
 
 
 class CallBlock(Block):
+    """A tool call in the transcript, from waiting to its result."""
+
     foldable = tight = True
 
     def __init__(self, call: ToolCall) -> None:
         self._call = call
-        self._state: State = "waiting"
+        self._state: CallState = "waiting"
         self._tool = call.name
         self._subject = self._progress = self._output = ""
         self._message: ToolMessage | None = None
 
-    def move_on(self, state: State, tool: str, subject: str) -> None:
+    def set_state(self, state: CallState, tool: str, subject: str) -> None:
         self._state, self._tool, self._subject = state, tool, subject
         self.changed()
 
@@ -86,7 +88,7 @@ class CallBlock(Block):
         if self.unfolded:
             lines += self._details()
         elif self._output.strip() and self._state == "running":
-            last = _as_on_a_terminal(self._output[-4000:]).split("\n")[-_GLIMPSE:]
+            last = _as_on_a_terminal(self._output[-4000:]).split("\n")[-_PREVIEW_LINES:]
             lines += [Headline(("│", "faint"), (line, "muted")) for line in last]
         return lines
 

@@ -1,13 +1,15 @@
-"""Events and stored entries into the list of blocks. It knows no screen."""
+"""Turns events and stored entries into the list of blocks. It knows no screen."""
 
 from tui.app.transcript import blocks
-from tui.app.transcript.blocks import Block, Reasoning, ReplyBlock
+from tui.app.transcript.blocks import Block, ReasoningBlock, ReplyBlock
 from tui.app.transcript.calls import CallBlock
 from tui.core import events
 from tui.core.messages import AssistantMessage, Compaction, Entry, ToolCall, ToolMessage, UserMessage
 
 
 class TranscriptModel:
+    """The conversation as a list of blocks, built from events or from stored entries."""
+
     def __init__(self) -> None:
         self.blocks: list[Block] = []
         self.last_answer = ""
@@ -16,10 +18,10 @@ class TranscriptModel:
         self.unfolded = False
         """How new blocks start."""
         self.answer: ReplyBlock | None = None
-        """The one that is streaming."""
-        self._reasoning: Reasoning | None = None
+        """The reply that is streaming."""
+        self._reasoning: ReasoningBlock | None = None
         self._calls: list[tuple[str, CallBlock]] = []
-        """Those without a result. A model may give several the same id."""
+        """The calls without a result. A model may give several the same id."""
 
     def add(self, block: Block) -> None:
         self.begun = True
@@ -43,7 +45,7 @@ class TranscriptModel:
                 if self._reasoning is None:
                     if not text.strip():
                         return False
-                    self._reasoning = Reasoning()
+                    self._reasoning = ReasoningBlock()
                     self.add(self._reasoning)
                 self._reasoning.append(text)
             case events.ReplyDiscarded():
@@ -53,7 +55,7 @@ class TranscriptModel:
             case events.Notice():
                 self.blocks.append(blocks.notice_block(event))
             case events.CallUpdated() if call := self._call(event.call.id):
-                call.move_on(event.state, event.tool, event.subject)
+                call.set_state(event.state, event.tool, event.subject)
             case events.CallOutput() if call := self._call(event.call_id):
                 call.write(event.text)
             case events.CallProgress() if call := self._call(event.call_id):
@@ -68,7 +70,7 @@ class TranscriptModel:
                 self.add(blocks.user_block(entry))
             for attachment in entry.attachments:
                 if attachment.automatic:
-                    self.add(blocks.Assistance(attachment))
+                    self.add(blocks.AssistBlock(attachment))
         elif isinstance(entry, AssistantMessage):
             self._settle(entry.reasoning or None, entry.text)
             if entry.text.strip():
@@ -80,7 +82,7 @@ class TranscriptModel:
             block.finish(entry)
             self._calls.remove((entry.call_id, block))
         elif isinstance(entry, Compaction):
-            self.add(blocks.Compacted(entry))
+            self.add(blocks.CompactionBlock(entry))
         else:
             self._settle(None, None)
             while self._calls:
@@ -99,7 +101,10 @@ class TranscriptModel:
 
     def _settle(self, reasoning: str | None, text: str | None) -> None:
         """End the stream, with the final texts. None keeps what was streamed."""
-        for block, kind, final in ((self._reasoning, Reasoning, reasoning), (self.answer, ReplyBlock, text)):
+        for block, kind, final in (
+            (self._reasoning, ReasoningBlock, reasoning),
+            (self.answer, ReplyBlock, text),
+        ):
             if final is not None and not final.strip():
                 if block:
                     self.blocks.remove(block)

@@ -1,4 +1,4 @@
-"""Selected text, held as two places so that it outlasts scrolling, streaming and resizing."""
+"""Selected text, held as two positions so that it outlasts scrolling, streaming and resizing."""
 
 import re
 from collections.abc import Sequence
@@ -13,28 +13,30 @@ _WORD = re.compile(r"[\w~/](?:[\w./:@~+-]*[\w/])?|\S")
 _LINE_END = LONGEST * 1000
 
 
-def place_at(place: ScrollPosition, row: Row, x: int) -> ScrollPosition:
-    return place._replace(offset=row.start + fit(text_of(row.spans), x - cells(text_of(row.lead))))
+def position_at(position: ScrollPosition, row: Row, x: int) -> ScrollPosition:
+    return position._replace(offset=row.start + fit(text_of(row.spans), x - cells(text_of(row.lead))))
 
 
-class Selected(NamedTuple):
+class SelectedRange(NamedTuple):
+    """The selected text, from one position in the transcript to another."""
+
     start: ScrollPosition
     end: ScrollPosition
 
     @classmethod
-    def line(cls, place: ScrollPosition) -> "Selected":
-        return cls(place._replace(offset=0), place._replace(offset=_LINE_END))
+    def line(cls, position: ScrollPosition) -> "SelectedRange":
+        return cls(position._replace(offset=0), position._replace(offset=_LINE_END))
 
     @classmethod
-    def word(cls, place: ScrollPosition, blocks: Sequence[Block]) -> "Selected":
+    def word(cls, position: ScrollPosition, blocks: Sequence[Block]) -> "SelectedRange":
         """A path or an address counts as one word."""
-        words = _WORD.finditer(cls.line(place)._text(blocks, markers=False))
-        start, end = next((w.span() for w in words if w.start() <= place.offset < w.end()), (0, 0))
-        return cls(place._replace(offset=start), place._replace(offset=end))
+        words = _WORD.finditer(cls.line(position)._text(blocks, markers=False))
+        start, end = next((w.span() for w in words if w.start() <= position.offset < w.end()), (0, 0))
+        return cls(position._replace(offset=start), position._replace(offset=end))
 
-    def paint(self, place: ScrollPosition, row: Row) -> Row:
-        if self.start[:2] <= place[:2] <= self.end[:2]:
-            return mark(row, *self._span(place.block, place.line), "selected")
+    def paint(self, position: ScrollPosition, row: Row) -> Row:
+        if self.start[:2] <= position[:2] <= self.end[:2]:
+            return mark(row, *self._span(position.block, position.line), "selected")
         return row
 
     def text(self, blocks: Sequence[Block]) -> str:

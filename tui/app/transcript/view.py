@@ -18,8 +18,8 @@ from tui.app.render.lines import Row
 from tui.app.render.row_widget import RowWidget
 from tui.app.transcript.blocks import panel_block
 from tui.app.transcript.model import TranscriptModel
-from tui.app.transcript.selection import Selected, place_at
-from tui.app.transcript.viewport import Placed, ScrollPosition, Viewport
+from tui.app.transcript.selection import SelectedRange, position_at
+from tui.app.transcript.viewport import PositionedRow, ScrollPosition, Viewport
 from tui.core import events
 from tui.core.approval import TextBlock
 from tui.core.messages import Entry, UserMessage
@@ -38,6 +38,8 @@ def _load(languages: Iterable[str]) -> None:
 
 
 class Transcript(RowWidget, can_focus=True):
+    """The widget that shows the conversation, with scrolling, folding and selection."""
+
     DEFAULT_CSS = "Transcript { width: 1fr; height: 1fr; }"
     FOCUS_ON_CLICK = False
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -58,7 +60,7 @@ class Transcript(RowWidget, can_focus=True):
         self._frame: asyncio.Task[None] | None = None
         self._stale = False
         self._loaded: set[str] | None = None
-        self._shown: list[Placed] = []
+        self._shown: list[PositionedRow] = []
         self._welcome_rows = 0
         """How many rows stand above those of `_shown`."""
         self._pressed: ScrollPosition | None = None
@@ -66,14 +68,14 @@ class Transcript(RowWidget, can_focus=True):
         self._covered = 0
         self._begin(TranscriptModel())
 
-    def _begin(self, story: TranscriptModel) -> None:
-        self._story = story
-        self._viewport = Viewport(story.blocks)
+    def _begin(self, model: TranscriptModel) -> None:
+        self._model = model
+        self._viewport = Viewport(model.blocks)
         self._picked: int | None = None
-        self._selected: Selected | None = None
+        self._selected: SelectedRange | None = None
 
     def handle(self, event: events.Event) -> None:
-        if not self._story.handle(event):
+        if not self._model.handle(event):
             return
         if isinstance(event, _STREAMED):
             self._stale = True
@@ -85,17 +87,17 @@ class Transcript(RowWidget, can_focus=True):
         self._redraw()
 
     def load(self, entries: Iterable[Entry]) -> None:
-        story = TranscriptModel()
+        model = TranscriptModel()
         for entry in entries:
-            story.record(entry)
+            model.record(entry)
         self._select(None)
-        self._begin(story)
+        self._begin(model)
         self._redraw()
 
-    def add_panel(self, title: str, passages: Sequence[TextBlock]) -> None:
+    def add_panel(self, title: str, text_blocks: Sequence[TextBlock]) -> None:
         """Show a command's output. One that is taller than the screen is shown from its start."""
-        self._story.add(panel_block(title, passages))
-        self._viewport.top = ScrollPosition(len(self._story.blocks) - 1, 0)
+        self._model.add(panel_block(title, text_blocks))
+        self._viewport.top = ScrollPosition(len(self._model.blocks) - 1, 0)
         self._viewport.visible()  # follows again if it fits
         self._redraw()
 
@@ -111,13 +113,13 @@ class Transcript(RowWidget, can_focus=True):
             self._redraw()
 
     def last_answer(self) -> str:
-        return self._story.last_answer
+        return self._model.last_answer
 
     def toggle_all(self) -> None:
-        story = self._story
-        story.unfolded = not story.unfolded
-        for block in story.blocks:
-            block.unfold(story.unfolded)
+        model = self._model
+        model.unfolded = not model.unfolded
+        for block in model.blocks:
+            block.unfold(model.unfolded)
         self._select(None)
 
     @property
@@ -152,8 +154,8 @@ class Transcript(RowWidget, can_focus=True):
         """Runs only while deltas come in. Slow imports hold up a frame, and never the keys."""
         try:
             while self._stale:
-                if self._story.answer:
-                    wanted = set(self._story.answer.document.languages)
+                if self._model.answer:
+                    wanted = set(self._model.answer.document.languages)
                     if self._loaded is None or not wanted <= self._loaded:
                         await asyncio.to_thread(_load, wanted)
                         self._loaded = wanted | (self._loaded or set())
@@ -172,23 +174,23 @@ class Transcript(RowWidget, can_focus=True):
         viewport, palette = self._viewport, self.palette
         viewport.width, viewport.height = max(width - 2 * _MARGIN, 1), max(height - self._covered, 1)
         self._shown = viewport.visible()
-        strips = [palette.strip(self._dress(*placed), width, _MARGIN) for placed in self._shown]
+        strips = [palette.strip(self._highlight(*placed), width, _MARGIN) for placed in self._shown]
         if not self.following and width > 2 * len(_MORE):
             more = palette.strip(Row(((_MORE, "accent cursor"),)), len(_MORE) + 2 * _MARGIN, _MARGIN)
             strips[-1] = Strip.join([strips[-1].crop(0, width - more.cell_length), more])
         # A notice at launch does not take the welcome's place while there is room for both.
-        welcome = [] if self._story.begun or not self._welcome else self._draw_welcome(width)
+        welcome = [] if self._model.begun or not self._welcome else self._draw_welcome(width)
         if strips and welcome:
             fits = len(welcome) + len(strips) < viewport.height
             welcome = [*welcome, palette.strip(Row(), width)] if fits else []
         self._welcome_rows = len(welcome)
         return [*welcome, *strips]
 
-    def _dress(self, place: ScrollPosition, row: Row) -> Row:
-        if place == (self._picked, 0, 0):
-            sign = "▾" if self._story.blocks[place.block].unfolded else "▸"
+    def _highlight(self, position: ScrollPosition, row: Row) -> Row:
+        if position == (self._picked, 0, 0):
+            sign = "▾" if self._model.blocks[position.block].unfolded else "▸"
             row = row._replace(lead=((sign, "bold"), *row.lead[1:]), fill="selected")
-        return self._selected.paint(place, row) if self._selected else row
+        return self._selected.paint(position, row) if self._selected else row
 
     def _draw_welcome(self, width: int) -> list[Strip]:
         base = self.palette.style("")
@@ -198,8 +200,12 @@ class Transcript(RowWidget, can_focus=True):
         return [Strip.join([edge, strip]).adjust_cell_length(width, base) for strip in strips]
 
     def on_focus(self) -> None:
-        blocks = self._story.blocks
-        heads = [place.block for place, _ in self._shown if place.line == 0 and place.block < len(blocks)]
+        blocks = self._model.blocks
+        heads = [
+            position.block
+            for position, _ in self._shown
+            if position.line == 0 and position.block < len(blocks)
+        ]
         self._picked = next((index for index in reversed(heads) if blocks[index].foldable), None)
         self.repaint()
 
@@ -224,7 +230,7 @@ class Transcript(RowWidget, can_focus=True):
 
     def action_pick(self, step: int) -> None:
         """Go to the next thing that folds; with none left that way, scroll."""
-        blocks = self._story.blocks
+        blocks = self._model.blocks
         if not self._shown:
             return
         first, last = self._shown[0][0].block, self._shown[-1][0].block
@@ -242,11 +248,11 @@ class Transcript(RowWidget, can_focus=True):
             self.repaint()
 
     def action_fold(self, unfolded: bool | None = None) -> None:
-        if self._picked is not None and self._picked < len(self._story.blocks):
+        if self._picked is not None and self._picked < len(self._model.blocks):
             self._fold(self._picked, unfolded)
 
     def _fold(self, index: int, unfolded: bool | None = None) -> None:
-        block, viewport = self._story.blocks[index], self._viewport
+        block, viewport = self._model.blocks[index], self._viewport
         following = self.following
         viewport.hold()
         held = viewport.top
@@ -277,7 +283,7 @@ class Transcript(RowWidget, can_focus=True):
         x, y = self._position(event)
         if y >= len(self._shown):
             x, y = self.size.width, len(self._shown) - 1
-        return place_at(*self._shown[max(y, 0)], x - _MARGIN)
+        return position_at(*self._shown[max(y, 0)], x - _MARGIN)
 
     def on_mouse_down(self, event: ui.MouseDown) -> None:
         if event.button == 1:
@@ -290,10 +296,10 @@ class Transcript(RowWidget, can_focus=True):
         y = event.screen_y - self.content_region.y
         if y <= 0 or y >= self.size.height:
             self.scroll_lines(-1 if y <= 0 else 1)
-        if (place := self._pointed_at(event)) and (place != self._pressed or self._dragged):
+        if (position := self._pointed_at(event)) and (position != self._pressed or self._dragged):
             self._dragged = True
-            start, end = sorted((self._pressed, place))
-            self._select(Selected(start, end._replace(offset=end.offset + 1)))
+            start, end = sorted((self._pressed, position))
+            self._select(SelectedRange(start, end._replace(offset=end.offset + 1)))
 
     def on_mouse_up(self) -> None:
         self._pressed = None
@@ -301,17 +307,24 @@ class Transcript(RowWidget, can_focus=True):
 
     def on_click(self, event: ui.Click) -> None:
         x, y = self._position(event)
-        place, blocks = self._pointed_at(event), self._story.blocks
-        if self._dragged or place is None or not 0 <= y < len(self._shown) or place.block >= len(blocks):
+        position, blocks = self._pointed_at(event), self._model.blocks
+        if (
+            self._dragged
+            or position is None
+            or not 0 <= y < len(self._shown)
+            or position.block >= len(blocks)
+        ):
             return
         if not self.following and y == self.size.height - 1 and x >= self.size.width - len(_MORE) - _MARGIN:
             self.action_scroll_end()
-        elif place.line == 0 and blocks[place.block].foldable:
-            self._fold(place.block)
+        elif position.line == 0 and blocks[position.block].foldable:
+            self._fold(position.block)
         elif event.chain > 1:
-            self._select(Selected.word(place, blocks) if event.chain == 2 else Selected.line(place))
+            self._select(
+                SelectedRange.word(position, blocks) if event.chain == 2 else SelectedRange.line(position)
+            )
 
-    def _select(self, selected: Selected | None) -> None:
+    def _select(self, selected: SelectedRange | None) -> None:
         # The screen is told that there is a selection, so that its own copying and clearing cover it.
         self._selected = selected
         if self.is_attached and (selected or self.text_selection):
@@ -323,4 +336,4 @@ class Transcript(RowWidget, can_focus=True):
             self._select(None)
 
     def get_selection(self, selection: Selection) -> tuple[str, str] | None:
-        return (self._selected.text(self._story.blocks), "\n") if self._selected else None
+        return (self._selected.text(self._model.blocks), "\n") if self._selected else None

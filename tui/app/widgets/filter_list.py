@@ -15,7 +15,7 @@ WHEEL_ROWS = 3
 
 
 class FilterList(Widget, Generic[T], can_focus=True):
-    """Subclasses say how an item looks, and what stands above and below the rows.
+    """A list with a cursor and a filter. Subclasses draw an item, and what stands around the rows.
 
     Keys are handled here and not by bindings, which would let a later letter overtake an earlier Enter.
     """
@@ -129,8 +129,8 @@ class FilterList(Widget, Generic[T], can_focus=True):
                 line = line.stylize_before(self.get_visual_style("rows--cursor"))
             lines.append(line)
         if overflows:
-            place = f"{self._top + 1:,}–{self._top + room:,} of {len(self.shown):,}"
-            lines.append(Content.styled(place.rjust(width), MUTED))
+            where = f"{self._top + 1:,}–{self._top + room:,} of {len(self.shown):,}"
+            lines.append(Content.styled(where.rjust(width), MUTED))
         return lines
 
     def on_key(self, event: events.Key) -> None:

@@ -79,7 +79,7 @@ class Header(Widget):
 
 
 class StatusLine(Widget):
-    """What is going on, and the keys that matter now."""
+    """The bottom row: what is going on, and the keys that matter now."""
 
     ALLOW_SELECT = False
 

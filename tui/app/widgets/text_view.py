@@ -1,4 +1,4 @@
-"""Passages on the screen: commands, diffs, arguments and documents, wrapped and never cut."""
+"""Text blocks on the screen: commands, diffs, arguments and documents, wrapped and never cut."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from textual.scroll_view import ScrollView
 from textual.selection import Selection
 from textual.strip import Strip
 
-from tui.app.render.code import Code
+from tui.app.render.code import CodeLines
 from tui.app.render.diffs import diff_lines
 from tui.app.render.lines import Line, Row, Spans, mark, parts, text_lines, text_of
 from tui.app.render.markdown import Markdown
@@ -18,35 +18,35 @@ from tui.core.approval import TextBlock
 from tui.text import sanitize as foreign
 
 
-def block_lines(passages: Sequence[TextBlock], *, reveal: bool = False, margin: Spans = ()) -> list[Line]:
+def block_lines(text_blocks: Sequence[TextBlock], *, reveal: bool = False, margin: Spans = ()) -> list[Line]:
     """With `reveal`, invisible characters are spelled out and Markdown is shown as its source."""
     safe = foreign.reveal if reveal else foreign.clean
     lines: list[Line] = []
-    for passage in passages:
+    for text_block in text_blocks:
         if lines:
             lines.append(Line(lead=margin))
-        if passage.heading:
-            lines += text_lines(safe(passage.heading), "bold muted", margin)
-        text = safe(passage.text).removesuffix("\n")
+        if text_block.heading:
+            lines += text_lines(safe(text_block.heading), "bold muted", margin)
+        text = safe(text_block.text).removesuffix("\n")
         if not text:
             continue
-        if passage.syntax == "text":
+        if text_block.syntax == "text":
             lines += text_lines(text, "", margin)
-        elif passage.syntax == "diff":
+        elif text_block.syntax == "diff":
             lines += diff_lines(text, margin)
-        elif passage.syntax == "markdown" and not reveal:
+        elif text_block.syntax == "markdown" and not reveal:
             document = Markdown(margin)
             document.feed(text)
             lines += document.finish().lines
         else:
-            code = Code(passage.syntax, margin)
+            code = CodeLines(text_block.syntax, margin)
             lines += [code.add(part, continues) for part, continues in parts(text)]
             code.close()
     return lines
 
 
 class TextView(ScrollView, can_focus=True):
-    """Scrolls through passages, styling only the rows in sight. `height: auto` fits it to them."""
+    """Scrolls through text blocks, styling only the rows in sight. `height: auto` fits it to them."""
 
     DEFAULT_CSS = """
     TextView {
@@ -56,10 +56,10 @@ class TextView(ScrollView, can_focus=True):
     }
     """
 
-    def __init__(self, passages: Sequence[TextBlock], reveal: bool = False) -> None:
+    def __init__(self, text_blocks: Sequence[TextBlock], reveal: bool = False) -> None:
         super().__init__()
         self._palette: Palette | None = None
-        self._lines = block_lines(passages, reveal=reveal)
+        self._lines = block_lines(text_blocks, reveal=reveal)
         self._tops: dict[int, list[int]] = {}
         self._width = 0
 

@@ -1,4 +1,4 @@
-"""The scrolling view of passages, and the clipboard."""
+"""The scrolling view of text blocks, and the clipboard."""
 
 import base64
 import os
@@ -15,9 +15,9 @@ from tui.core.approval import TextBlock
 class Frame(App):
     CSS = "TextView { height: auto; max-height: 6; }"
 
-    def __init__(self, *passages):
+    def __init__(self, *text_blocks):
         super().__init__()
-        self.view = TextView(passages, reveal=True)
+        self.view = TextView(text_blocks, reveal=True)
 
     def compose(self):
         yield self.view
