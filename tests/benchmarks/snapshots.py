@@ -38,8 +38,8 @@ def timed(name):
     samples[name].append([(end - begin) * 1000 for begin, end in zip(start, clocks(), strict=True)])
 
 
-async def call(checkpoints, before, after, change=lambda: None):
-    around = checkpoints.around(None)
+async def call(service, before, after, change=lambda: None):
+    around = service.around(None)
     with timed(before):
         await around.__aenter__()
     change()
@@ -63,31 +63,31 @@ async def snapshots(workspace, files, per_folder):
     plant(workspace, {".gitignore": "*.log\nbuild/\n"})
     await asyncio.sleep(1.1)  # or git would distrust its index, and read every file for each status
     commit_all(workspace)
-    checkpoints = UndoService(workspace, lambda event: None)
-    stall = await longest_stall(call(checkpoints, "first snapshot", "snapshot, nothing changed"))
-    await checkpoints.end_turn()
+    service = UndoService(workspace, lambda event: None)
+    stall = await longest_stall(call(service, "first snapshot", "snapshot, nothing changed"))
+    await service.end_turn()
     for run in range(RUNS):
         with timed("git status"):
             subprocess.run(["git", "status"], cwd=workspace, capture_output=True, check=True)
         edits = {"p0/m0/file0.py": str(run), f"p0/new{run}.py": str(run)}
         await call(
-            checkpoints,
+            service,
             "snapshot, start of a turn",
             "snapshot, an edit and a new file",
             lambda edits=edits: plant(workspace, edits),
         )
-        await call(checkpoints, "snapshot, nothing changed", "snapshot, nothing changed")
+        await call(service, "snapshot, nothing changed", "snapshot, nothing changed")
         with timed("summary at the end of a turn"):
-            await checkpoints.end_turn()
+            await service.end_turn()
     for _ in range(RUNS):
         with timed("git status"):
             subprocess.run(["git", "status"], cwd=workspace, capture_output=True, check=True)
-        checkpoints = UndoService(workspace, lambda event: None)
+        service = UndoService(workspace, lambda event: None)
         # As after a real start: no earlier run's tree is left to collect, and the imports are frozen.
         gc.collect()
         gc.freeze()
-        await call(checkpoints, "first snapshot after a restart", "snapshot, nothing changed")
-        await checkpoints.end_turn()
+        await call(service, "first snapshot after a restart", "snapshot, nothing changed")
+        await service.end_turn()
     return stall
 
 

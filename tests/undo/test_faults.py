@@ -20,10 +20,10 @@ TURN = """
 import asyncio, os, resource, subprocess
 from tui.undo.service import UndoService
 async def main():
-    checkpoints = UndoService(workspace, lambda event: print(event.text))
-    checkpoints.begin_turn("talk", "elsewhere")
+    service = UndoService(workspace, lambda event: print(event.text))
+    service.begin_turn("talk", "elsewhere")
 {}
-    await checkpoints.end_turn()
+    await service.end_turn()
 asyncio.run(main())
 """
 
@@ -34,9 +34,9 @@ async def test_a_turn_killed_in_mid_call_can_be_undone(agent, workspace, child, 
     before = picture(workspace)
     process = child(
         TURN.format(f"""
-    async with checkpoints.around(None):
+    async with service.around(None):
         subprocess.run("echo 1 > c", shell=True, cwd=workspace)
-    async with checkpoints.around({paths}):
+    async with service.around({paths}):
         subprocess.run("rm a; echo 2 > b", shell=True, cwd=workspace)
         input("running\\n")""")
     )
@@ -61,7 +61,7 @@ async def test_a_full_disk_fails_no_call_and_spoils_no_later_turn(agent, workspa
     process = child(
         TURN.format("""
     resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
-    async with checkpoints.around(None):
+    async with service.around(None):
         print("ran")""")
     )
     notice, ran = process.communicate()[0].splitlines()
@@ -77,12 +77,12 @@ async def test_instances_at_work_together_keep_each_others_turns(agent, workspac
     input("ready\\n")
     for number in range(6):
         path = workspace / f"{os.getpid()}-{number}"
-        async with checkpoints.around([path]):
+        async with service.around([path]):
             path.write_text(path.name)
-        await checkpoints.end_turn()
-        async with checkpoints.around(None):
+        await service.end_turn()
+        async with service.around(None):
             pass
-        await checkpoints.end_turn()"""
+        await service.end_turn()"""
     processes = [
         child("import tui.undo.storage.store as v; v.MOST_PACKS = 1" + TURN.format(body)) for _ in range(2)
     ]

@@ -134,7 +134,7 @@ async def test_nobodys_git_settings_are_used(agent, workspace, home, monkeypatch
         monkeypatch.setenv(f"GIT_{name}", str(value))
     repository = picture(workspace, git=True)
     assert await agent.turn("echo two > a.txt; touch x.log") == {"a.txt": (1, 1)}
-    assert "+two" in await agent.checkpoints.diff()
+    assert "+two" in await agent.service.diff()
     await agent.undo()
     assert (workspace / "a.txt").read_bytes() == b"one\r\n"
     assert not (home / "ran").exists()
@@ -145,9 +145,9 @@ async def test_a_moved_head_is_said(agent, workspace):
     plant(workspace, {"a": "1"})
     commit_all(workspace)
     await agent.turn("echo 2 > a; git pack-refs --all")
-    assert (agent.notices, (await agent.checkpoints.plan("undo")).notes) == ("", ())
+    assert (agent.notices, (await agent.service.plan("undo")).notes) == ("", ())
     shell(workspace, "git commit -qam mine")
-    assert "HEAD has moved since" in (await agent.checkpoints.plan("undo")).notes[0]
+    assert "HEAD has moved since" in (await agent.service.plan("undo")).notes[0]
     await agent.turn("git checkout -qb other")
     assert "HEAD moved during" in agent.notices
 

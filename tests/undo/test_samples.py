@@ -23,9 +23,7 @@ async def test_undo_v1(agent, workspace):
     """It holds a finished turn, an undone one, and one that a crash ended while it made `late`."""
     shutil.copytree(SAMPLES / "undo-v1", workspace_folder(workspace) / "undo")
     shell(workspace, "echo new > a; chmod 644 a; touch late")
-    assert agent.checkpoints.take_notes("0123456789") == [
-        'The user undid the changes made for "second" to: b.'
-    ]
+    assert agent.service.take_notes("0123456789") == ['The user undid the changes made for "second" to: b.']
     assert (await agent.redo()).restored == ("b",)
     assert (workspace / "b").read_text() == "made\n"
     for label in ("second", "cut short", "first"):

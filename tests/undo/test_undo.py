@@ -94,17 +94,17 @@ async def test_turns_are_undone_one_by_one_passing_over_those_that_changed_nothi
 
 
 async def test_the_plan_and_the_diff_say_what_happened(agent, workspace):
-    assert await agent.checkpoints.diff() == ""
+    assert await agent.service.diff() == ""
     plant(workspace, {"a": "1\n2\n", "gone": "x\n", "tool": ""})
     shell(workspace, "chmod 644 tool")
     await agent.turn(r"printf '1\ndiff --git a/0 b/0\n3\n' > a; rm gone; printf '\0' > new; chmod 600 tool")
-    assert await agent.checkpoints.diff() == (
+    assert await agent.service.diff() == (
         "--- a/a\n+++ b/a\n@@ -1,2 +1,3 @@\n 1\n-2\n+diff --git a/0 b/0\n+3\n"
         "--- a/gone\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n"
         "--- /dev/null\n+++ b/new\nBinary files differ\n"
         "--- a/tool\n+++ b/tool\nMode -rw-r--r-- became -rw-------\n"
     )
-    plan = await agent.checkpoints.plan("undo")
+    plan = await agent.service.plan("undo")
     assert [(f.path, f.effect, f.added, f.removed) for f in plan.files] == [
         ("a", "restore", 1, 2),
         ("gone", "create", 1, 0),
@@ -140,13 +140,13 @@ async def test_the_users_file_in_a_folder_that_the_turn_made_and_replaced_comes_
 
 async def test_kept_files_and_one_saved_while_the_list_is_open_stay(agent, workspace):
     await agent.turn("mkdir d e; touch a b c d/1 d/2 e/1")
-    plan = await agent.checkpoints.plan("undo")
+    plan = await agent.service.plan("undo")
     plant(workspace, {"b": "mine"})
-    outcome = await agent.checkpoints.apply(plan, keep=["a", "d/"])
+    outcome = await agent.service.apply(plan, keep=["a", "d/"])
     assert sorted(picture(workspace)) == ["a", "b", "d", "d/1", "d/2"]
     assert (outcome.restored, outcome.left) == (("c", "e/1"), ("a", "b", "d/1", "d/2"))
     with pytest.raises(UserError, match="changed since that list"):
-        await agent.checkpoints.apply(plan)
+        await agent.service.apply(plan)
 
 
 async def test_redo_reverses_only_what_undo_did(agent, workspace):
@@ -185,7 +185,7 @@ async def test_the_real_filesystem_servers_changes_are_undone(agent, workspace):
             ("create_directory", {"path": f"{workspace}/d"}),
             ("move_file", {"source": f"{workspace}/b", "destination": f"{workspace}/d/é"}),
         ]:
-            async with agent.checkpoints.around(None):
+            async with agent.service.around(None):
                 await client.call_tool(tool, arguments)
     assert list(await agent.end()) == ["a", "b", "d/é"]
     await agent.undo()
@@ -240,7 +240,7 @@ async def test_overlapping_and_failing_calls_are_all_recorded(agent, workspace):
     started = asyncio.Event()
 
     async def stopped():
-        async with agent.checkpoints.around(None):
+        async with agent.service.around(None):
             plant(workspace, {"a": "1"})
             started.set()
             try:
@@ -264,10 +264,10 @@ async def test_overlapping_and_failing_calls_are_all_recorded(agent, workspace):
 async def test_the_model_is_told_once_also_of_another_instances_undo(agent, make_agent, workspace):
     await agent.turn("touch a")
     other = make_agent(workspace)
-    other.checkpoints.begin_turn("second", "")
+    other.service.begin_turn("second", "")
     await other.undo()
     told = ['The user undid the changes made for "tidy up" to: a.']
-    notes = [agent.checkpoints.take_notes(id) for id in ("talk", "talk", "second", "third")]
+    notes = [agent.service.take_notes(id) for id in ("talk", "talk", "second", "third")]
     assert notes == [told, [], told, []]
 
 
@@ -301,7 +301,7 @@ async def test_every_byte_of_the_users_stays_or_comes_back_with_redo(agent, work
     for _ in range(6):
         start, alone = picture(workspace), True
         for _ in range(chance.randint(1, 3)):
-            async with agent.checkpoints.around(None):
+            async with agent.service.around(None):
                 for _ in range(chance.randint(1, 3)):
                     edit(chance.choice(["agent", "agent", "user"]))
             if chance.random() < 0.3:

@@ -1,6 +1,6 @@
 """What a path in the workspace is at one moment, and how to find that out without following a link.
 
-Paths are relative to the workspace, with `/` between their parts. No version (None) means no such path.
+Paths are relative to the workspace, with `/` between their parts. A state of None means no such path.
 """
 
 import contextlib
@@ -27,6 +27,8 @@ GAPS = {
 
 
 class FileState(NamedTuple):
+    """The type, permissions and content of a path at one moment."""
+
     mode: int
     """The whole of `st_mode`: type and permissions."""
     data: str = ""
@@ -36,6 +38,8 @@ class FileState(NamedTuple):
 
 
 class Change(NamedTuple):
+    """A path's state before and after. None means that the path does not exist."""
+
     before: FileState | None
     after: FileState | None
 
@@ -72,7 +76,7 @@ def stamp_of(info: os.stat_result) -> str:
     return stamp(info.st_size, info.st_mtime_ns, info.st_ino)
 
 
-def load_version(stored: Any) -> FileState | None:
+def load_state(stored: Any) -> FileState | None:
     return None if stored is None else FileState(*stored)
 
 
@@ -102,10 +106,10 @@ def capture(workspace: Path, path: str, keep: Keep = blob_id, limit: int = SIZE_
         info = examine(workspace, path)
     except OSError:
         return FileState(0, "", "unreadable")
-    return info and read_version(workspace / path, info.st_mode, info.st_size, stamp_of(info), keep, limit)
+    return info and read_state(workspace / path, info.st_mode, info.st_size, stamp_of(info), keep, limit)
 
 
-def read_version(
+def read_state(
     path: Path, mode: int, size: int, stamped: str, keep: Keep, limit: int = SIZE_LIMIT
 ) -> FileState | None:
     if stat.S_ISDIR(mode):

@@ -8,6 +8,8 @@ Direction = Literal["undo", "redo"]
 
 @dataclass(frozen=True)
 class PlannedFile:
+    """What an undo or a redo would do to one path."""
+
     path: str
     """Relative to the workspace. A folder's ends in `/`."""
     effect: Literal["restore", "create", "delete"]
@@ -20,6 +22,8 @@ class PlannedFile:
 
 @dataclass(frozen=True)
 class UndoPlan:
+    """What undoing or redoing a turn would do, for the user to confirm."""
+
     direction: Direction
     label: str
     files: tuple[PlannedFile, ...]
@@ -33,6 +37,8 @@ class UndoPlan:
 
 @dataclass(frozen=True)
 class UndoOutcome:
+    """Which paths an undo or a redo restored, and which it left alone."""
+
     restored: tuple[str, ...]
     left: tuple[str, ...]
     """Kept on request, changed since, or failed. The notes give the causes of the last two."""

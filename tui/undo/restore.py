@@ -29,7 +29,7 @@ def matches(workspace: Path, path: str, version: FileState | None) -> bool:
     return info is not None and (info.st_mode, stamp_of(info)) == version[:2]
 
 
-def survey(workspace: Path, changes: Mapping[str, Change]) -> tuple[set[str], dict[str, str]]:
+def find_ready(workspace: Path, changes: Mapping[str, Change]) -> tuple[set[str], dict[str, str]]:
     """The paths that can go from `before` to `after`, and why others cannot. The rest are there already."""
     ready: set[str] = set()
     blocked: dict[str, str] = {}
@@ -54,6 +54,8 @@ def survey(workspace: Path, changes: Mapping[str, Change]) -> tuple[set[str], di
 
 
 class Restore:
+    """Writes a set of changes to the workspace, and records which were `done` and which `failed`."""
+
     def __init__(self, workspace: Path, read: Callable[[str], bytes]) -> None:
         self._workspace = workspace
         self._read = read
@@ -70,7 +72,7 @@ class Restore:
             for path, change in sorted(changes.items()):
                 # Where names ignore case, `A` seems to be there already until `a` is cleared away.
                 if path not in self.failed and (path in ready or not self._exists(path)):
-                    self._try(self._place, path, change)
+                    self._try(self._put, path, change)
                     if path not in self.failed and (path in ready or change.after):
                         self.done.add(path)
         finally:
@@ -102,7 +104,7 @@ class Restore:
             self._check(path, before)
             target.unlink()
 
-    def _place(self, path: str, change: Change) -> None:
+    def _put(self, path: str, change: Change) -> None:
         before, after = change
         if after is None:
             return

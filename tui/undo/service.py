@@ -18,7 +18,7 @@ from tui.core.messages import FileChange
 from tui.text.sanitize import one_line
 from tui.undo.plan import Direction, UndoOutcome, UndoPlan
 from tui.undo.snapshot.recorder import Recorder
-from tui.undo.undo_redo import Undo
+from tui.undo.undo_redo import UndoRedo
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ class UndoService:
         self._emit = emit
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="undo")
         self._loop: asyncio.AbstractEventLoop | None = None
-        self._recorder = Recorder(workspace, self._tell)
+        self._recorder = Recorder(workspace, self._notify)
         self._conversation = self._label = ""
         self._recording = False
         self._warned: set[tuple[str, str]] = set()
@@ -77,7 +77,7 @@ class UndoService:
 
     def take_notes(self, conversation_id: str) -> list[str]:
         """What the model has not been told of undo and redo yet. Blocks."""
-        order = self._recorder.vault.order
+        order = self._recorder.store.order
         notes: list[str] = []
         # If the notes cannot be struck off, telling the model twice is better than failing its turn.
         with contextlib.suppress(UserError):
@@ -94,16 +94,16 @@ class UndoService:
                 text = f"{failure}: {_cause(error)}."
                 if (self._label, text) not in self._warned:
                     self._warned.add((self._label, text))
-                    self._tell(Notice(text, "warning"))
+                    self._notify(Notice(text, "warning"))
                 return None
 
         return await self._run(attempt)
 
-    async def _use(self, purpose: str, work: Callable[[Undo], T]) -> T:
+    async def _use(self, purpose: str, work: Callable[[UndoRedo], T]) -> T:
         def use() -> T:
             with self._recorder.locked():
                 self._recorder.recover()
-                return work(Undo(self._recorder.vault))
+                return work(UndoRedo(self._recorder.store))
 
         try:
             return await self._run(use)
@@ -123,7 +123,7 @@ class UndoService:
         future.add_done_callback(lambda _: future.cancelled() or future.exception())
         return await asyncio.shield(future)
 
-    def _tell(self, event: Event) -> None:
+    def _notify(self, event: Event) -> None:
         if self._loop:
             with contextlib.suppress(RuntimeError):  # the loop has closed, and nobody is left to tell
                 self._loop.call_soon_threadsafe(self._emit, event)

@@ -1,4 +1,4 @@
-"""Undo and redo: choosing the turn, planning, restoring, and leaving word for the model. Needs the lock."""
+"""Undo and redo: choosing the turn, planning, restoring, and leaving a note for the model. Needs the lock."""
 
 import contextlib
 from collections.abc import Collection
@@ -8,7 +8,7 @@ from tui.text.sanitize import encodable
 from tui.undo import summary
 from tui.undo.file_state import Change, FileState, capture, is_folder, parents
 from tui.undo.plan import Direction, PlannedFile, UndoOutcome, UndoPlan
-from tui.undo.restore import CHANGED, NOT_EMPTY, SAVE_LIMIT, Restore, matches, survey
+from tui.undo.restore import CHANGED, NOT_EMPTY, SAVE_LIMIT, Restore, find_ready, matches
 from tui.undo.snapshot import user_git
 from tui.undo.storage import blobs
 from tui.undo.storage.store import SnapshotStore
@@ -19,27 +19,29 @@ _MOST_NOTES = 10
 _NOT_SAVED = f"not readable or over {SAVE_LIMIT >> 20} MB, so redo could not return it"
 
 
-class Undo:
-    def __init__(self, vault: SnapshotStore) -> None:
-        self._vault = vault
-        self._workspace = vault.workspace
+class UndoRedo:
+    """Plans and carries out the undo or redo of the latest turn. Blocking."""
+
+    def __init__(self, store: SnapshotStore) -> None:
+        self._store = store
+        self._workspace = store.workspace
 
     def diff(self) -> str:
         if not (id := self._next("undo")):
             return ""
-        with self._vault.open_turn(id) as turn:
-            return summary.diff(self._vault.git, turn)
+        with self._store.open_turn(id) as turn:
+            return summary.diff(self._store.git, turn)
 
     def plan(self, direction: Direction) -> UndoPlan:
-        running = bool(self._vault.unfinished()[0])
+        running = bool(self._store.unfinished()[0])
         if not (id := self._next(direction)):
             raise UserError(f"Nothing to {direction}{' while the turn is running' if running else ''}.")
-        with self._vault.open_turn(id) as turn:
+        with self._store.open_turn(id) as turn:
             changes = _changes(turn, direction)
-        ready, blocked = survey(self._workspace, changes)
+        ready, blocked = find_ready(self._workspace, changes)
         listed = _listed(changes, ready | blocked.keys())
         files = []
-        for (path, change), lines in zip(listed, summary.count_lines(self._vault.git, listed), strict=True):
+        for (path, change), lines in zip(listed, summary.count_lines(self._store.git, listed), strict=True):
             name = summary.shown_as(path, change)
             files.append(PlannedFile(name, change.effect, *lines, conflict=path in blocked))
         notes = self._limits(turn) if direction == "undo" else []
@@ -51,7 +53,7 @@ class Undo:
         """`conversation` is told of it, as well as the one that the turn belongs to."""
         if self._next(plan.direction) != plan.turn:
             raise UserError(f"The turns have changed since that list was made. Run {plan.direction} again.")
-        with self._vault.open_turn(plan.turn) as turn:
+        with self._store.open_turn(plan.turn) as turn:
             changes = _changes(turn, plan.direction)
             asked = {path.rstrip("/") for path in keep}
             kept = {path for path in changes if path in asked or not asked.isdisjoint(parents(path))}
@@ -72,7 +74,7 @@ class Undo:
             notes.append(f"To try again once you have taken your own changes out, {again}.")
         if restored:
             try:
-                self._leave_word({turn.conversation, conversation} - {""}, plan, restored, left)
+                self._note_for_model({turn.conversation, conversation} - {""}, plan, restored, left)
             except UserError as problem:
                 notes.append(f"The model will not be told of this. {problem}")
         return UndoOutcome(restored, left, tuple(notes), failed)
@@ -84,7 +86,7 @@ class Undo:
         conflicts = {file.path.rstrip("/") for file in plan.files if file.conflict}
         unsaved = self._save_large(turn, kept | conflicts) if undoing else {}
         changes = {path: c for path, c in _changes(turn, plan.direction).items() if path not in kept}
-        ready, blocked = survey(self._workspace, changes)
+        ready, blocked = find_ready(self._workspace, changes)
         blocked = dict.fromkeys(conflicts & ready, CHANGED) | blocked | unsaved
         ready -= blocked.keys()
 
@@ -92,9 +94,9 @@ class Undo:
         # the opposite command finds each file at one of its two versions and makes the turn whole again.
         turn.record_undone(turn.undone | ready)
         source, target = _STACKS[plan.direction]
-        with self._vault.order.edit() as order:
+        with self._store.order.edit() as order:
             order.setdefault(target, []).append(order[source].pop())
-        with blobs.reading(self._vault.git) as read:
+        with blobs.reading(self._store.git) as read:
             restore = Restore(self._workspace, read)
             restore.run({path: change for path, change in changes.items() if path not in blocked}, ready)
         with contextlib.suppress(OSError):  # the files are restored, and these only refine the records
@@ -103,11 +105,11 @@ class Undo:
             owed = {p for p, (_, after) in turn.changes.items() if p in stuck and after and after.data}
             turn.record_undone(turn.undone | restore.done if undoing else turn.undone & owed)
             if blobs.MISSING in restore.failed.values():
-                self._vault.index.rewrite({})  # the next snapshot then stores every file again
+                self._store.index.rewrite({})  # the next snapshot then stores every file again
         return restore, blocked
 
     def _next(self, direction: Direction) -> str:
-        stack: list[str] = self._vault.order.read().get(_STACKS[direction][0], [])
+        stack: list[str] = self._store.order.read().get(_STACKS[direction][0], [])
         return stack[-1] if stack else ""
 
     def _limits(self, turn: TurnLog) -> list[str]:
@@ -124,7 +126,7 @@ class Undo:
         """Store the files that undo would replace and no snapshot holds. Says why any could not be."""
         saved: dict[str, FileState] = {}
         unsaved = {}
-        with blobs.writing(self._vault.git) as keep:
+        with blobs.writing(self._store.git) as keep:
             for path, (_, after) in turn.changes.items():
                 if path not in spared and after and after.gap and matches(self._workspace, path, after):
                     version = capture(self._workspace, path, keep, SAVE_LIMIT)
@@ -136,14 +138,14 @@ class Undo:
             turn.record_saved(saved)
         return unsaved
 
-    def _leave_word(
+    def _note_for_model(
         self, conversations: set[str], plan: UndoPlan, restored: Collection[str], left: Collection[str]
     ) -> None:
         verb = "undid" if plan.direction == "undo" else "redid"
         text = f'The user {verb} the changes made for "{plan.label}" to: {summary.some(restored, 10)}.'
         if left:
             text += f" Left as they were: {summary.some(left)}."
-        with self._vault.order.edit() as order:
+        with self._store.order.edit() as order:
             notes = order.setdefault("notes", {})
             for id in conversations:
                 notes[id] = [*notes.get(id, []), text][-_MOST_NOTES:]

@@ -22,27 +22,29 @@ from tui.undo.snapshot.scan import WorkspaceScan
 from tui.undo.storage import blobs
 from tui.undo.storage.index import Tree
 from tui.undo.storage.store import SnapshotStore
-from tui.undo.storage.turn_log import Baseline, Damaged, TurnLog
+from tui.undo.storage.turn_log import Baseline, DamagedTurn, TurnLog
 
 _FILES_PER_REPORT = 500
 
 
-class Stopped(Exception):
+class SnapshotCancelled(Exception):
     """The call that the snapshot was for has been cancelled."""
 
 
 class Recorder:
-    def __init__(self, workspace: Path, tell: Callable[[Event], None]) -> None:
-        self.vault = SnapshotStore(workspace)
+    """Takes snapshots before and after calls, and writes the differences to the turn's log."""
+
+    def __init__(self, workspace: Path, notify: Callable[[Event], None]) -> None:
+        self.store = SnapshotStore(workspace)
         self._workspace = workspace
-        self._tell = tell
+        self._notify = notify
         self._turn: TurnLog | None = None
         self._before: Tree = {}
         self._calls: dict[threading.Event, set[str] | None] = {}
         self._written: set[str] = set()
         """Paths that file tools wrote. They stay covered, ignored or not."""
         self._starts_turn = True
-        self._said: set[str] = set()
+        self._warned: set[str] = set()
         self._activity = ""
 
     @property
@@ -58,7 +60,7 @@ class Recorder:
         with self.locked(call):
             if self._turn is None:
                 self.recover(call)
-                self._turn = self.vault.start_turn(*names)
+                self._turn = self.store.start_turn(*names)
             self._before = self._step(self._turn, self._before, list(calls.values()), call)
         self._calls = calls
         self._written |= calls[call] or set()
@@ -76,37 +78,37 @@ class Recorder:
             return ()
         # Should any of this fail, the turn is left as a crash leaves it, and is recovered later.
         with contextlib.closing(turn.journal), self.locked():
-            if turn.watch != Baseline():
+            if turn.baseline != Baseline():
                 self._step(turn, before, [])
                 self._starts_turn = True
-            self.vault.finish_turn(turn)
+            self.store.finish_turn(turn)
             for text in [*turn.notes, *summary.gaps(turn, routine=False)]:
-                self._tell(Notice(text, "warning"))
-            return summary.summary(self.vault.git, turn)
+                self._notify(Notice(text, "warning"))
+            return summary.summary(self.store.git, turn)
 
     def prune(self) -> None:
         with self.locked():
-            if self.vault.needs_pruning():
+            if self.store.needs_pruning():
                 self.show_activity("Pruning old snapshots")
-                self.vault.prune()
+                self.store.prune()
 
     def recover(self, stop: threading.Event | None = None) -> None:
         """Finish the turns that a crash ended. Needs the lock."""
-        for id in self.vault.unfinished()[1]:
-            with contextlib.suppress(Damaged), self.vault.open_turn(id) as turn:
-                if turn.watch != Baseline():
-                    self.vault.index.catch_up()
-                    before = turn.watch.place and self.vault.index.tree_at(turn.watch.place)
+        for id in self.store.unfinished()[1]:
+            with contextlib.suppress(DamagedTurn), self.store.open_turn(id) as turn:
+                if turn.baseline != Baseline():
+                    self.store.index.catch_up()
+                    before = turn.baseline.position and self.store.index.tree_at(turn.baseline.position)
                     self._step(turn, before or {}, [], stop, note=summary.CUT_SHORT)
-                self.vault.finish_turn(turn)
+                self.store.finish_turn(turn)
 
     def locked(self, stop: threading.Event | None = None) -> contextlib.AbstractContextManager[None]:
         def waiting() -> None:
             if stop and stop.is_set():
-                raise Stopped
+                raise SnapshotCancelled
             self.show_activity("Waiting for another gbs-tui's snapshot")
 
-        return self.vault.locked(waiting)
+        return self.store.locked(waiting)
 
     def _step(
         self,
@@ -116,16 +118,16 @@ class Recorder:
         stop: threading.Event | None = None,
         note: str = "",
     ) -> Tree:
-        """Record what changed under the turn's watch, and set a new one for the calls now running."""
-        old, index = turn.watch, self.vault.index
+        """Record what changed since the turn's baseline, and set a new one for the calls now running."""
+        old, index = turn.baseline, self.store.index
         anything = None in calls
         whole = anything and self._can_scan()
         wanted = {path for paths in calls for path in paths or ()}
         tree: Tree = {}
-        with blobs.writing(self.vault.git) as keep:
+        with blobs.writing(self.store.git) as keep:
             if before or whole:
                 index.catch_up()
-                with user_git.Ignores(self.vault.git) as ignores:
+                with user_git.Ignores(self.store.git) as ignores:
                     starts = self._starts_turn and not before
                     report = partial(self._report_progress, stop)
                     scan = WorkspaceScan(
@@ -151,25 +153,25 @@ class Recorder:
         moved = (path for path, head in old.heads.items() if heads.get(path, head) != head)
         notes = list(map(summary.head_moved, moved))
         files = {path: files[path] for path in wanted}
-        watch = Baseline(index.place if whole else None, files, heads if anything else {})
-        turn.record(changes, [*notes, note] if note else notes, watch, heads.get(""))
+        baseline = Baseline(index.position if whole else None, files, heads if anything else {})
+        turn.record(changes, [*notes, note] if note else notes, baseline, heads.get(""))
 
         if whole and not before:
             self._starts_turn = False
             if text := summary.left_out(tree):
-                self._say_once(text)
+                self._warn_once(text)
         return tree if whole else {}
 
     def _report_progress(self, stop: threading.Event | None, files_read: int) -> None:
         if stop and stop.is_set():
-            raise Stopped
+            raise SnapshotCancelled
         if files_read and not files_read % _FILES_PER_REPORT:
             self.show_activity(f"Taking a snapshot for undo: {files_read:,} files")
 
     def _can_scan(self) -> bool:
         if not holds_home(self._workspace):
             return True
-        self._say_once(
+        self._warn_once(
             "The workspace is your home folder or above it, which is too much to snapshot. Undo covers the "
             "files that file tools write, but not what commands and MCP servers do to others. "
             "Start in a project's folder to cover those too."
@@ -185,15 +187,15 @@ class Recorder:
                 relative = real.relative_to(self._workspace).as_posix()
                 found.update(parents(relative), [relative])
             else:
-                self._say_once(f"Undo does not cover {abbreviate(real)}: it is outside the workspace.")
+                self._warn_once(f"Undo does not cover {abbreviate(real)}: it is outside the workspace.")
         return found
 
-    def _say_once(self, text: str) -> None:
-        if text not in self._said:
-            self._said.add(text)
-            self._tell(Notice(text, "warning"))
+    def _warn_once(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            self._notify(Notice(text, "warning"))
 
     def show_activity(self, activity: str) -> None:
         if activity != self._activity:
             self._activity = activity
-            self._tell(Activity(activity))
+            self._notify(Activity(activity))

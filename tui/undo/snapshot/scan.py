@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tui.system.app_dirs import data_folder
-from tui.undo.file_state import SIZE_LIMIT, FileState, Keep, join, read_version, stamp
+from tui.undo.file_state import SIZE_LIMIT, FileState, Keep, join, read_state, stamp
 from tui.undo.snapshot import user_git
 from tui.undo.snapshot.user_git import Ignores
 from tui.undo.storage.index import Folder, Mark, Tree
@@ -43,23 +43,25 @@ class _Rules(NamedTuple):
 
 
 class WorkspaceScan:
+    """One walk over the workspace, which gives a snapshot and stores the content that is new."""
+
     def __init__(
         self,
         workspace: Path,
         known: Tree,
         keep: Keep,
         ignores: Ignores,
-        pulse: Callable[[int], None],
+        on_progress: Callable[[int], None],
         *,
         starts_turn: bool,
     ) -> None:
-        """`pulse` is called often, with the number of files read so far. It may raise to stop the scan."""
+        """`on_progress` is called often, with the number of files read. Raising stops the scan."""
         self._workspace = workspace
         self._root = str(workspace)
         self._known = known
         self._keep = keep
         self._ignores = ignores
-        self._pulse = pulse
+        self._on_progress = on_progress
         self._starts_turn = starts_turn
         self._started = time.time_ns()
         self._paths_left = MOST_PATHS - sum(len(folder.marks) for folder in known.values())
@@ -76,7 +78,7 @@ class WorkspaceScan:
         turns: list[tuple[float, str]] = []
         costs: Counter[str] = Counter()
         while known or turns:
-            self._pulse(self._read)
+            self._on_progress(self._read)
             if known:
                 path, mark, rules = known.pop()
                 folder, rules = self._visit(path, mark, rules)
@@ -183,8 +185,8 @@ class WorkspaceScan:
                 return FileState(mode, stamped, "skipped")
             self._bytes_left -= size
             self._read += 1
-            self._pulse(self._read)
-        return read_version(location / name, mode, size, stamped, self._keep)
+            self._on_progress(self._read)
+        return read_state(location / name, mode, size, stamped, self._keep)
 
     def _trusted(self, mark: Mark) -> Mark | None:
         """No mark, if a further change could fall in the same tick of the file system's clock."""

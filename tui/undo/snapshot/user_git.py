@@ -13,7 +13,7 @@ from pathlib import Path
 from tui.core.errors import UserError
 from tui.system.files import read_bytes
 from tui.undo.file_state import parents, stamp_of
-from tui.undo.storage.git import Git, Process
+from tui.undo.storage.git import Git, GitProcess
 
 # A question that fits a pipe's buffer is written whole, even while git waits for us to read its answers.
 _QUESTION_BYTES = 4000
@@ -61,7 +61,7 @@ class Ignores(contextlib.ExitStack):
     def __init__(self, git: Git) -> None:
         super().__init__()
         self._git = git
-        self._checkers: dict[Path, Process] = {}
+        self._checkers: dict[Path, GitProcess] = {}
         self._tracked: dict[Path, set[str]] = {}
 
     def among(self, top: Path, folder: Path, names: Sequence[str]) -> set[str]:
@@ -81,7 +81,7 @@ class Ignores(contextlib.ExitStack):
                 batch, question = [], b""
         return {name for name in matched if prefix + name not in self._tracked_in(top)}
 
-    def _checker(self, top: Path) -> Process:
+    def _checker(self, top: Path) -> GitProcess:
         if top not in self._checkers:
             if len(self._checkers) >= _MOST_PROCESSES:
                 self.close()

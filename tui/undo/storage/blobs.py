@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 from tui.core.errors import UserError
 from tui.undo.file_state import Keep, blob_id
-from tui.undo.storage.git import Git, Process
+from tui.undo.storage.git import Git, GitProcess
 
 MISSING = "its stored content is missing or damaged"
 
@@ -18,7 +18,7 @@ Pair = tuple[str, str]
 @contextlib.contextmanager
 def writing(git: Git) -> Iterator[Keep]:
     """Gives a function that stores content. What it took is safe once the block has ended."""
-    process: Process | None = None
+    process: GitProcess | None = None
     with contextlib.ExitStack() as stack:
 
         def keep(content: bytes) -> str:

@@ -16,7 +16,7 @@ from tui.text.sanitize import one_line
 _INHERITED = ("PATH", "SYSTEMROOT", "DEVELOPER_DIR", "LD_LIBRARY_PATH", "TMPDIR")
 
 
-class Process:
+class GitProcess:
     """A running git, spoken to through pipes. Its faults are raised as UserError."""
 
     def __init__(self, child: subprocess.Popen[bytes]) -> None:
@@ -66,6 +66,8 @@ class Process:
 
 
 class Git:
+    """The private git directory that holds file contents, and the way to run git on it."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -93,7 +95,7 @@ class Git:
         work_tree: Path | None = None,
         variables: Mapping[str, str] = {},
         quiet: bool = False,
-    ) -> Iterator[Process]:
+    ) -> Iterator[GitProcess]:
         """Its complaints are read only once it ends. One that may warn without limit must be `quiet`."""
         environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
             "HOME": str(self.folder),
@@ -115,7 +117,7 @@ class Git:
             start_new_session=True,  # so that Ctrl+C does not spoil the snapshot of a stopped call
         )
         try:
-            yield Process(child)
+            yield GitProcess(child)
         finally:
             child.kill()
             for pipe in filter(None, (child.stdin, child.stdout, child.stderr)):

@@ -1,6 +1,6 @@
 """The workspace as it was last seen, kept on disk as a log of differences that all instances share.
 
-It spares a snapshot the reading of unchanged files. A place in the log also names a whole snapshot,
+It spares a snapshot the reading of unchanged files. A position in the log also names a whole snapshot,
 which is how a call that was cut short by a crash finds its "before". Use it under the store's lock.
 """
 
@@ -50,11 +50,13 @@ Tree = dict[str, Folder]
 """Folders by path. The workspace itself is ""."""
 
 
-class Index:
+class SnapshotIndex:
+    """The latest snapshot, and the log on disk from which earlier ones can be rebuilt."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.tree: Tree = {}
-        self.place: IndexPosition = ("", 0)
+        self.position: IndexPosition = ("", 0)
 
     def catch_up(self) -> None:
         """Take in what other instances have added. A log that is missing or damaged starts afresh."""
@@ -63,36 +65,36 @@ class Index:
         except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
             self.rewrite({})
 
-    def tree_at(self, place: IndexPosition) -> Tree | None:
-        if place[0] != self.place[0] or place[1] > self.place[1]:
+    def tree_at(self, position: IndexPosition) -> Tree | None:
+        if position[0] != self.position[0] or position[1] > self.position[1]:
             return None
         with self.path.open("rb") as file:
-            return _replay({}, file.read(place[1]).split(b"\n")[1:-1])
+            return _replay({}, file.read(position[1]).split(b"\n")[1:-1])
 
     def save(self, tree: Tree) -> None:
         if lines := [encode_line(record) for record in _differences(self.tree, tree)]:
             with contextlib.closing(Journal(self.path)) as journal:
-                journal.size = self.place[1]
+                journal.size = self.position[1]
                 journal.append(lines)
-                self.place = (self.place[0], journal.size)
+                self.position = (self.position[0], journal.size)
         self.tree = tree
 
     def rewrite(self, tree: Tree) -> None:
-        """Start a new log. Places in the old one mean nothing from now on."""
+        """Start a new log. Positions in the old one mean nothing from now on."""
         id = os.urandom(8).hex()
         data = b"".join(map(encode_line, [{"version": VERSION, "id": id}, *_differences({}, tree)]))
         write_atomically(self.path, data, new_mode=0o600)
-        self.tree, self.place = tree, (id, len(data))
+        self.tree, self.position = tree, (id, len(data))
 
     def _read(self) -> None:
         with self.path.open("rb") as file:
             first = file.readline()
         id = read_header(self.path, first)["id"]
-        tree, size = (self.tree, self.place[1]) if id == self.place[0] else ({}, len(first))
+        tree, size = (self.tree, self.position[1]) if id == self.position[0] else ({}, len(first))
         with contextlib.closing(Journal(self.path)) as journal:
             journal.size = size
             lines = journal.read()
-        self.tree, self.place = _replay(tree, lines) if lines else tree, (id, journal.size)
+        self.tree, self.position = _replay(tree, lines) if lines else tree, (id, journal.size)
 
 
 def _differences(old: Tree, new: Tree) -> Iterator[Json]:

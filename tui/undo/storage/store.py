@@ -11,8 +11,8 @@ from tui.system.jsonl import Journal
 from tui.system.state_file import StateFile
 from tui.undo.storage import blobs
 from tui.undo.storage.git import Git
-from tui.undo.storage.index import Index
-from tui.undo.storage.turn_log import Damaged, TurnLog
+from tui.undo.storage.index import SnapshotIndex
+from tui.undo.storage.turn_log import DamagedTurn, TurnLog
 
 TURNS_KEPT = 100
 DAYS_KEPT = 30
@@ -22,13 +22,15 @@ _SLACK = 1.2
 
 
 class SnapshotStore:
+    """A workspace's undo folder: file contents, the snapshot index, and the turns' logs."""
+
     def __init__(self, workspace: Path) -> None:
         self.workspace = workspace
         self.folder = workspace_folder(workspace) / "undo"
         self.order = StateFile(self.folder / "order.json")
         """The ids of the turns that are `done` and `undone`, latest last, and `notes` by conversation."""
         self.git = Git(self.folder / "git")
-        self.index = Index(self.folder / "index.jsonl")
+        self.index = SnapshotIndex(self.folder / "index.jsonl")
 
     @contextlib.contextmanager
     def locked(self, waiting: Callable[[], None]) -> Iterator[None]:
@@ -61,13 +63,13 @@ class SnapshotStore:
 
     @contextlib.contextmanager
     def open_turn(self, id: str) -> Iterator[TurnLog]:
-        """Raises Damaged, once: such a turn is forgotten, so that the ones before it can be reached."""
+        """Raises DamagedTurn, once: such a turn is forgotten, so that the ones before it can be reached."""
         try:
             if not self._path(id).is_file():
-                raise Damaged(self._path(id))
+                raise DamagedTurn(self._path(id))
             with contextlib.closing(Journal(self._path(id))) as journal:
                 yield TurnLog.read(journal)
-        except Damaged:
+        except DamagedTurn:
             self._forget({id})
             raise
 
@@ -90,7 +92,7 @@ class SnapshotStore:
         self.index.catch_up()
         needed = [v for folder in self.index.tree.values() for v in folder.versions.values()]
         for id in self._finished():
-            with contextlib.suppress(Damaged), self.open_turn(id) as turn:
+            with contextlib.suppress(DamagedTurn), self.open_turn(id) as turn:
                 needed += [v for runs in turn.runs.values() for change in runs for v in change if v]
         # First, so that no crash can leave the index naming content that is gone.
         self.index.rewrite(self.index.tree)

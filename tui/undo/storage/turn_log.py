@@ -7,32 +7,34 @@ from pathlib import Path
 from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.system.jsonl import VERSION, Journal, encode_line, read_header
-from tui.undo.file_state import Change, FileState, is_folder, load_version, parents
+from tui.undo.file_state import Change, FileState, is_folder, load_state, parents
 from tui.undo.storage.index import IndexPosition
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """The "before" of the calls that are running."""
+    """The state of the files before the calls that are now running."""
 
-    place: IndexPosition | None = None
-    """Of a snapshot of the whole workspace."""
+    position: IndexPosition | None = None
+    """Where the index holds the snapshot, if one of the whole workspace was taken."""
     files: dict[str, FileState | None] = field(default_factory=dict)
     heads: dict[str, str] = field(default_factory=dict)
 
 
 class TurnLog:
+    """The changes that one turn made to files, backed by an append-only file."""
+
     def __init__(self, journal: Journal, conversation: str, label: str) -> None:
         self.journal = journal
         self.id = journal.path.stem
         self.conversation = conversation
         self.label = label
         self.runs: dict[str, list[Change]] = {}
-        """Each path's changes. Calls that follow on make one, and the user's edit starts another."""
+        """Changes by path. Consecutive agent edits are merged; a user edit in between starts a new change."""
         self.notes: list[str] = []
         self.undone: set[str] = set()
         """The paths that undo put back. Redo touches no others, such as one the user put back by hand."""
-        self.watch = Baseline()
+        self.baseline = Baseline()
         self.head: str | None = None
         """What HEAD was after the last call."""
         self._folders: dict[str, FileState] = {}
@@ -44,15 +46,15 @@ class TurnLog:
 
     @classmethod
     def read(cls, journal: Journal) -> "TurnLog":
-        """Raises Damaged."""
+        """Raises DamagedTurn."""
         try:
             first, *lines = journal.read()
             header = read_header(journal.path, first)
             turn = cls(journal, header["conversation"], header["label"])
             for line in lines:
-                turn._absorb(json.loads(line))
+                turn._apply(json.loads(line))
         except (ValueError, KeyError, TypeError, AttributeError):
-            raise Damaged(journal.path) from None
+            raise DamagedTurn(journal.path) from None
         return turn
 
     @property
@@ -65,8 +67,11 @@ class TurnLog:
                 last[folder] = Change(self._folders[folder], last[folder].after)
         return {path: change for path, change in last.items() if change.before != change.after}
 
-    def record(self, changes: dict[str, Change], notes: list[str], watch: Baseline, head: str | None) -> None:
-        self._add({"changes": changes, "notes": notes, "watch": vars(watch), "head": head})
+    def record(
+        self, changes: dict[str, Change], notes: list[str], baseline: Baseline, head: str | None
+    ) -> None:
+        stored = {"place": baseline.position, "files": baseline.files, "heads": baseline.heads}
+        self._add({"changes": changes, "notes": notes, "watch": stored, "head": head})
 
     def record_saved(self, versions: dict[str, FileState]) -> None:
         """Undo has stored files that the turn left too large for a snapshot."""
@@ -78,18 +83,18 @@ class TurnLog:
 
     def _add(self, record: Json) -> None:
         self.journal.append([encode_line(record)])
-        self._absorb(record)
+        self._apply(record)
 
-    def _absorb(self, record: Json) -> None:
+    def _apply(self, record: Json) -> None:
         if "undone" in record:
             self.undone = set(record["undone"])
             return
         if "saved" in record:
             for path, version in record["saved"].items():
-                self.runs[path][-1] = self.runs[path][-1]._replace(after=load_version(version))
+                self.runs[path][-1] = self.runs[path][-1]._replace(after=load_state(version))
             return
         for path, versions in record["changes"].items():
-            before, after = map(load_version, versions)
+            before, after = map(load_state, versions)
             if before and is_folder(before) and not before.gap:
                 self._folders[path] = before
             runs = self.runs.setdefault(path, [])
@@ -97,11 +102,13 @@ class TurnLog:
                 before = runs.pop().before
             runs.append(Change(before, after))
         self.notes += [note for note in record["notes"] if note not in self.notes]
-        watch, self.head = record["watch"], record["head"]
-        files = {path: load_version(version) for path, version in watch["files"].items()}
-        self.watch = Baseline(watch["place"] and tuple(watch["place"]), files, watch["heads"])
+        baseline, self.head = record["watch"], record["head"]
+        files = {path: load_state(version) for path, version in baseline["files"].items()}
+        self.baseline = Baseline(baseline["place"] and tuple(baseline["place"]), files, baseline["heads"])
 
 
-class Damaged(UserError):
+class DamagedTurn(UserError):
+    """A turn's log is missing or cannot be read."""
+
     def __init__(self, path: Path) -> None:
         super().__init__(f"{path} is missing or damaged, so that turn cannot be undone or redone")
