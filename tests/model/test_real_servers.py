@@ -97,7 +97,7 @@ async def test_the_engine_is_detected_locked_and_reuses_the_prefix(weights, conn
     processes = engines()
     (listening,) = [c.laddr for p in processes for c in p.net_connections() if c.status == "LISTEN"]
     assert listening.ip == "127.0.0.1"
-    assert model._link.engine.api_key not in str([(p.cmdline(), p.environ()) for p in processes])
+    assert model._connection.engine.api_key not in str([(p.cmdline(), p.environ()) for p in processes])
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with pytest.raises(urllib.error.HTTPError, match="401"):
         opener.open(f"http://127.0.0.1:{listening.port}/v1/chat/completions", b"{}")

@@ -18,15 +18,15 @@ from tui.model.request.body import build_body, system_text, tool_list
 from tui.model.request.sampling import sampling
 from tui.model.request.server_quirks import ServerQuirks
 from tui.model.request.text_tools import poses_as_result
-from tui.model.response.stream import exchange
+from tui.model.response.stream import stream_reply
 from tui.model.servers import ollama
 from tui.model.servers.identify import (
     UNKNOWN_WINDOW,
     UNLOADED_WINDOW,
-    Kind,
+    ServerKind,
     ServerProfile,
+    identify_server,
     list_entries,
-    survey,
 )
 from tui.model.servers.model_size import SMALL, parameters_in
 from tui.text.sanitize import one_line
@@ -35,9 +35,9 @@ if TYPE_CHECKING:
     from tui.model.http.client import Client
 
 SMALL_WINDOW = 8192
-_SURVEYS = 3  # a server that never lists its models must not slow every turn
+_DETECTION_TRIES = 3  # a server that never lists its models must not slow every turn
 _INVENTED_RESULT = "The model wrote this “tool response” itself, so it may be made up."
-_THOUGHT_FIELDS: dict[Kind, tuple[str, ...]] = {
+_THOUGHT_FIELDS: dict[ServerKind, tuple[str, ...]] = {
     "ollama": ("reasoning",),
     "llama.cpp": ("reasoning_content",),
     "built-in": ("reasoning_content",),
@@ -48,51 +48,53 @@ _THOUGHT_FIELDS: dict[Kind, tuple[str, ...]] = {
 
 
 class ChatModel:
+    """One model on a server. It detects what the server supports, streams replies and retries."""
+
     def __init__(
-        self, settings: Settings, name: str | None = None, *, link: ServerConnection | None = None
+        self, settings: Settings, name: str | None = None, *, connection: ServerConnection | None = None
     ) -> None:
         self._settings = settings
-        self._link = link or ServerConnection(settings)
-        self._owns_link = link is None
-        self.name = self._link.engine.name if self._link.engine else name or settings.model or ""
-        self._dialect = ServerQuirks("text" if settings.tool_protocol == "text" else "native")
-        self._survey = ServerProfile()
-        self._ollama = ollama.Description()
+        self._connection = connection or ServerConnection(settings)
+        self._owns_connection = connection is None
+        self.name = self._connection.engine.name if self._connection.engine else name or settings.model or ""
+        self._quirks = ServerQuirks("text" if settings.tool_protocol == "text" else "native")
+        self._profile = ServerProfile()
+        self._ollama = ollama.OllamaModel()
         self._reported_window = 0
         self._corrected_window = 0
-        self._surveys_left = _SURVEYS
+        self._detections_left = _DETECTION_TRIES
         self._siblings: dict[str, ChatModel] = {}
         self._lock = asyncio.Lock()
 
     @property
-    def server(self) -> Kind:
-        return "built-in" if self._link.engine else self._survey.kind
+    def server(self) -> ServerKind:
+        return "built-in" if self._connection.engine else self._profile.kind
 
     @property
     def protocol(self) -> Literal["native", "text"]:
-        return self._dialect.protocol
+        return self._quirks.protocol
 
     @property
     def window(self) -> int:
         # The engine was started with the setting, and reports what it could make of it.
-        chosen = None if self._link.engine and self._reported_window else self._settings.context_window
+        chosen = None if self._connection.engine and self._reported_window else self._settings.context_window
         assumed = UNLOADED_WINDOW if self.server in ("ollama", "lm-studio") else UNKNOWN_WINDOW
         return self._corrected_window or chosen or self._reported_window or assumed
 
     @property
     def constrains(self) -> bool:
         able = self.server in ("llama.cpp", "built-in", "ollama", "vllm", "lm-studio")
-        return able and not self._ollama.hosted and "response_format" not in self._dialect.refused
+        return able and not self._ollama.hosted and "response_format" not in self._quirks.refused
 
     @property
     def small(self) -> bool:
-        size = self._ollama.parameters or self._survey.parameters(self.name) or parameters_in(self.name)
+        size = self._ollama.parameters or self._profile.parameters(self.name) or parameters_in(self.name)
         return self.server == "built-in" or 0 < size < SMALL
 
     @property
     def rereads_reasoning(self) -> bool:
         # In the text protocol a result is a user's message, before which templates drop all reasoning.
-        return bool(self._dialect.thought_fields) and self.protocol == "native"
+        return bool(self._quirks.thought_fields) and self.protocol == "native"
 
     @property
     def window_known(self) -> bool:
@@ -108,14 +110,14 @@ class ChatModel:
         return not self._settings.context_window and self.window < self.largest_window
 
     def preamble(self, system: str, tools: tuple[ToolSpec, ...]) -> str:
-        listed = tool_list(tools, self._dialect)
-        return system_text(system, tools, self._dialect) + (f"\n{written(listed)}" if listed else "")
+        listed = tool_list(tools, self._quirks)
+        return system_text(system, tools, self._quirks) + (f"\n{written(listed)}" if listed else "")
 
     def sibling(self, name: str | None) -> "ChatModel":
         """Another model of the same server. It needs no closing of its own."""
         name = name or self.name
         if name not in self._siblings:
-            self._siblings[name] = ChatModel(self._settings, name, link=self._link)
+            self._siblings[name] = ChatModel(self._settings, name, connection=self._connection)
         return self._siblings[name]
 
     def set_reasoning(self, effort: Effort | None) -> None:
@@ -124,55 +126,55 @@ class ChatModel:
             sibling.set_reasoning(effort)
 
     async def close(self) -> None:
-        if self._owns_link:
-            await self._link.close()
+        if self._owns_connection:
+            await self._connection.close()
 
     async def prepare(self, emit: Emit) -> None:
         async with self._lock:
             backoff, knew = self._backoff(emit), self.window_known
             while True:
-                client = await self._link.client(emit)
-                if not self._surveys_left:
+                client = await self._connection.client(emit)
+                if not self._detections_left:
                     return
                 try:
                     settled = await self._detect(client, emit)
                     break
-                except RequestFailure as fault:
-                    await self._recover(fault, client, backoff)
+                except RequestFailure as failure:
+                    await self._recover(failure, client, backoff)
             # LM Studio loads a model at its first request, and names the window only from then on.
             if self.window_known or self.server != "lm-studio":
-                self._surveys_left = 0 if settled else self._surveys_left - 1
-            if self._owns_link and not knew and self.window_known and self.window < SMALL_WINDOW:
+                self._detections_left = 0 if settled else self._detections_left - 1
+            if self._owns_connection and not knew and self.window_known and self.window < SMALL_WINDOW:
                 size = f"{one_line(self.name)} has a window of only {self.window:,} tokens"
                 code = "can_enlarge" if self.can_enlarge else ""
                 emit(Notice(f"{size}, so long tasks will be compacted often.", "warning", code))
             emit(Changed("status"))
 
     async def complete(self, request: Request, emit: Emit) -> Reply:
-        if self._surveys_left == _SURVEYS:
+        if self._detections_left == _DETECTION_TRIES:
             await self.prepare(emit)
-        used_ids = self._link.used_ids
+        used_ids = self._connection.used_ids
         used_ids.update(c.id for m in request.messages if isinstance(m, AssistantMessage) for c in m.calls)
         backoff = self._backoff(emit)
         while True:
-            dialect = self._dialect
+            quirks = self._quirks
             fields = sampling(request, self._settings, self.server, self._ollama.sampling)
             extra = self._settings.extra_body
-            body = await asyncio.to_thread(build_body, request, self.name, dialect, fields, extra)
-            client = await self._link.client(emit)
+            body = await asyncio.to_thread(build_body, request, self.name, quirks, fields, extra)
+            client = await self._connection.client(emit)
             try:
-                reply = await exchange(client, body, request, used_ids, emit, self._check)
+                reply = await stream_reply(client, body, request, used_ids, emit, self._check)
                 if request.tools and poses_as_result(reply.message.text):
                     emit(Notice(_INVENTED_RESULT, "warning"))
                 return reply
-            except RequestFailure as fault:
-                if fault.overflow:
-                    raise self._overflow(fault, emit) from None
-                adapted = dialect.adapted(fault, body, may_switch=self._settings.tool_protocol == "auto")
-                if adapted != dialect:
+            except RequestFailure as failure:
+                if failure.overflow:
+                    raise self._overflow(failure, emit) from None
+                adapted = quirks.adapted(failure, body, may_switch=self._settings.tool_protocol == "auto")
+                if adapted != quirks:
                     self._adopt(adapted, emit)
                 else:
-                    await self._recover(fault, client, backoff)
+                    await self._recover(failure, client, backoff)
 
     async def enlarge(self, tokens: int) -> str:
         """Make an Ollama alias with a window of `tokens`, or the most that the model can have."""
@@ -180,36 +182,39 @@ class ChatModel:
             raise ModelError(
                 "Only Ollama's window can be enlarged from here. Set it where the server starts."
             )
-        client = await self._link.client(lambda _: None)
+        client = await self._connection.client(lambda _: None)
         try:
             return await ollama.make_alias(client, self.name, min(tokens, self.largest_window or tokens))
-        except RequestFailure as fault:
-            raise self._explained(fault, client) from None
+        except RequestFailure as failure:
+            raise self._explained(failure, client) from None
 
     def _backoff(self, emit: Emit) -> Backoff:
-        return Backoff(emit, restartable=self._link.engine is not None)
+        return Backoff(emit, restartable=self._connection.engine is not None)
 
-    async def _recover(self, fault: RequestFailure, client: "Client", backoff: Backoff) -> None:
+    async def _recover(self, failure: RequestFailure, client: "Client", backoff: Backoff) -> None:
         """Get ready for another attempt, or raise ModelError."""
-        if not await backoff.wait(fault):
-            raise self._explained(fault, client) from None
-        if fault.kind == "unreachable":
-            await self._link.refused(client)
+        if not await backoff.wait(failure):
+            raise self._explained(failure, client) from None
+        if failure.kind == "unreachable":
+            await self._connection.refused(client)
 
     async def _detect(self, client: "Client", emit: Emit) -> bool:
-        """False if a passing fault kept the server from listing its models."""
+        """False if a transient failure kept the server from listing its models."""
         settled = True
         try:
             listing = await list_entries(client)
-        except RequestFailure as fault:
-            if fault.kind == "unreachable" or fault.loading or not self.name:
+        except RequestFailure as failure:
+            if failure.kind == "unreachable" or failure.loading or not self.name:
                 raise
-            listing, settled = (), not (fault.transient or fault.kind == "silent")  # it may chat all the same
-        self._survey = await survey(client, listing)
+            listing, settled = (
+                (),
+                not (failure.transient or failure.kind == "silent"),
+            )  # it may chat all the same
+        self._profile = await identify_server(client, listing)
         self.name = self.name or self._only_model(client)
-        self._reported_window = self._survey.window(self.name)
-        calls_tools = self._survey.calls_tools(self.name)
-        if self._survey.kind == "ollama":
+        self._reported_window = self._profile.window(self.name)
+        calls_tools = self._profile.calls_tools(self.name)
+        if self._profile.kind == "ollama":
             self._ollama = await ollama.describe(client, self.name)
             calls_tools = self._ollama.calls_tools
             if self._ollama.hosted:
@@ -218,20 +223,20 @@ class ChatModel:
                 with activity(emit, f"Loading {one_line(self.name)}"):
                     self._reported_window = await ollama.load(client, self.name, PATIENCE)
                 if 0 < self._reported_window < self.window:
-                    emit(Notice(self._oversold(), "warning"))
-        self._dialect = replace(self._dialect, thought_fields=_THOUGHT_FIELDS.get(self.server, ()))
+                    emit(Notice(self._window_warning(), "warning"))
+        self._quirks = replace(self._quirks, thought_fields=_THOUGHT_FIELDS.get(self.server, ()))
         if not calls_tools and self._settings.tool_protocol == "auto":
-            self._dialect = replace(self._dialect, protocol="text")
+            self._quirks = replace(self._quirks, protocol="text")
         return settled
 
-    def _oversold(self) -> str:
+    def _window_warning(self) -> str:
         return (
             f"The window is set to {self.window:,} tokens, but Ollama gives {one_line(self.name)} "
             f"{self._reported_window:,} and drops the rest. Lower or remove --context or contextWindow."
         )
 
     def _only_model(self, client: "Client") -> str:
-        models, server = self._survey.models, f"The server at {client.address}"
+        models, server = self._profile.models, f"The server at {client.address}"
         if len(models) == 1:
             return models[0]
         if models:
@@ -247,27 +252,29 @@ class ChatModel:
                 "status", "Ollama dropped part of the prompt", 400, "context_length_exceeded"
             )
 
-    def _adopt(self, dialect: ServerQuirks, emit: Emit) -> None:
-        switched = dialect.protocol != self._dialect.protocol
-        self._dialect = dialect
+    def _adopt(self, quirks: ServerQuirks, emit: Emit) -> None:
+        switched = quirks.protocol != self._quirks.protocol
+        self._quirks = quirks
         if switched:
             emit(Notice(f"The server takes no tools for {one_line(self.name)}, so they go in the prompt."))
             emit(Changed("status"))
 
-    def _overflow(self, fault: RequestFailure, emit: Emit) -> ContextOverflow:
-        if window := fault.named_window:
+    def _overflow(self, failure: RequestFailure, emit: Emit) -> ContextOverflow:
+        if window := failure.named_window:
             self._corrected_window = min(window, self._settings.context_window or window)
             emit(Changed("status"))
         return ContextOverflow(
-            f"The request does not fit the model's window: {one_line(fault.message, 300).rstrip('.')}. "
+            f"The request does not fit the model's window: {one_line(failure.message, 300).rstrip('.')}. "
             "Use /compact or /new, or give the model a larger window."
         )
 
-    def _explained(self, fault: RequestFailure, client: "Client") -> ModelError:
-        if self._link.engine and fault.kind != "status":
-            return self._link.engine.failure("stopped answering")
+    def _explained(self, failure: RequestFailure, client: "Client") -> ModelError:
+        if self._connection.engine and failure.kind != "status":
+            return self._connection.engine.failure("stopped answering")
         key = _key_variable(self._settings)
-        return ModelError(fault.advice(client.address, key=key, model=self.name, models=self._survey.models))
+        return ModelError(
+            failure.advice(client.address, key=key, model=self.name, models=self._profile.models)
+        )
 
 
 def _key_variable(settings: Settings) -> str:

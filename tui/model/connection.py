@@ -1,4 +1,4 @@
-"""The way to the server that the settings name, shared by all the models that are used there."""
+"""The connection to the server that the settings name, shared by all the models that are used there."""
 
 import asyncio
 from typing import TYPE_CHECKING
@@ -15,10 +15,12 @@ if TYPE_CHECKING:
 
 
 class ServerConnection:
+    """The HTTP client for one server, and the built-in engine if that is the server."""
+
     def __init__(self, settings: Settings) -> None:
         self.engine = None if settings.local is None else Engine(settings)
         self.used_ids: set[str] = set()
-        """Of all calls so far: a request shows neither a subagent's nor those that were compacted away."""
+        """The ids of all calls so far: a request lacks a subagent's, and those compacted away."""
         self._settings = settings
         self._client: Client | None = None
         self._lock = asyncio.Lock()

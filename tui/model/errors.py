@@ -29,6 +29,8 @@ _MODELS_NAMED = 12
 
 @dataclass(eq=False)
 class RequestFailure(Exception):
+    """One failed request to a model server, with what is known of its cause."""
+
     kind: Literal["status", "unreachable", "dropped", "silent", "garbled"]
     message: str = ""
     status: int = 0
@@ -88,7 +90,7 @@ class RequestFailure(Exception):
         return "The model server is rate limiting" if self.status == 429 else "The model server failed"
 
     def advice(self, address: BaseUrl, *, key: str, model: str = "", models: Sequence[str] = ()) -> str:
-        """The whole story for the user. `key` names the variable whose key was sent, if one was."""
+        """The whole message for the user. `key` names the variable whose key was sent, if one was."""
         said = one_line(self.message, 400).rstrip(".")
         server = f"The model server at {address}"
         if self.kind == "unreachable":

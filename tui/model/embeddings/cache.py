@@ -13,15 +13,15 @@ _TABLE = "create table if not exists vectors (key blob primary key, vector blob,
 _MOST_ROWS = 50_000
 
 
-class Cache:
-    """Blocking. Any thread or process may use it."""
+class VectorCache:
+    """One model's vectors in SQLite, by their text. Blocking. Any thread or process may use it."""
 
     def __init__(self, model_version: str) -> None:
         self._model_version = model_version
 
     def read(self, texts: Iterable[str]) -> dict[str, bytes]:
         found = {}
-        with _forgiving(), _opened() as database:
+        with _ignoring_errors(), _opened() as database:
             for text in texts:
                 query = "select cast(vector as blob), crc from vectors where key = ?"
                 for vector, crc in database.execute(query, (self._key(text),)):
@@ -31,7 +31,7 @@ class Cache:
 
     def write(self, vectors: Mapping[str, bytes]) -> None:
         rows = [(self._key(text), vector, zlib.crc32(vector)) for text, vector in vectors.items()]
-        with _forgiving(), _opened() as database:
+        with _ignoring_errors(), _opened() as database:
             database.executemany("insert or replace into vectors values (?, ?, ?)", rows)
             oldest = "delete from vectors where rowid <= (select max(rowid) from vectors) - ?"
             database.execute(oldest, (_MOST_ROWS,))
@@ -48,7 +48,7 @@ def _opened() -> Iterator[sqlite3.Connection]:
 
 
 @contextmanager
-def _forgiving() -> Iterator[None]:
+def _ignoring_errors() -> Iterator[None]:
     """A cache that is busy or cannot be written is done without, and a damaged one is begun anew."""
     try:
         yield

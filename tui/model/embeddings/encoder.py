@@ -19,11 +19,11 @@ Vector = NDArray[np.float32]
 
 _MAX_TOKENS = 128
 _MAX_CHARACTERS = 2000
-_SPELLED_OUT = 0.8  # tokens a character
+_UNKNOWN_SCRIPT = 0.8  # tokens a character
 
 
 class Encoder:
-    """Blocking. Any thread may use it."""
+    """A loaded embedding model, which turns a text into a vector. Blocking. Any thread may use it."""
 
     def __init__(self, tokenizer: Path, weights: Path) -> None:
         """Raises UserError."""
@@ -49,10 +49,10 @@ class Encoder:
     def encode(self, text: str) -> Vector:
         """Of length 1, or all zeros for a text in a script that the model does not know."""
         text = encodable(text[:_MAX_CHARACTERS])
-        # The tokenizer spells such a text out, and to the model all texts of that script then look alike.
+        # The tokenizer splits such a text into letters, and all texts of that script then look alike.
         letters = "".join(char for char in text if char.isalpha() or char.isspace())
         pieces = self._tokenizer.encode(letters, add_special_tokens=False, padding=None, truncation=None)
-        if len(pieces) >= _SPELLED_OUT * len("".join(letters.split())):
+        if len(pieces) >= _UNKNOWN_SCRIPT * len("".join(letters.split())):
             return np.zeros(self.size, np.float32)
         return self._run(self._ids(text))
 

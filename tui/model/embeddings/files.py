@@ -19,7 +19,7 @@ _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")  # the
 
 
 class NotDownloaded(UserError):
-    pass
+    """The embedding model is named correctly, but is not on this machine yet."""
 
 
 def require(spec: str) -> tuple[Path, Path]:

@@ -1,4 +1,4 @@
-"""Search's sense of meaning: an embedding model that loads, and makes its vectors, in a thread of its own."""
+"""Semantic search: an embedding model that loads, and makes its vectors, in a thread of its own."""
 
 import asyncio
 import threading

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tui.model.embeddings.cache import Cache
+from tui.model.embeddings.cache import VectorCache
 from tui.model.embeddings.encoder import Encoder, Vector
 from tui.text.keyword_search import Document
 
@@ -21,12 +21,12 @@ def _text(document: Document) -> str:
 
 
 class Vectors:
-    """Blocking. Any thread may use it."""
+    """The vectors of documents, and their similarity to a query. Blocking. Any thread may use it."""
 
     def __init__(self, tokenizer: Path, weights: Path, stop: threading.Event) -> None:
         """No more vectors are made once `stop` is set. Raises UserError."""
         self._encoder = Encoder(tokenizer, weights)
-        self._cache = Cache(self._encoder.version)
+        self._cache = VectorCache(self._encoder.version)
         self._stop = stop
         self._known: dict[Document, Vector] = {}
 

@@ -34,6 +34,8 @@ _SILENCE = 60.0
 
 @dataclass(frozen=True)
 class RemoteFile:
+    """A file on the Hugging Face hub, with all that is needed to download and verify it."""
+
     name: str
     url: str
     size: int
@@ -112,12 +114,12 @@ async def _receive(remote: RemoteFile, partial: Path, progress: Callable[[int, i
         if response.status_code != 206:
             have = 0
         with partial.open("ab" if have else "wb") as file:
-            told = have
+            reported = have
             async for data in response.aiter_bytes():
                 await asyncio.to_thread(file.write, data)
                 have += len(data)
-                if have - told >= _BLOCK or have >= remote.size:
-                    progress(told := have, remote.size)
+                if have - reported >= _BLOCK or have >= remote.size:
+                    progress(reported := have, remote.size)
                 if have > remote.size:
                     break
     if have < remote.size:

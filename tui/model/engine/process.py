@@ -29,6 +29,8 @@ def available() -> bool:
 
 
 class Engine:
+    """The child process that runs llama-server for one GGUF file."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._spec = settings.local or model_files.DEFAULT_MODEL

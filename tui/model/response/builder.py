@@ -10,7 +10,7 @@ from tui.core.messages import AssistantMessage, Json, ToolCall, Usage, new_call_
 from tui.core.model import Reply
 from tui.model.errors import RequestFailure
 from tui.model.loose_json import count, dig, objects, portable, string
-from tui.model.response.call_attempts import named_tool, stray_calls
+from tui.model.response.call_attempts import find_call_attempts, named_tool
 from tui.model.response.native_calls import NativeCalls
 from tui.model.response.repair_json import UNPARSED
 from tui.model.response.runaway import Repetition
@@ -25,10 +25,13 @@ _BARE_JSON = re.compile(r"\s*(?:\[\s*)?(?:\{|\Z)")
 
 
 class ReplyBuilder:
-    """`add` chunks and `show` them; `settle` at the end, then `show` again and take the `reply`."""
+    """Builds a reply from the chunks of its stream.
 
-    def __init__(self, tools: Collection[str], max_tokens: int, heard: Sequence[str] = ()) -> None:
-        """`heard` is the text of the user's messages and of the results."""
+    `add` chunks and `show` them; `settle` at the end, then `show` again and take the `reply`.
+    """
+
+    def __init__(self, tools: Collection[str], max_tokens: int, inputs: Sequence[str] = ()) -> None:
+        """`inputs` is the text of the user's messages and of the results."""
         self.finish_reason = ""
         self.runaway = ""
         """Why no more of the reply should be read, once that is so."""
@@ -36,7 +39,7 @@ class ReplyBuilder:
         self._max_tokens = max_tokens
         self._most_characters = max(max_tokens * _MOST_CHARACTERS_PER_TOKEN, _ALWAYS_TAKEN)
         self._tools = tools
-        self._heard = heard
+        self._inputs = inputs
         self._size = 0
         self._text_repeats, self._reasoning_repeats = Repetition(), Repetition()
         self._splitter = ThinkSplitter()
@@ -48,7 +51,7 @@ class ReplyBuilder:
         self._details: list[list[Json]] = []
         self._calls: list[ToolCall] = []
         self._shown = (0, 0)
-        self._void = False
+        self._discard_shown = False
         self._settled = False
 
     @property
@@ -92,9 +95,9 @@ class ReplyBuilder:
 
     def show(self, emit: Emit) -> bool:
         """Emit what is new, as one delta of each kind. Says whether there was any."""
-        if self._void:
+        if self._discard_shown:
             emit(ReplyDiscarded())
-            self._void, self._shown = False, (0, 0)
+            self._discard_shown, self._shown = False, (0, 0)
         reasoning = "".join(self._reasoning[self._shown[0] :])
         end = 0 if self._may_be_bare_call else len(self._text)
         text = "".join(self._text[self._shown[1] : end])
@@ -106,11 +109,11 @@ class ReplyBuilder:
         return bool(reasoning or text)
 
     def settle(self, cut: bool) -> None:
-        """Read the calls. Blocking, as mending long JSON is slow."""
+        """Read the calls. Blocking, as repairing long JSON is slow."""
         self._settled = True
         self._take(*self._splitter.finish())
         if not self._reasoning and (parts := split_unopened("".join(self._content))):
-            self._void, self._text = self.shown, []
+            self._discard_shown, self._text = self.shown, []
             self._written = self._written and TextCalls()
             self._take(*parts)
         if self._written:
@@ -119,13 +122,13 @@ class ReplyBuilder:
         if self._native:  # the server found the calls, and any left in the text are copies
             self._calls = self._native.finish(cut)
         elif self._written and not self._calls:
-            self._find_stray_calls(cut)
+            self._find_call_attempts(cut)
 
-    def settle_unparsed(self, fault: RequestFailure) -> None:
+    def settle_unparsed(self, failure: RequestFailure) -> None:
         """In place of `settle`, when the server gave up on a call. None of the reply's calls runs."""
         self._settled = True
-        name = named_tool(f"{self._native.last_name} {fault.message}", self._tools)
-        problem = UNPARSED.format(cause=one_line(encodable(fault.message), 200))
+        name = named_tool(f"{self._native.last_name} {failure.message}", self._tools)
+        problem = UNPARSED.format(cause=one_line(encodable(failure.message), 200))
         self._calls = [ToolCall("", name, problem=problem)]
 
     def reply(self, used_ids: set[str]) -> Reply:
@@ -139,20 +142,20 @@ class ReplyBuilder:
         )
         return Reply(message, self.usage, self.truncated, bool(self.runaway))
 
-    def _find_stray_calls(self, cut: bool) -> None:
+    def _find_call_attempts(self, cut: bool) -> None:
         if (text := "".join(self._text)).strip():
-            kept, self._calls = stray_calls(text, self._tools, cut, self._heard)
+            kept, self._calls = find_call_attempts(text, self._tools, cut, self._inputs)
             if kept != text:
-                self._void, self._text = self.shown, [kept]
+                self._discard_shown, self._text = self.shown, [kept]
         elif not cut:
             # Some models make their call without closing the reasoning first. One amid thoughts is a draft.
             reasoning, scanner = "".join(self._reasoning), TextCalls()
             thoughts = scanner.feed(reasoning)
             later, calls = scanner.finish(cut)
             if calls and not later.strip():
-                self._void, self._reasoning, self._calls = self.shown, [thoughts], calls
+                self._discard_shown, self._reasoning, self._calls = self.shown, [thoughts], calls
             else:
-                self._calls = stray_calls(reasoning, self._tools, cut, [reasoning])[1]
+                self._calls = find_call_attempts(reasoning, self._tools, cut, [reasoning])[1]
 
     def _add_delta(self, delta: Json) -> None:
         reasoning = string(delta.get("reasoning_content")) or string(delta.get("reasoning"))

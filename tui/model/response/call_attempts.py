@@ -38,16 +38,16 @@ _CALL_KEYS = {"name", "arguments", "parameters", "id", "type"}
 _HEAD = 300  # a call names its tool within this many characters
 
 
-def stray_calls(
-    text: str, tools: Collection[str], cut: bool, heard: Iterable[str]
+def find_call_attempts(
+    text: str, tools: Collection[str], cut: bool, inputs: Iterable[str]
 ) -> tuple[str, list[ToolCall]]:
-    """The text that stays, and the calls. The model may only be echoing what it has `heard`."""
+    """The text that stays, and the calls. The model may only be echoing one of its `inputs`."""
     whole = text.strip()
     before, fenced = _closing_fence(whole)
     only_fence = "" if before else fenced
     bare = only_fence or _WRAPPING.sub("", whole).strip()
     if not cut and (calls := _json_calls(bare)):
-        if only_fence or whole.startswith(RESULT_OPEN) or any(bare in said for said in heard):
+        if only_fence or whole.startswith(RESULT_OPEN) or any(bare in said for said in inputs):
             calls = [replace(call, problem=_misplaced(call.name)) for call in calls]
         return "", calls
     name = _attempt(only_fence or whole, tools) or _json_attempt(fenced, tools)

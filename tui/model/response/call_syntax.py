@@ -12,7 +12,7 @@ OPEN, CLOSE = "<tool_call>", "</tool_call>"
 RESULT_OPEN, RESULT_CLOSE = "<tool_response>", "</tool_response>"
 OPENERS = (OPEN, "<|tool_call|>", "<function=")
 
-Block = tuple[list[ToolCall], int]
+ParsedCalls = tuple[list[ToolCall], int]
 """Some calls, and the position after them."""
 
 _START = re.compile(r"<\|?tool_call\|?>\s*(?:```\w*\s*)?")
@@ -31,7 +31,7 @@ _PATH_NAME = re.compile(r"path|file(name)?$|dir|folder|url", re.IGNORECASE)
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
 
 
-def read_block(text: str, start: int, cut: bool) -> Block | None:
+def read_block(text: str, start: int, cut: bool) -> ParsedCalls | None:
     """The calls whose opener is at `start`, or None if it is only a word. `cut`: the text ends too soon."""
     opening = _START.match(text, start)
     body = opening.end() if opening else start
@@ -44,14 +44,14 @@ def read_block(text: str, start: int, cut: bool) -> Block | None:
     return None
 
 
-def _broken(text: str, start: int, cut: bool) -> Block:
+def _broken(text: str, start: int, cut: bool) -> ParsedCalls:
     """Where a broken call ends is not known, so nothing after its start may count as another."""
     match = _NAME.search(text, start)
     name = match[1] or match[2] if match else "unknown"
     return [ToolCall("", name, problem=CUT_OFF if cut else NOT_JSON)], len(text)
 
 
-def _json_calls(text: str, start: int, cut: bool) -> Block:
+def _json_calls(text: str, start: int, cut: bool) -> ParsedCalls:
     values, end = [], start
     try:
         while more := _BETWEEN.match(text, end):
@@ -80,7 +80,7 @@ def from_object(item: Any) -> ToolCall:
     return make_call(string(item.get("name")).strip(), arguments)
 
 
-def _functions(text: str, start: int, cut: bool) -> Block:
+def _functions(text: str, start: int, cut: bool) -> ParsedCalls:
     calls: list[ToolCall] = []
     end = start
     while function := _FUNCTION.match(text, end):

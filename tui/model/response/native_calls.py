@@ -24,6 +24,8 @@ class _Draft:
 
 
 class NativeCalls:
+    """Assembles tool calls from the `tool_calls` fragments of a stream."""
+
     def __init__(self, tools: Collection[str]) -> None:
         self.size = 0
         self._tools = tools

@@ -1,4 +1,4 @@
-"""JSON as models write it. Slips of punctuation are mended; nothing that is missing is made up."""
+"""JSON as models write it. Slips of punctuation are repaired; nothing that is missing is made up."""
 
 import re
 from typing import Any
@@ -27,10 +27,10 @@ _CLOSERS = {"{": "}", "[": "]"}
 def read_json(text: str, *, finished: bool = False) -> Any:
     """None if the text cannot be read for certain. Only a `finished` one may lack its last brackets."""
     value = parse(text)
-    return parse(_mended(text, finished)) if value is None else value
+    return parse(_repaired(text, finished)) if value is None else value
 
 
-def _mended(text: str, finished: bool) -> str:
+def _repaired(text: str, finished: bool) -> str:
     """Token by token, so that no value changes. Repair libraries trim and cut strings."""
     tokens: list[str] = []
     unclosed: list[str] = []

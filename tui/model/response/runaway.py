@@ -14,6 +14,8 @@ _SENTENCE = re.compile(r"[^\W\d_]+,? [^\W\d_]+,? [^\W\d_]|[^\W\x00-\x7f]{6}")
 
 
 class Repetition:
+    """Takes streamed text, and sets `found` once that repeats itself in a loop."""
+
     def __init__(self) -> None:
         self.found = False
         self._tail = ""

@@ -20,7 +20,7 @@ QUIET = 3.0
 """Seconds with nothing to show before the wait itself is shown."""
 
 
-async def exchange(
+async def stream_reply(
     client: "Client",
     body: Json,
     request: Request,
@@ -30,12 +30,12 @@ async def exchange(
 ) -> Reply:
     """Raises `RequestFailure`, as `check` may. The deltas of a failed attempt are discarded first."""
     limit = body.get("max_tokens") or body["max_completion_tokens"]
-    told = [m for m in request.messages if not isinstance(m, AssistantMessage)]
-    texts = [m.content if isinstance(m, UserMessage) else m.result.content for m in told]
+    inputs = [m for m in request.messages if not isinstance(m, AssistantMessage)]
+    texts = [m.content if isinstance(m, UserMessage) else m.result.content for m in inputs]
     builder = ReplyBuilder({tool.name for tool in request.tools}, limit, texts)
     try:
-        async with _showing_waits(builder, emit) as heard:
-            ended = await _receive(client, body, builder, emit, heard)
+        async with _showing_waits(builder, emit) as on_delta:
+            ended = await _receive(client, body, builder, emit, on_delta)
         cut = builder.truncated or not ended
         if builder.hidden_size:
             await asyncio.to_thread(builder.settle, cut)
@@ -45,12 +45,12 @@ async def exchange(
         if not ended and (reply.message.calls or not reply.message.text):
             raise RequestFailure("dropped", "the stream ended before the reply did")
         check(body, reply)
-    except RequestFailure as fault:
-        if not (request.tools and fault.unparsed_call):
+    except RequestFailure as failure:
+        if not (request.tools and failure.unparsed_call):
             if builder.shown:
                 emit(ReplyDiscarded())
             raise
-        builder.settle_unparsed(fault)
+        builder.settle_unparsed(failure)
         reply = builder.reply(used_ids)
     builder.show(emit)
     if builder.runaway:
@@ -59,7 +59,7 @@ async def exchange(
 
 
 async def _receive(
-    client: "Client", body: Json, builder: ReplyBuilder, emit: Emit, heard: Callable[[], None]
+    client: "Client", body: Json, builder: ReplyBuilder, emit: Emit, on_delta: Callable[[], None]
 ) -> bool:
     """Says whether the reply announced its end. Without that, HTTP at least vouches for the body."""
     reader = EventReader()
@@ -71,7 +71,7 @@ async def _receive(
                     if builder.runaway:
                         return True  # closing the connection stops the server too
                 if builder.show(emit):
-                    heard()
+                    on_delta()
                 if reader.done:
                     # Reading to the end keeps the connection for the next request, if the end is near.
                     with suppress(TimeoutError):
@@ -84,8 +84,8 @@ async def _receive(
                 return True
             if reader.torn or not {"content-length", "transfer-encoding"} & set(response.headers):
                 raise RequestFailure("dropped", "the stream ended before the reply did")
-    except RequestFailure as fault:
-        if fault.kind != "dropped" or not (reader.done or builder.finish_reason):
+    except RequestFailure as failure:
+        if failure.kind != "dropped" or not (reader.done or builder.finish_reason):
             raise
         return True  # only the usage is lost
     return False
@@ -102,12 +102,12 @@ async def _showing_waits(builder: ReplyBuilder, emit: Emit) -> AsyncIterator[Cal
             showing = text
             emit(Activity(text))
 
-    def heard() -> None:
+    def on_delta() -> None:
         nonlocal since
         since = time.monotonic()
         show("")
 
-    async def watch() -> None:
+    async def poll() -> None:
         while True:
             await asyncio.sleep(QUIET / 3)
             if time.monotonic() - since >= QUIET:
@@ -118,9 +118,9 @@ async def _showing_waits(builder: ReplyBuilder, emit: Emit) -> AsyncIterator[Cal
                 else:
                     show("Waiting for the model, which may be loading or reading the prompt")
 
-    watcher = asyncio.create_task(watch())
+    poller = asyncio.create_task(poll())
     try:
-        yield heard
+        yield on_delta
     finally:
-        watcher.cancel()
+        poller.cancel()
         show("")

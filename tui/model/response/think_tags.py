@@ -8,6 +8,8 @@ _LONE_CLOSE = re.compile(r"^</think>[ \t]*$\s*", re.MULTILINE)
 
 
 class ThinkSplitter:
+    """Splits streamed text into the reasoning between `<think>` tags and the answer."""
+
     def __init__(self) -> None:
         self._state: Literal["start", "inside", "after", "text"] = "start"
         self._pending = ""

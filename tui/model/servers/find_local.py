@@ -11,7 +11,7 @@ from tui.core.model import ModelError
 from tui.model.errors import RequestFailure
 from tui.model.http.base_url import BaseUrl
 from tui.model.http.preload import open_client
-from tui.model.servers.identify import Kind, list_entries, survey
+from tui.model.servers.identify import ServerKind, identify_server, list_entries
 
 PORTS = (11434, 1234, 8080, 8000)
 """Those of Ollama, LM Studio, llama.cpp and vLLM."""
@@ -20,7 +20,9 @@ _SECONDS = 2.0
 
 @dataclass(frozen=True)
 class FoundServer:
-    kind: Kind
+    """A model server that answered, with its models."""
+
+    kind: ServerKind
     base_url: str
     models: list[str]
 
@@ -54,7 +56,7 @@ async def list_models(base_url: str, api_key: str | None) -> list[str]:
 async def _visit(url: str, key: str | None, seconds: float) -> FoundServer:
     async with aclosing(await open_client(BaseUrl.parse(url), key)) as client:
         try:
-            found = await survey(client, await list_entries(client, seconds), seconds)
-        except RequestFailure as fault:
-            raise ModelError(fault.advice(client.address, key="its variable" if key else "")) from None
+            found = await identify_server(client, await list_entries(client, seconds), seconds)
+        except RequestFailure as failure:
+            raise ModelError(failure.advice(client.address, key="its variable" if key else "")) from None
         return FoundServer(found.kind, client.address.url(), found.models)

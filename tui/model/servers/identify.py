@@ -12,7 +12,7 @@ from tui.model.servers.model_size import parameters_in
 if TYPE_CHECKING:
     from tui.model.http.client import Client
 
-Kind = Literal["ollama", "llama.cpp", "lm-studio", "vllm", "openai", "built-in", "unknown"]
+ServerKind = Literal["ollama", "llama.cpp", "lm-studio", "vllm", "openai", "built-in", "unknown"]
 
 UNKNOWN_WINDOW = 32_768
 UNLOADED_WINDOW = 4_096
@@ -24,7 +24,7 @@ _WINDOW_KEYS = ("max_model_len", "context_length", "context_window")
 class ServerProfile:
     """What a server says of itself, whichever model is meant."""
 
-    kind: Kind = "unknown"
+    kind: ServerKind = "unknown"
     listing: tuple[Json, ...] = ()
     details: Any = None
     """llama.cpp's `/props`, or LM Studio's own list of models."""
@@ -79,15 +79,15 @@ async def list_entries(client: "Client", seconds: float = 5.0) -> tuple[Json, ..
     """`/models`. An address that names only the host is corrected, if the API turns out to be at `/v1`."""
     try:
         return await _entries(client, client.address.url("/models"), seconds)
-    except RequestFailure as fault:
-        if client.address.parts.path or not (fault.status == 404 or fault.kind == "garbled"):
+    except RequestFailure as failure:
+        if client.address.parts.path or not (failure.status == 404 or failure.kind == "garbled"):
             raise
     entries = await _entries(client, client.address.url("/v1/models"), seconds)
     client.address = client.address.below("/v1")
     return entries
 
 
-async def survey(client: "Client", listing: tuple[Json, ...], seconds: float = 5.0) -> ServerProfile:
+async def identify_server(client: "Client", listing: tuple[Json, ...], seconds: float = 5.0) -> ServerProfile:
     """Each kind is known by the shape of an answer, since some servers answer 200 to any path."""
 
     async def look(path: str) -> Any:

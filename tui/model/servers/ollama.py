@@ -18,7 +18,9 @@ _PARAMETER = re.compile(r"^(temperature|top_p)[ \t]+(\d*\.?\d+)[ \t\r]*$", re.MU
 
 
 @dataclass(frozen=True)
-class Description:
+class OllamaModel:
+    """What Ollama's `/api/show` says about a model."""
+
     calls_tools: bool = True
     trained_window: int = 0
     hosted: bool = False
@@ -28,13 +30,13 @@ class Description:
     """The model's temperature and top_p, which `/v1` replaces with 1.0 unless they are sent."""
 
 
-async def describe(client: "Client", model: str) -> Description:
+async def describe(client: "Client", model: str) -> OllamaModel:
     shown = await client.ask(client.address.root.url("/api/show"), {"model": model}, seconds=30)
     capabilities = dig(shown, "capabilities")
     architecture = string(dig(shown, "model_info", "general.architecture"))
     hosted = bool(dig(shown, "remote_host")) or model.endswith((":cloud", "-cloud"))
     own = {name: float(value) for name, value in _PARAMETER.findall(string(dig(shown, "parameters")))}
-    return Description(
+    return OllamaModel(
         not isinstance(capabilities, list) or "tools" in capabilities,
         count(dig(shown, "model_info", f"{architecture}.context_length")),
         hosted,
