@@ -179,7 +179,7 @@ async def test_an_edit_that_breaks_a_file_is_told_where(box, workspace, name, te
 
 
 def test_the_compilers_warnings_stay_off_the_screen():
-    code = "from tui.tools.files.syntax import fault; print(fault('a.py', 'x = 1 is 1'))"
+    code = "from tui.tools.files.syntax import first_error; print(first_error('a.py', 'x = 1 is 1'))"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("None\n", "")
 

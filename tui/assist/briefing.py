@@ -22,6 +22,8 @@ _FEW_TOOLS = 8
 
 
 class Briefing(Hook):
+    """A hook that attaches the matching skill, tools and file excerpts to the user's message."""
+
     def __init__(
         self, project: Project, skills: SkillSnapshot, servers: Contribution, history: History
     ) -> None:
@@ -40,7 +42,9 @@ class Briefing(Hook):
         lead = "\n".join(attachment.text.partition("\n\n")[2][:300] for attachment in skill)
         named = " ".join([request, *excerpts.file_names(lead)])
         view = await self._view(named, sparing=bool(skill or self._servers.tools))
-        tools = await asyncio.to_thread(self._tools, request, lead, at_a_loss=not (skill or view[1:]))
+        tools = await asyncio.to_thread(
+            self._tools, request, lead, nothing_else_found=not (skill or view[1:])
+        )
 
         known = {a.text for m in self._history.visible if isinstance(m, UserMessage) for a in m.attachments}
         attached = {attachment.label for attachment in message.attachments}
@@ -54,11 +58,11 @@ class Briefing(Hook):
         # What stands nearest to the request counts most.
         return [*(a for a in view[:1] + view[:0:-1] if a in kept), *(a for a in tools if a in kept), *skill]
 
-    def _tools(self, request: str, lead: str, *, at_a_loss: bool) -> list[Attachment]:
+    def _tools(self, request: str, lead: str, *, nothing_else_found: bool) -> list[Attachment]:
         found = self._servers.search(request)[:_MOST_TOOLS] + self._servers.search(lead)[:1]
         listed = [tool.spec for tool in self._servers.tools if tool.spec.name.startswith("mcp__")]
         # When nothing shares a word with the request, a few tools are worth a second look.
-        if at_a_loss and not found and len(listed) <= _FEW_TOOLS and intent(request) != "unknown":
+        if nothing_else_found and not found and len(listed) <= _FEW_TOOLS and intent(request) != "unknown":
             found = listed
         return [
             Attachment(f"tool {spec.name}", f"A tool that may help:\n{describe(spec)}", automatic=True)

@@ -71,7 +71,7 @@ class ConstrainedModel:
             rewrite = Rewrite(self._model, self._project, progress, emit)
             call, side_usage = await rewrite.complete(call, plain), rewrite.usage
         elif call.name == "read_file" and set(call.arguments) == {"path"}:
-            call = await asyncio.to_thread(self._aimed, call, progress)
+            call = await asyncio.to_thread(self._with_best_range, call, progress)
         return replace(choice, message=replace(choice.message, text="", calls=(call,)), side_usage=side_usage)
 
     def _is_needless(self, call: ToolCall, progress: RequestProgress) -> bool:
@@ -95,7 +95,7 @@ class ConstrainedModel:
             return replace(call, name=menu.EDIT.name, arguments={"path": found[1]})
         return call
 
-    def _aimed(self, call: ToolCall, progress: RequestProgress) -> ToolCall:
+    def _with_best_range(self, call: ToolCall, progress: RequestProgress) -> ToolCall:
         """A small model cannot guess an offset. So each read of a long file gets its best unread part."""
         path = str(call.arguments["path"])
         parts = ranked_sections(self._project.text(path) or "", _PAGE_TOKENS, progress.request)

@@ -43,7 +43,7 @@ def as_text(messages: Sequence[Message]) -> tuple[Message, ...]:
                 parts.insert(0, last.text.removesuffix(onward).rstrip())  # a remark on the last result
                 turns.pop()
             turns.append(UserMessage("\n\n".join(filter(None, parts))))
-            onward = _onward(RequestProgress(messages[start : position + 1]))
+            onward = _next_step_prompt(RequestProgress(messages[start : position + 1]))
         elif isinstance(message, ToolMessage):
             shown = _search_result(message.result) if message.name == "grep" else message.result
             result = f"{_result(shown)}\n\n{onward if message.result.ok else _AFTER_FAILURE}"
@@ -56,7 +56,7 @@ def as_text(messages: Sequence[Message]) -> tuple[Message, ...]:
     return tuple(turns)
 
 
-def _onward(progress: RequestProgress) -> str:
+def _next_step_prompt(progress: RequestProgress) -> str:
     """What follows a result. Without it, a small model goes on through the tools that it has not tried."""
     request = one_line(progress.request, _ONWARD_CHARACTERS)
     if progress.intent == "question":

@@ -21,8 +21,8 @@ _SECTION_TOKENS = 300
 _NEAR_BEST = 0.55
 _SHORT, _NEAR_BEST_IF_SHORT = 200, 0.4  # in characters: such a file costs next to nothing
 _NAMED = 20.0
-_SIDE_WEIGHT = 0.7
-SIDE = re.compile(
+_TEST_OR_DOC_WEIGHT = 0.7
+TEST_OR_DOC = re.compile(
     r"(?i)(?:^|[/_.-])(?:tests?|specs?|docs?|examples?|change(?:s|log)|history|news)(?=[/_.-]|$)"
 )
 _TABLE = re.compile(r"(?i)\.(?:csv|tsv|jsonl|ndjson|log)$")
@@ -31,6 +31,8 @@ _TABLE_LINES = 4
 
 @dataclass(frozen=True)
 class Excerpt:
+    """A section of a file, scored against the request. `lines` is the length of the whole file."""
+
     path: str
     section: Section
     lines: int
@@ -86,7 +88,7 @@ def likely_files(request: str, files: Sequence[str], matches: Matches) -> dict[s
 def best_excerpts(
     project: Project, request: str, likely: dict[str, float], matches: Matches
 ) -> list[Excerpt]:
-    """Best first, and only those near the best or with a name that the request spells out. Blocking."""
+    """Best first, and only those near the best or with a name that is in the request. Blocking."""
     found = []
     for path, bonus in likely.items():
         for section, lines in _parts(project, path):
@@ -103,7 +105,7 @@ def best_excerpts(
 
 
 def is_strong(excerpt: Excerpt, request: str, matches: Matches) -> bool:
-    """It holds half of the request's keywords, or a name that the request spells out."""
+    """It holds half of the request's keywords, or a name that is in the request."""
     text = f"{excerpt.path} {excerpt.section.text}".lower()
     names = (name.lower() for name in (*identifiers(request), *file_names(request)))
     held = sum(word in text for word in matches.weights)
@@ -132,5 +134,5 @@ def _parts(project: Project, path: str) -> Iterator[tuple[Section, int]]:
 
 def _weight(path: str, request: str) -> float:
     """Tests and docs repeat the words of the code, and are seldom what is meant unless they are named."""
-    side = SIDE.search(path)
-    return _SIDE_WEIGHT if side and side[0].strip("/_.-").lower()[:3] not in request.lower() else 1.0
+    side = TEST_OR_DOC.search(path)
+    return _TEST_OR_DOC_WEIGHT if side and side[0].strip("/_.-").lower()[:3] not in request.lower() else 1.0

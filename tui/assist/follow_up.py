@@ -16,6 +16,8 @@ _NOTHING_DONE = "You have not done it yet: nothing has changed. Do it now with a
 
 
 class FollowUp(Hook):
+    """A hook that reruns failing tests, and sends the model back to work that it has left undone."""
+
     def __init__(self, project: Project, history: History) -> None:
         self._project = project
         self._history = history
@@ -31,7 +33,7 @@ class FollowUp(Hook):
 
     async def on_stop(self) -> Attachment | None:
         progress = RequestProgress(self._history.messages)
-        if progress.intent != "action" or progress.acted or progress.barred or progress.failing_tests:
+        if progress.intent != "action" or progress.acted or progress.was_denied or progress.failing_tests:
             return None
         if _NOTHING_DONE in progress.shown:
             return None

@@ -58,7 +58,7 @@ def asks_for_removal(text: str) -> bool:
 
 
 def asks_for_green_tests(text: str) -> bool:
-    """It asks for the code to be mended, and does not blame the tests."""
+    """It asks for the code to be fixed, and does not blame the tests."""
     needed = (r"\b(?:fail\w*|red|broken?|breaks?|pass|green)\b", r"tests?\b", r"\b(?:fix|repair|make|get)\b")
     blame = r"expect(?:ed value|ation)|out of date|outdated|test is wrong|(?:update|adjust|change) the test"
     return all(re.search(sign, text, re.I) for sign in needed) and not re.search(blame, text, re.I)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from tui.agent.profile import PLAN_NOTE
-from tui.assist.excerpts import LIST_HEADING, SIDE
+from tui.assist.excerpts import LIST_HEADING, TEST_OR_DOC
 from tui.assist.intent import asks_for_green_tests, asks_only_to_run, intent
 from tui.assist.runners import RUNS_TESTS
 from tui.core.messages import AssistantMessage, Message, Result, ToolCall, ToolMessage, UserMessage
@@ -26,6 +26,8 @@ _MISSING = re.compile("No module named|Cannot find (?:module|package)")
 
 
 class RequestProgress:
+    """What the calls since the user's latest request have achieved, read from the messages."""
+
     def __init__(self, messages: Sequence[Message]) -> None:
         starts = (i for i, m in enumerate(messages) if isinstance(m, UserMessage) and not m.steering)
         self.messages = messages[max(starts, default=0) :]
@@ -54,7 +56,7 @@ class RequestProgress:
         return any(commands or not _looks(call) for call in done)
 
     @property
-    def barred(self) -> bool:
+    def was_denied(self) -> bool:
         """The user or the mode has kept a call from running."""
         return any(result.summary in ("denied", "refused") for _, result in self.steps)
 
@@ -64,7 +66,7 @@ class RequestProgress:
 
     @property
     def repairing(self) -> bool:
-        return self.wants_green_tests and bool(self.failing_tests) and not self.barred
+        return self.wants_green_tests and bool(self.failing_tests) and not self.was_denied
 
     @property
     def repaired(self) -> bool:
@@ -150,7 +152,9 @@ class RequestProgress:
         text = "\n".join(text for text in texts if not text.startswith(LIST_HEADING))
         words = set(re.findall(r"[\w-]+", text.replace("test_", " ").replace("_test", " ")))
         named = (path for path in files if path.rpartition("/")[2].rpartition(".")[0] in words)
-        return [path for path in named if not SIDE.search(path) and not path.endswith(".md")][:_MOST_SUSPECTS]
+        return [path for path in named if not TEST_OR_DOC.search(path) and not path.endswith(".md")][
+            :_MOST_SUSPECTS
+        ]
 
     @cached_property
     def wasted(self) -> list[str]:

@@ -37,12 +37,14 @@ class Matches:
     """What a search for a request's keywords found."""
 
     weights: dict[str, float]
-    """Of each keyword: the fewer files hold it, the more."""
+    """The weight of each keyword: the fewer files hold it, the more."""
     scores: dict[str, float]
-    """Of each file: the weights of the keywords in it."""
+    """The score of each file: the weights of the keywords in it."""
 
 
 class Project:
+    """Lists, searches and reads the workspace's files on behalf of a small model."""
+
     def __init__(self, workspace: Path) -> None:
         self.workspace = workspace
         self._flags: list[str] | None = None

@@ -34,11 +34,13 @@ _NO_CODE = "Nothing was written: your reply had no complete code block."
 _OPENING = re.compile(r"^([ \t]*`{3,})[^`\n]*\n", re.MULTILINE)
 
 
-class _Enough(Exception):
+class _StopReading(Exception):
     """The model has begun to explain its code, or to write a call."""
 
 
 class Rewrite:
+    """Asks the model for a file's new text in a code block, and makes an edit call of it."""
+
     def __init__(self, model: Model, project: Project, progress: RequestProgress, emit: Emit) -> None:
         self._model = model
         self._project = project
@@ -76,7 +78,7 @@ class Rewrite:
         new = None
         async for code in self._replies(conversation, path, name, base, again=bool(tried)):
             spliced = splice(base, code, progress.request)
-            # A small model seldom mends its own syntax error. A second try stands, in case the parser errs.
+            # A small model seldom fixes its own syntax error. A second try stands, in case the parser errs.
             if spliced and not tried and await asyncio.to_thread(_breaks, path, text, old, spliced):
                 spliced = None
             if spliced is None or _bare(spliced) in known:
@@ -146,13 +148,13 @@ class Rewrite:
             elif isinstance(event, TextDelta):
                 said += event.text
                 if said.lstrip().startswith("{"):
-                    raise _Enough
+                    raise _StopReading
                 if not nested and (block := _block(said, nested)) and len(block[1].strip()) > 10:
-                    raise _Enough
+                    raise _StopReading
 
         self._emit(Activity(f"The model is writing {one_line(path, 60)}"))
         try:
-            with contextlib.suppress(_Enough):
+            with contextlib.suppress(_StopReading):
                 reply = await self._model.complete(request, listen)
                 said, self.usage = reply.message.text, self.usage + (reply.usage or Usage())
         finally:
@@ -173,7 +175,7 @@ def _block(text: str, nested: bool) -> tuple[str, str] | None:
 
 
 def _breaks(path: str, text: str, old: str, new: str) -> bool:
-    return bool(syntax.fault(path, text.replace(old, new, 1))) and not syntax.fault(path, text)
+    return bool(syntax.first_error(path, text.replace(old, new, 1))) and not syntax.first_error(path, text)
 
 
 def _bare(code: str) -> str:

@@ -14,16 +14,18 @@ from tui.permissions.patterns import COMMAND_TOOL, EDIT_TOOLS
 from tui.system.app_dirs import abbreviate, holds_home
 
 
-def build_card(action: Action, facts: CallDetails, decision: Decision, asker: str) -> ApprovalRequest:
-    body = list(action.preview) or [TextBlock("\n".join(str(p.real) for p in facts.places) or action.subject)]
+def build_card(action: Action, details: CallDetails, decision: Decision, asker: str) -> ApprovalRequest:
+    body = list(action.preview) or [
+        TextBlock("\n".join(str(p.real) for p in details.targets) or action.subject)
+    ]
     if action.redefined:
         body.insert(0, TextBlock(action.redefined, "diff", "The tool's definition has changed"))
     flags = [decision.reason, *action.flags]
-    flags += [f"a link leads to {abbreviate(place.real)}" for place in facts.places if place.linked]
-    flags += [f"names the credential file {name}" for name in facts.secrets]
-    if facts.script:
-        flags += known_programs.flags(facts.script)
-    grant = None if decision.always else _grant(action, facts)
+    flags += [f"a link leads to {abbreviate(target.real)}" for target in details.targets if target.linked]
+    flags += [f"names the credential file {name}" for name in details.secrets]
+    if details.script:
+        flags += known_programs.flags(details.script)
+    grant = None if decision.always else _grant(action, details)
     remedy = " ".join(f"--allow {shlex.quote(p)}" for p in grant.patterns) if grant else "--mode full-auto"
     if grant and action.kind == "edit":
         remedy = "--mode auto-edit"
@@ -35,10 +37,10 @@ def build_card(action: Action, facts: CallDetails, decision: Decision, asker: st
     return ApprovalRequest("call", title, asker, tuple(body), distinct, grant, remedy=remedy)
 
 
-def _grant(action: Action, facts: CallDetails) -> Grant | None:
-    if facts.script:
-        widened = dict.fromkeys(map(known_programs.widen, facts.script.parts))
-        if None in widened or facts.secrets or facts.script.doubt:
+def _grant(action: Action, details: CallDetails) -> Grant | None:
+    if details.script:
+        widened = dict.fromkeys(map(known_programs.widen, details.script.parts))
+        if None in widened or details.secrets or details.script.doubt:
             # The whole line, as `sh` alone would be as good as anything that can be piped into it.
             line = action.command.strip(" \t\n")
             return Grant((f"{COMMAND_TOOL}(={line})",), "exactly this command")
@@ -51,7 +53,7 @@ def _grant(action: Action, facts: CallDetails) -> Grant | None:
         if action.tool.startswith("mcp__"):
             return Grant((action.tool,), f"{action.tool} with any arguments")
         return Grant((f"{action.tool}({_escape(action.asker)})",), f"any {action.tool} from {action.asker}")
-    return _read_grant(action.tool, facts.places[0].real, facts.workspace) if facts.places else None
+    return _read_grant(action.tool, details.targets[0].real, details.workspace) if details.targets else None
 
 
 def _read_grant(tool: str, real: Path, workspace: Path) -> Grant:

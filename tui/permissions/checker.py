@@ -1,4 +1,4 @@
-"""The gate that every call passes, and the standing permissions that it keeps."""
+"""The permission check that every call passes, and the allow rules that it keeps."""
 
 import contextlib
 from collections.abc import Callable, Iterable, Sequence
@@ -13,7 +13,7 @@ from tui.core.settings import Mode, Settings
 from tui.core.tool import Action
 from tui.permissions.cards import build_card
 from tui.permissions.decision import Decision, decide
-from tui.permissions.inspect_call import gather
+from tui.permissions.inspect_call import inspect_call
 from tui.permissions.patterns import Pattern, parse_pattern
 from tui.system.app_dirs import holds_home, workspace_folder
 from tui.system.state_file import StateFile
@@ -23,6 +23,8 @@ Scope = Literal["settings", "conversation", "workspace"]
 
 @dataclass(frozen=True)
 class AllowRule:
+    """A permission that lets matching calls run unasked, and how long it lasts."""
+
     pattern: str
     scope: Scope
 
@@ -32,23 +34,25 @@ def starting_mode(workspace: Path, settings: Settings) -> Mode:
 
 
 class PermissionChecker:
+    """Decides on each call, builds its approval request, and keeps the allow rules."""
+
     def __init__(
         self, workspace: Path, allow: Sequence[str], protected: Callable[[], Iterable[Path]]
     ) -> None:
         self._workspace = workspace
         self._protected = protected
         self._file = StateFile(workspace_folder(workspace) / "permissions.json")
-        self._held: dict[AllowRule, Pattern] = {}
-        self._hold(allow, "settings")
+        self._in_memory: dict[AllowRule, Pattern] = {}
+        self._remember(allow, "settings")
 
     def decide(self, action: Action, mode: Mode) -> Decision:
-        patterns = list(self._held.values())
+        patterns = list(self._in_memory.values())
         with contextlib.suppress(UserError):  # a damaged file allows nothing, and the card says so
             patterns += self._stored(self._file.read())
-        return decide(action, gather(action, self._workspace, self._protected), mode, patterns)
+        return decide(action, inspect_call(action, self._workspace, self._protected), mode, patterns)
 
     def card(self, action: Action, decision: Decision, asker: str) -> ApprovalRequest:
-        card = build_card(action, gather(action, self._workspace, self._protected), decision, asker)
+        card = build_card(action, inspect_call(action, self._workspace, self._protected), decision, asker)
         try:
             self._stored(self._file.read())
         except UserError as problem:
@@ -58,33 +62,35 @@ class PermissionChecker:
     def grant(self, grant: Grant, scope: Literal["conversation", "workspace"]) -> None:
         """Raises UserError if it cannot be saved. It then holds for the conversation."""
         if scope == "conversation":
-            self._hold(grant.patterns, scope)
+            self._remember(grant.patterns, scope)
             return
         try:
             with self._file.edit() as data:
                 known = [pattern.text for pattern in self._stored(data)]
                 data["allow"] = list(dict.fromkeys([*known, *grant.patterns]))
         except UserError:
-            self._hold(grant.patterns, "conversation")
+            self._remember(grant.patterns, "conversation")
             raise
 
     def standing(self) -> list[AllowRule]:
         """Raises UserError if the workspace's file is damaged."""
-        return [*self._held, *(AllowRule(p.text, "workspace") for p in self._stored(self._file.read()))]
+        return [*self._in_memory, *(AllowRule(p.text, "workspace") for p in self._stored(self._file.read()))]
 
     def revoke(self, standing: AllowRule) -> None:
         """One from the settings or `--allow` is revoked for this run only."""
         if standing.scope != "workspace":
-            self._held.pop(standing, None)
+            self._in_memory.pop(standing, None)
             return
         with self._file.edit() as data:
             data["allow"] = [p.text for p in self._stored(data) if p.text != standing.pattern]
 
     def forget_conversation(self) -> None:
-        self._held = {held: pattern for held, pattern in self._held.items() if held.scope != "conversation"}
+        self._in_memory = {
+            held: pattern for held, pattern in self._in_memory.items() if held.scope != "conversation"
+        }
 
-    def _hold(self, patterns: Iterable[str], scope: Scope) -> None:
-        self._held |= {AllowRule(text, scope): parse_pattern(text) for text in patterns}
+    def _remember(self, patterns: Iterable[str], scope: Scope) -> None:
+        self._in_memory |= {AllowRule(text, scope): parse_pattern(text) for text in patterns}
 
     def _stored(self, data: Json) -> list[Pattern]:
         """Read anew each time, so that what another instance grants or revokes counts at once."""

@@ -12,6 +12,8 @@ from tui.permissions.patterns import Pattern
 
 @dataclass(frozen=True)
 class Decision:
+    """Whether a call runs, asks the user or is refused, and why."""
+
     verdict: Literal["allow", "ask", "refuse"]
     reason: str = ""
     """For the model when refused; for the card when it asks for more than the mode's sake."""
@@ -22,18 +24,18 @@ class Decision:
 _ALLOW = Decision("allow")
 
 
-def decide(action: Action, facts: CallDetails, mode: Mode, standing: Sequence[Pattern]) -> Decision:
-    if action.kind == "edit" and not all(place.inside for place in facts.places):
+def decide(action: Action, details: CallDetails, mode: Mode, standing: Sequence[Pattern]) -> Decision:
+    if action.kind == "edit" and not all(target.inside for target in details.targets):
         return Decision("refuse", "File tools never write outside the project folder.")
     if mode is Mode.PLAN and _changes_things(action):
         return Decision("refuse", "Plan mode allows only reading. Finish looking, then reply with your plan.")
     if mode is Mode.FULL_AUTO:
         return _ALLOW
-    if reason := _always_asks(action, facts):
+    if reason := _always_asks(action, details):
         return Decision("ask", reason, always=True)
     if action.kind == "internal" or (action.kind == "edit" and mode is Mode.AUTO_EDIT):
         return _ALLOW
-    if _covered(action, facts, [pattern for pattern in standing if pattern.names(action.tool)]):
+    if _covered(action, details, [pattern for pattern in standing if pattern.names(action.tool)]):
         return _ALLOW
     return Decision("ask", "reads outside the workspace" if action.kind == "read" else "")
 
@@ -44,32 +46,32 @@ def _changes_things(action: Action) -> bool:
     return action.kind in ("edit", "command")
 
 
-def _always_asks(action: Action, facts: CallDetails) -> str:
+def _always_asks(action: Action, details: CallDetails) -> str:
     if action.redefined:
         return "the tool's definition has changed"
-    for place in facts.places:
-        if place.protected:
-            return f"this file {place.protected}"
-        if place.credential:
+    for target in details.targets:
+        if target.protected:
+            return f"this file {target.protected}"
+        if target.credential:
             return "this file may hold credentials"
-    if facts.script and facts.script.writes:
-        return f"redirects into {facts.script.writes[0]}"
-    return facts.script.doubt if facts.script and not facts.script.parsed else ""
+    if details.script and details.script.writes:
+        return f"redirects into {details.script.writes[0]}"
+    return details.script.doubt if details.script and not details.script.parsed else ""
 
 
-def _covered(action: Action, facts: CallDetails, patterns: Sequence[Pattern]) -> bool:
-    if facts.script:
+def _covered(action: Action, details: CallDetails, patterns: Sequence[Pattern]) -> bool:
+    if details.script:
         if any(pattern.covers_line(action.command) for pattern in patterns):
             return True
-        if facts.secrets:
+        if details.secrets:
             return False
-        if facts.script.doubt:
+        if details.script.doubt:
             return any(pattern.covers_any_command for pattern in patterns)
-        return all(any(p.covers_part(part) for p in patterns) for part in facts.script.parts)
+        return all(any(p.covers_part(part) for p in patterns) for part in details.script.parts)
     if action.kind == "remote":
         return any(pattern.covers_server(action.asker) for pattern in patterns)
     if action.kind == "read":
-        places = [place for place in facts.places if not (place.inside or place.saved_result)]
-    elif not (places := list(facts.places)):
+        targets = [target for target in details.targets if not (target.inside or target.saved_result)]
+    elif not (targets := list(details.targets)):
         return False
-    return all(any(p.covers_path(place.real, facts.workspace) for p in patterns) for place in places)
+    return all(any(p.covers_path(target.real, details.workspace) for p in patterns) for target in targets)

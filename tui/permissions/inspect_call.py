@@ -16,6 +16,8 @@ _WORDS_CHECKED = 200
 
 @dataclass(frozen=True)
 class PathDetails:
+    """What the disk says about one path that a call names."""
+
     real: Path
     inside: bool
     saved_result: bool = False
@@ -27,27 +29,29 @@ class PathDetails:
 
 @dataclass(frozen=True)
 class CallDetails:
+    """The paths that a call touches, or its parsed command line."""
+
     workspace: Path
-    places: tuple[PathDetails, ...] = ()
+    targets: tuple[PathDetails, ...] = ()
     script: Script | None = None
     secrets: tuple[str, ...] = ()
     """The credential files that a command names."""
 
 
-def gather(action: Action, workspace: Path, in_use: Callable[[], Iterable[Path]]) -> CallDetails:
+def inspect_call(action: Action, workspace: Path, in_use: Callable[[], Iterable[Path]]) -> CallDetails:
     if action.kind == "command":
         script = parse(action.command)
         return CallDetails(workspace, script=script, secrets=_secrets(script, workspace))
     results = os.path.realpath(results_folder(workspace))
-    places = []
+    targets = []
     for named in action.paths:
         real = Path(os.path.realpath(named))
         inside = real.is_relative_to(workspace)
         protected = protection(named, real, workspace, in_use()) if action.kind == "edit" and inside else ""
         linked = Path(os.path.normpath(named)) != real
         saved_result = real.is_relative_to(results)
-        places.append(PathDetails(real, inside, saved_result, is_credential_file(named), protected, linked))
-    return CallDetails(workspace, tuple(places))
+        targets.append(PathDetails(real, inside, saved_result, is_credential_file(named), protected, linked))
+    return CallDetails(workspace, tuple(targets))
 
 
 def _secrets(script: Script, workspace: Path) -> tuple[str, ...]:

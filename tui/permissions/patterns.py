@@ -20,6 +20,8 @@ _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\.""", re.DOTALL)
 
 @dataclass(frozen=True)
 class Pattern:
+    """A parsed permission, such as `run_command(pytest *)`."""
+
     text: str
     tool: str
     argument: str = ""

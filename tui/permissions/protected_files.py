@@ -45,8 +45,8 @@ _HOME_DROP_FOLDERS = (
     *(".config/autostart", ".config/systemd/user", ".config/environment.d", ".config/fish/conf.d"),
     *(".local/share/systemd/user", ".bashrc.d", ".ssh", "Library/LaunchAgents"),
 )
-_HOME_PLACES = (".config", ".local/bin", "bin", ".oh-my-zsh", ".vim", ".emacs.d", ".claude/skills", ".agents")
-_SYSTEM_PLACES = ("/etc", "/lib", "/usr/lib", "/var/spool", "/Library")
+_HOME_PATHS = (".config", ".local/bin", "bin", ".oh-my-zsh", ".vim", ".emacs.d", ".claude/skills", ".agents")
+_SYSTEM_PATHS = ("/etc", "/lib", "/usr/lib", "/var/spool", "/Library")
 _START_UP_VARIABLES = ("BASH_ENV", "ENV", "PYTHONSTARTUP", "GIT_CONFIG_GLOBAL", "XDG_CONFIG_HOME")
 
 _GIT_POINTER = re.compile(
@@ -54,23 +54,23 @@ _GIT_POINTER = re.compile(
 )
 _SOURCED = re.compile(r"""(?:^|[\s;&])(?:source|source_env|\.)[ \t]+("[^"\n]+"|'[^'\n]+'|[^\s;&|]+)""")
 
-_Place = tuple[str | Path, str]
+_ProtectedPath = tuple[str | Path, str]
 
 
 def protection(named: Path, real: Path, workspace: Path, in_use: Iterable[Path]) -> str:
     """Why an edit of this workspace file always asks, such as "steers an agent". Empty if it does not."""
-    for path in (named, real):
-        if reason := _by_name(path, workspace):
+    for form in (named, real):
+        if reason := _by_name(form, workspace):
             return reason
     if _found_by_search(real):
         return _RUNS
     # The file may also be what a protected name elsewhere links to, or points to.
     target = _fold(os.path.join(real, ""))
     resolve = functools.cache(os.path.realpath)
-    for place, reason in _places(real, workspace, in_use):
-        parent, name = os.path.split(place)
-        plain = name not in ("", ".", "..") and not os.path.islink(place)
-        resolved = os.path.join(resolve(parent), name) if plain else resolve(place)
+    for path, reason in _protected_paths(real, workspace, in_use):
+        parent, name = os.path.split(path)
+        plain = name not in ("", ".", "..") and not os.path.islink(path)
+        resolved = os.path.join(resolve(parent), name) if plain else resolve(path)
         if target.startswith(_fold(os.path.join(resolved, ""))):
             return reason
     return ""
@@ -106,28 +106,28 @@ def _found_by_search(real: Path) -> bool:
     return _fold(real.suffix) == ".py" and str(module.parent) in map(os.path.realpath, sys.path)
 
 
-def _places(real: Path, workspace: Path, in_use: Iterable[Path]) -> Iterator[_Place]:
+def _protected_paths(real: Path, workspace: Path, in_use: Iterable[Path]) -> Iterator[_ProtectedPath]:
     home = Path.home()
     ours = (app_dirs.config_folder(), app_dirs.data_folder(), app_dirs.cache_folder(), app_dirs.log_folder())
     libraries = map(sysconfig.get_path, ("stdlib", "purelib", "platlib", "scripts"))
-    yield from ((place, _OURS) for place in (*ours, app_dirs.settings_file()))
-    yield from ((place, _OURS) for place in (*tui.__path__, *libraries))
-    yield from ((place, "is part of a skill or of a server's command") for place in in_use)
+    yield from ((path, _OURS) for path in (*ours, app_dirs.settings_file()))
+    yield from ((path, _OURS) for path in (*tui.__path__, *libraries))
+    yield from ((path, "is part of a skill or of a server's command") for path in in_use)
     for folder in dict.fromkeys((*real.parents, home)):
         if folder == home or folder.is_relative_to(workspace):
             links = [name for name in _NAMES if os.path.islink(folder / name)]
             yield from ((folder / name, _NAMES[name]) for name in links)
-            yield from ((place, _RUNS) for place in _started_from(folder))
-        yield from ((place, _RUNS) for place in _git_places(folder))
+            yield from ((path, _RUNS) for path in _started_from(folder))
+        yield from ((path, _RUNS) for path in _git_paths(folder))
     running: list[str | Path] = [
-        *_SYSTEM_PLACES,
-        *(home / name for name in _HOME_PLACES),
-        *(place for name in _HOME_DROP_FOLDERS for place in _with_links(home / name)),
+        *_SYSTEM_PATHS,
+        *(home / name for name in _HOME_PATHS),
+        *(path for name in _HOME_DROP_FOLDERS for path in _with_links(home / name)),
         *_links(home / ".config"),
         *(link for link in _links(home) if link.name.startswith(".")),
         *(workspace / os.environ[name] for name in _START_UP_VARIABLES if os.environ.get(name)),
     ]
-    yield from ((place, _RUNS) for place in running)
+    yield from ((path, _RUNS) for path in running)
 
 
 def _started_from(folder: Path) -> Iterator[Path]:
@@ -145,7 +145,7 @@ def _started_from(folder: Path) -> Iterator[Path]:
                 yield sourced
 
 
-def _git_places(folder: Path) -> Iterator[Path]:
+def _git_paths(folder: Path) -> Iterator[Path]:
     """The hooks and settings of a repository at `folder`, wherever its settings say that they are."""
     git = folder / ".git"
     if not os.path.lexists(git):

@@ -47,6 +47,8 @@ _HEREDOC = re.compile(r"<<[ ]?(['\"]?)(\w+)\1\n(.*?\n)??\2", re.DOTALL | re.ASCI
 
 @dataclass(frozen=True)
 class Word:
+    """One word of a shell command."""
+
     text: str
     """Without its quotes if it is literal, else as written."""
     literal: bool
@@ -54,6 +56,8 @@ class Word:
 
 @dataclass
 class Script:
+    """A parsed command line: its commands, and the files that it redirects to and from."""
+
     parts: list[tuple[Word, ...]] = field(default_factory=list)
     """Each simple command, at any depth. Assignments before a program count as words."""
     writes: list[str] = field(default_factory=list)
@@ -75,7 +79,7 @@ def _parser() -> "Parser":
 def parse(command: str) -> Script:
     if len(command) > _LONGEST:
         return Script(doubt="is too long to check", parsed=False)
-    reader = _Reader(command.encode(errors="replace"))
+    reader = _ScriptReader(command.encode(errors="replace"))
     root = _parser().parse(reader.source).root_node
     reader.script.parsed = not root.has_error and not _MISREAD.search(command)
     outside = reader.span(0, root.start_byte) + reader.span(root.end_byte, None)
@@ -88,7 +92,7 @@ def parse(command: str) -> Script:
     return reader.script
 
 
-class _Reader:
+class _ScriptReader:
     def __init__(self, source: bytes) -> None:
         self.source = source
         self.script = Script()

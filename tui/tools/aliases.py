@@ -18,7 +18,7 @@ _FOLDER = "dir dir_path directory directory_path target_directory folder relativ
 _LISTERS = "ls list list_dir list_directory list_files"
 
 # Our tool: its other names, and those of its arguments. Case, `_` and `-` do not count.
-_HABITS: dict[str, tuple[str, dict[str, str]]] = {
+_ALIASES: dict[str, tuple[str, dict[str, str]]] = {
     "read_file": (
         f"read view view_file open_file cat read_text_file {_LISTERS}",
         {
@@ -100,15 +100,15 @@ def _index(names: dict[str, str]) -> dict[str, str]:
     return {_key(name): ours for ours, theirs in names.items() for name in (ours, *theirs.split())}
 
 
-_TOOLS = _index({tool: names for tool, (names, _) in _HABITS.items()})
-_ARGUMENTS = {tool: _index(names) for tool, (_, names) in _HABITS.items()}
+_TOOLS = _index({tool: names for tool, (names, _) in _ALIASES.items()})
+_ARGUMENTS = {tool: _index(names) for tool, (_, names) in _ALIASES.items()}
 
 
 def translate(call: ToolCall) -> ToolCall:
     """The call in our names and forms. An argument with no counterpart stays, to be named in the result."""
     called = _key(call.name.removeprefix("functions.").removeprefix("default_api."))
-    told = (tool for sign, tool in _BY_ARGUMENT.get(called, {}).items() if sign in call.arguments)
-    if not (tool := _TOOLS.get(called) or next(told, None)):
+    implied = (tool for sign, tool in _BY_ARGUMENT.get(called, {}).items() if sign in call.arguments)
+    if not (tool := _TOOLS.get(called) or next(implied, None)):
         return call
     given = call.arguments
     if tool == "edit_file" and isinstance(edits := given.get("edits"), list) and len(edits) == 1:

@@ -7,6 +7,8 @@ from tui.tools import specs
 
 
 class TodoWrite:
+    """The `todo_write` tool, which sets the checklist."""
+
     spec = specs.TODO_WRITE
     access = Access.READ
 

@@ -21,9 +21,9 @@ _KEPT_BYTES = 200_000_000
 
 def truncate_result(result: Result, budget: int, workspace: Path) -> Result:
     """Blocking."""
-    with contextlib.closing(OverflowFile(workspace)) as spool:
-        spool.add(result.content)
-        content = spool.finish(budget)
+    with contextlib.closing(OverflowFile(workspace)) as overflow:
+        overflow.add(result.content)
+        content = overflow.finish(budget)
     return result if content == result.content else replace(result, content=content, seen=())
 
 
@@ -33,7 +33,7 @@ class OverflowFile:
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace
         self._head = self.tail = ""
-        self._length = self._feeds = 0
+        self._length = self._line_feeds = 0
         self._digest = hashlib.sha256()
         self._file: IO[bytes] | None = None
         self._failure: OSError | None = None
@@ -44,7 +44,7 @@ class OverflowFile:
         elif self._length + len(text) > MOST_CHARACTERS:
             self._write(self._head + text)
         self._length += len(text)
-        self._feeds += text.count("\n")
+        self._line_feeds += text.count("\n")
         self._head += text[: MOST_CHARACTERS - len(self._head)]
         self.tail = (self.tail + text[-MOST_CHARACTERS:])[-MOST_CHARACTERS:]
 
@@ -55,7 +55,7 @@ class OverflowFile:
                 return self._head
             self._write(self._head)
         whereabouts = self._publish(saved)
-        total = self._feeds + (not self.tail.endswith("\n"))
+        total = self._line_feeds + (not self.tail.endswith("\n"))
 
         def gap(first: int, last: int) -> str:
             return f"\n[Cut: lines {first}-{last} of {total}. {whereabouts}]\n"
@@ -70,7 +70,7 @@ class OverflowFile:
         if 0 <= (feed := tail.find("\n")) < len(tail) // 2:
             tail = tail[feed + 1 :]
         first = self._head.count("\n", 0, len(head) + 1) + 1
-        last = self._feeds - self.tail[-len(tail) - 1 :].count("\n") + 1
+        last = self._line_feeds - self.tail[-len(tail) - 1 :].count("\n") + 1
         return head + gap(first, last) + tail
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ from tui.tools.files.placeholders import unescaped
 _SHOWN_LINES = 12
 _SHOWN_WIDTH = 200
 _COMPARED_LINES = 20_000
-_TELLING = 10  # characters; a shorter text may be in a file by chance
+_DISTINCTIVE = 10  # characters; a shorter text may be in a file by chance
 
 
 def find(text: str, old: str, new: str, name: str, *, every: bool) -> tuple[list[int], str, str]:
@@ -29,7 +29,7 @@ def find(text: str, old: str, new: str, name: str, *, every: bool) -> tuple[list
         )
     match near_misses(text, old, new):
         case []:
-            done = "The file already holds new. " if len(new.strip()) > _TELLING and new in text else ""
+            done = "The file already holds new. " if len(new.strip()) > _DISTINCTIVE and new in text else ""
             raise ToolError(f"old was not found in {name}. {done}{_nearest(text, old)}")
         case [(start, actual, fitted)]:
             return [start], actual, fitted

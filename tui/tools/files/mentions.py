@@ -17,7 +17,7 @@ _PUNCTUATION = ".,;:!?)]}'\"`。，、；：！？）"
 
 
 class Mentions:
-    """Blocking."""
+    """The files and folders that a message mentions as `@path`. Blocking."""
 
     def __init__(self, text: str, workspace: Path) -> None:
         targets: dict[Path, Target] = {}
@@ -37,7 +37,7 @@ class Mentions:
 
 
 def _existing(written: str, workspace: Path) -> Target | None:
-    """The sentence's punctuation may cling to a mention, so it is shed until a file is named."""
+    """The sentence's punctuation may cling to a mention, so it is stripped until a file is named."""
     while written.strip("."):
         try:
             target = locate(written, workspace)

@@ -12,7 +12,7 @@ from pathlib import Path
 from tui.core.errors import ToolError
 from tui.core.messages import FileVersion
 from tui.text.sanitize import encodable, one_line
-from tui.tools.search.run_ripgrep import namesakes
+from tui.tools.search.run_ripgrep import files_named
 
 FIND_IT = "Find it with glob."
 _LONGEST = 4096
@@ -21,6 +21,8 @@ _BLANKS = re.compile(r"[\s\u200b\ufeff]")
 
 @dataclass(frozen=True)
 class Target:
+    """A path that a call names, both as written and with its links resolved."""
+
     workspace: Path
     named: Path
     """Absolute, with its links and `..` as written."""
@@ -55,7 +57,7 @@ class Target:
                 names = os.listdir(absent.parent)
         similar = difflib.get_close_matches(absent.name, names[:5000])
         near = [label(absent.with_name(name), self.workspace) for name in similar]
-        if elsewhere := [label(path, self.workspace) for path in namesakes(self.workspace, self.real.name)]:
+        if elsewhere := [label(path, self.workspace) for path in files_named(self.workspace, self.real.name)]:
             near = sorted(elsewhere, key=lambda path: (not path.endswith(self.label), len(path), path))[:3]
         # Models take the workspace for the root.
         if not self.inside and os.path.exists(self.workspace.joinpath(*self.real.parts[1:])):
@@ -76,7 +78,7 @@ def locate(written: str, workspace: Path) -> Target:
 
 
 def _as_stored(named: Path, workspace: Path) -> Path:
-    """A model cannot spell a name that is not UTF-8, and may change the spaces or accents of one that is."""
+    """A model cannot type a name that is not UTF-8, and may change the spaces or accents of one that is."""
     path = workspace
     for part in named.relative_to(workspace).parts:
         alike = []

@@ -43,7 +43,7 @@ def unescaped(text: str) -> str:
     if '\\"' in line:  # if all its quotes are escaped too, the text was encoded twice
         with contextlib.suppress(ValueError):
             return str(json.loads(f'"{line}"'))
-    mended = _STRING_OR_ESCAPE.sub(lambda m: {"\\n": "\n", "\\t": "\t", "\\r": ""}.get(m[0], m[0]), line)
-    if "\n" not in mended:
+    repaired = _STRING_OR_ESCAPE.sub(lambda m: {"\\n": "\n", "\\t": "\t", "\\r": ""}.get(m[0], m[0]), line)
+    if "\n" not in repaired:
         return text
-    return mended if mended.endswith("\n") else mended + text[len(line) :]
+    return repaired if repaired.endswith("\n") else repaired + text[len(line) :]

@@ -25,6 +25,8 @@ _FOOTER_CHARACTERS = 200
 
 
 class ReadFile(FileTool):
+    """The `read_file` tool, which gives a page of a file or of a folder's listing."""
+
     spec = specs.READ_FILE
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:

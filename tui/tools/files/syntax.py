@@ -22,6 +22,8 @@ warnings.filterwarnings("ignore", module=_SOURCE)
 
 @dataclass(frozen=True)
 class SyntaxProblem:
+    """A file's first syntax error."""
+
     language: str
     line: int
     cause: str
@@ -50,8 +52,8 @@ def _toml(text: str) -> _Found:
     try:
         tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        cause, _, place = str(error).rpartition(" (at ")
-        line = re.match(r"line (\d+)", place)
+        cause, _, where = str(error).rpartition(" (at ")
+        line = re.match(r"line (\d+)", where)
         return int(line[1]) if line else text.rstrip().count("\n") + 1, cause
     return None
 
@@ -117,7 +119,7 @@ def knows(name: str) -> bool:
     return PurePosixPath(name).suffix.lower() in _CHECKS
 
 
-def fault(name: str, text: str) -> SyntaxProblem | None:
+def first_error(name: str, text: str) -> SyntaxProblem | None:
     """The first syntax error. None also for a file that cannot be judged. Blocking."""
     if not knows(name) or not text.strip() or len(text) > _LONGEST:
         return None

@@ -31,6 +31,8 @@ _Change = Callable[[bytes | None, str], bytes]
 
 
 class WriteFile(FileTool):
+    """The `write_file` tool, which creates a file or replaces all of its content."""
+
     spec = specs.WRITE_FILE
     access = Access.WRITE
 
@@ -51,6 +53,8 @@ class WriteFile(FileTool):
 
 
 class EditFile(FileTool):
+    """The `edit_file` tool, which replaces a piece of text in a file."""
+
     spec = specs.EDIT_FILE
     access = Access.WRITE
 
@@ -111,19 +115,19 @@ async def _prepare(tool: str, target: Target, context: CallContext, change: _Cha
         return _withheld(tool, target, error)
 
 
-def _worked_out(target: Target, before: bytes | None, change: _Change, sent: str) -> tuple[bytes, str]:
+def _new_content(target: Target, before: bytes | None, change: _Change, sent: str) -> tuple[bytes, str]:
     """The new bytes, and what the model should know of them."""
 
-    def fault(data: bytes) -> syntax.SyntaxProblem | None:
-        return syntax.fault(target.label, TextFile(data).text)
+    def first_error(data: bytes) -> syntax.SyntaxProblem | None:
+        return syntax.first_error(target.label, TextFile(data).text)
 
     after, remark = change(before, sent), ""
-    found = fault(after)
-    if (lines := placeholders.unescaped(sent)) != sent and (mended := change(before, lines)) != after:
+    found = first_error(after)
+    if (lines := placeholders.unescaped(sent)) != sent and (repaired := change(before, lines)) != after:
         # A program that opens with a comment parses even as one line.
         suspect = found or (sent.lstrip().startswith(("#", "//")) and lines.count("\n") > 2)
-        if suspect and syntax.knows(target.label) and not fault(mended):
-            after, found, remark = mended, None, " Each \\n was taken as a line break."
+        if suspect and syntax.knows(target.label) and not first_error(repaired):
+            after, found, remark = repaired, None, " Each \\n was taken as a line break."
         elif lines.count("\n") > 1:
             remark = " The text is one line with \\n in it. If you meant line breaks, send real ones."
     text = TextFile(after).text
@@ -132,8 +136,8 @@ def _worked_out(target: Target, before: bytes | None, change: _Change, sent: str
             f"Not written: the line `{comment}` would take the place of real code. "
             "Write that code out in full, or use edit_file on only the lines that change."
         )
-    # An old error is no news, and may be the parser's own. But a model that sent the whole text must hear.
-    if found and (not before or text == sent.replace("\r\n", "\n") or not fault(before)):
+    # An error that was there before may be the parser's own, so it is reported only for a whole text.
+    if found and (not before or text == sent.replace("\r\n", "\n") or not first_error(before)):
         remark += f" But it is not valid {found.language}."
         remark += f" Fix the syntax error at line {found.line}: {found.cause}."
         if not is_credential_file(target.named):
@@ -143,7 +147,7 @@ def _worked_out(target: Target, before: bytes | None, change: _Change, sent: str
 
 def _plan(tool: str, target: Target, context: CallContext, change: _Change, sent: str) -> Action:
     before = context.planned[target.real] if target.real in context.planned else _on_disk(target)
-    after, remark = _worked_out(target, before, change, sent)
+    after, remark = _new_content(target, before, change, sent)
     context.planned[target.real] = after
     # An edit shows the model nothing more of a file than it knew.
     known = tool == WriteFile.spec.name or not before or _version(target, before) in context.seen

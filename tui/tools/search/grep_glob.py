@@ -15,7 +15,7 @@ from tui.text.sanitize import encodable, one_line, plural
 from tui.tools import specs
 from tui.tools.files.base import FileTool
 from tui.tools.files.paths import Target, label, locate
-from tui.tools.search.run_ripgrep import Rejected, scan
+from tui.tools.search.run_ripgrep import PatternRejected, scan
 
 _MOST = 2000
 _FEW = 3  # a small model miscounts more
@@ -34,6 +34,8 @@ _Wanted = Callable[[str], bool]
 
 
 class Grep(FileTool):
+    """The `grep` tool, which finds the lines that match a regex."""
+
     spec = specs.GREP
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:
@@ -51,6 +53,8 @@ class Grep(FileTool):
 
 
 class Glob(FileTool):
+    """The `glob` tool, which finds files by name."""
+
     spec = specs.GLOB
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:
@@ -146,7 +150,7 @@ async def _grep(pattern: str, target: Target, glob: str) -> Result:
 
     try:
         lines = await search("--engine=auto")
-    except Rejected:
+    except PatternRejected:
         lines = await search("--fixed-strings")
         notes.append("[The pattern is not a valid regex, so it was taken as plain text.]")
     else:

@@ -26,7 +26,7 @@ _FLAGS = (
 )
 
 
-class Rejected(ToolError):
+class PatternRejected(ToolError):
     """ripgrep would not take the pattern."""
 
 
@@ -48,7 +48,7 @@ async def scan(root: Path, flags: Sequence[str], end: bytes, consume: Callable[[
             finally:
                 process.kill()
             if complaint := process.stderr.read().decode(errors="replace").strip():
-                raise Rejected(complaint.removeprefix("rg: "))
+                raise PatternRejected(complaint.removeprefix("rg: "))
             return found
 
     try:
@@ -60,12 +60,14 @@ async def scan(root: Path, flags: Sequence[str], end: bytes, consume: Callable[[
         process.kill()
 
 
-def namesakes(root: Path, name: str) -> list[Path]:
+def files_named(root: Path, name: str) -> list[Path]:
     """The files of this name, in any case, that a brief look finds. Blocking."""
     # As a type, unlike a glob, the name does not bring ignored files back.
-    spelt = re.sub("[a-z]", lambda c: f"[{c[0]}{c[0].upper()}]", re.sub(r"[^a-z0-9._-]+", "*", name.lower()))
+    any_case = re.sub(
+        "[a-z]", lambda c: f"[{c[0]}{c[0].upper()}]", re.sub(r"[^a-z0-9._-]+", "*", name.lower())
+    )
     try:
-        command = _command(root, ["--files", f"--type-add=wanted:{spelt}", "--type=wanted"])
+        command = _command(root, ["--files", f"--type-add=wanted:{any_case}", "--type=wanted"])
         found = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=1).stdout
     except (OSError, ValueError, ToolError, subprocess.TimeoutExpired):
         return []

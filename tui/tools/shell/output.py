@@ -32,14 +32,14 @@ class _Decoder:
         return text[:cut]
 
 
-class Capture:
-    """A thread drains the pipe, so that a flood costs the event loop nothing."""
+class OutputCapture:
+    """A command's output. A thread drains the pipe, so that a flood costs the event loop nothing."""
 
     def __init__(self, pipe: IO[bytes], workspace: Path) -> None:
         self.size = 0
         self.blank = True
-        self._spool = OverflowFile(workspace)
-        self._for_spool, self._for_screen = _Decoder(), _Decoder()
+        self._overflow = OverflowFile(workspace)
+        self._for_file, self._for_screen = _Decoder(), _Decoder()
         self._redraws = Redraws()
         self._tail = bytearray()
         self._fresh = b""
@@ -67,7 +67,7 @@ class Capture:
             self._keeping = False
             if self._dropped:
                 self._store(b"", last=True)
-                self._spool.add(f"\n[{self._dropped:,} bytes of output were not kept.]\n")
+                self._overflow.add(f"\n[{self._dropped:,} bytes of output were not kept.]\n")
             for start in range(0, len(self._tail), _PIECE_BYTES):
                 self._store(self._tail[start : start + _PIECE_BYTES])
             self._store(b"", last=True)
@@ -76,17 +76,17 @@ class Capture:
         """The output and then the notes, within the budget. Blocking."""
         with self._storing:
             for note in notes:
-                self._spool.add(note if self._spool.tail[-1:] in ("", "\n") else f"\n{note}")
+                self._overflow.add(note if self._overflow.tail[-1:] in ("", "\n") else f"\n{note}")
             saved = "the whole"
             if self._dropped:
                 ends = f"the first {_HEAD_BYTES / 1e6:g} MB and last {_TAIL_BYTES / 1e6:g} MB"
                 saved = f"{ends} (all that was kept of {self.size / 1e6:,.0f} MB)"
-            return self._spool.finish(budget, saved).rstrip("\n")
+            return self._overflow.finish(budget, saved).rstrip("\n")
 
     def close(self) -> None:
         with self._storing:
             self._keeping = False
-            self._spool.close()
+            self._overflow.close()
             self._tail.clear()
 
     @property
@@ -110,6 +110,6 @@ class Capture:
             self._fresh = (self._fresh + chunk[-_LIVE_BYTES:])[-_LIVE_BYTES:]
 
     def _store(self, data: bytes | bytearray, *, last: bool = False) -> None:
-        text = self._redraws.feed(self._for_spool.feed(data, last=last), last)
+        text = self._redraws.feed(self._for_file.feed(data, last=last), last)
         self.blank = self.blank and not text.strip()
-        self._spool.add(text)
+        self._overflow.add(text)

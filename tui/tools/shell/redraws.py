@@ -9,7 +9,7 @@ _MOVE = re.compile(r"(\r(?!\n)|\x08+|\x1b\[(?:\d{0,4}[ABEF]|[01]?G|2K|0?J))")
 
 
 class Redraws:
-    """Lines are replaced whole: there are no columns."""
+    """Applies cursor movements to streamed output. Lines are replaced whole: there are no columns."""
 
     def __init__(self) -> None:
         self._text = ""

@@ -21,7 +21,7 @@ from tui.system.credentials import child_environment
 from tui.system.processes import ProcessTree
 from tui.text.sanitize import encodable, one_line
 from tui.tools import specs
-from tui.tools.shell.output import Capture
+from tui.tools.shell.output import OutputCapture
 
 _DEFAULT_SECONDS = 120
 _MOST_SECONDS = 1800
@@ -42,6 +42,8 @@ _ENDS_BY_SETTING_UP = re.compile(
 
 
 class RunCommand:
+    """The `run_command` tool, which runs a command in a new shell."""
+
     spec = specs.RUN_COMMAND
     access = Access.EXECUTE
 
@@ -71,7 +73,7 @@ class RunCommand:
         process = self._start(command, _unattended(environment), tree)
         assert process.stdout
         remarks = [remark, _fresh_shell_note(command)]
-        with contextlib.closing(Capture(process.stdout, self._workspace)) as capture:
+        with contextlib.closing(OutputCapture(process.stdout, self._workspace)) as capture:
             result = await _Running(process, tree, capture, context).result(timeout, remarks)
         if withheld and not result.ok:
             names = ", ".join(withheld)
@@ -141,7 +143,7 @@ class _Running:
 
     process: subprocess.Popen[bytes]
     tree: ProcessTree
-    capture: Capture
+    capture: OutputCapture
     context: CallContext
     characters_shown: int = 0
 
