@@ -8,7 +8,7 @@ import pytest
 from tests.support.real import program
 from tests.support.tools import put
 from tui.core.errors import ToolError
-from tui.tools.files.diff import unified
+from tui.text.diff import unified
 
 TEXT = "café\nprice = 1\nnaïve\n"
 FORMS = {

@@ -18,9 +18,9 @@ from tui.mcp.shared_state import McpSharedState
 from tui.mcp.status import DesiredState, State
 from tui.mcp.tools.listing import ServerListing, make_catalogue
 from tui.mcp.trust.approved_definitions import ApprovedDefinitions
-from tui.mcp.trust.definition_diff import spell
 from tui.mcp.trust.masking import written
 from tui.mcp.types import ConnectionCallbacks, Endpoint, FormAction, NeedsLogin, ServerError, ServerGone
+from tui.text.json_values import pretty_json
 from tui.text.sanitize import one_line
 
 T = TypeVar("T")
@@ -68,7 +68,7 @@ class Server:
         self.assignment = assignment
         # Masking takes time for each secret, which a repository without consent must not be able to cost us.
         unvetted = self.entry.from_repository and assignment.bar
-        self.written = spell(self.entry.definition) if unvetted else written(self.entry)
+        self.written = pretty_json(self.entry.definition) if unvetted else written(self.entry)
         self.pins = ApprovedDefinitions(self.entry, self._host.workspace, self._host.masker, self._host.warn)
         self._exits.clear()
         self._reported = False

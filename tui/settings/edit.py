@@ -1,7 +1,6 @@
 """Changing the text of `config.yaml` so that everything else in it stays."""
 
 import io
-import json
 import re
 from difflib import SequenceMatcher
 
@@ -12,6 +11,7 @@ from ruamel.yaml.error import YAMLError
 from tui.core.messages import Json
 from tui.settings.keys import known_key
 from tui.text import safe_yaml
+from tui.text.json_values import pretty_json
 
 
 class JsonDraft:
@@ -19,7 +19,7 @@ class JsonDraft:
         self.mapping = {_spelling(written, mapping): value for written, value in mapping.items()}
 
     def text(self) -> str:
-        return json.dumps(self.mapping, indent=2, ensure_ascii=False) + "\n"
+        return pretty_json(self.mapping) + "\n"
 
 
 class YamlDraft:

@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
-from urllib.parse import urlsplit
 
 from tui.core.settings import Effort, Mode
 from tui.system.app_dirs import config_folder
 from tui.text.safe_yaml import as_text, squeeze, truth
+from tui.text.urls import is_web_url
 
 Reader = Callable[[object], object]
 
@@ -28,12 +28,7 @@ def _address(value: object) -> str:
     url = _text(value)
     if re.match(r"(localhost|127\.0\.0\.1|\[::1\])([:/]|$)", url):
         url = f"http://{url}"
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid or re.search(r"[\x00-\x20\x7f]", url):
+    if not is_web_url(url) or re.search(r"[\x00-\x20\x7f]", url):
         raise ValueError("must be an address such as http://localhost:11434/v1")
     return url
 

@@ -14,6 +14,7 @@ from tui.core.settings import Settings
 from tui.settings.keys import KEYS, known_key, nearest_key
 from tui.system.app_dirs import data_folder, make_private, settings_file
 from tui.system.files import Unreadable, decode, read_bytes, write_atomically
+from tui.system.state_file import locked_for_saving
 from tui.text import safe_yaml
 from tui.text.sanitize import one_line
 
@@ -55,28 +56,21 @@ def load_settings(**flags: Any) -> tuple[Settings, list[str]]:
 @contextmanager
 def edit_settings() -> Iterator[MutableMapping[str, Any]]:
     """Change the file's mapping in place, under a lock. Comments and other entries stay. Raises UserError."""
-    from filelock import FileLock
-
-    from tui.settings.edit import JsonDraft, YamlDraft
+    from tui.settings.edit import JsonDraft, YamlDraft  # ruamel.yaml is slow to import
 
     path = settings_file()
-    try:
-        with FileLock(make_private(data_folder()) / "settings.lock", timeout=10, mode=0o600):
-            data = _bytes()
-            text = decode(data)
-            document = _parse(text)  # first, since it refuses what would exhaust the round-trip reader
-            try:
-                draft = JsonDraft(fields) if (fields := _json(text)) else YamlDraft(text, document)
-            except ValueError as error:
-                raise UserError(
-                    f"{path} cannot be changed safely: {one_line(str(error))}. Mend it."
-                ) from None
-            yield draft.mapping
-            make_private(path.parent)
-            line_end = "\r\n" if b"\r" in data else "\n"
-            write_atomically(path, draft.text().replace("\n", line_end).encode(), new_mode=0o600)
-    except OSError as error:
-        raise UserError(f"Could not save {path}: {error.strerror or error}.") from None
+    with locked_for_saving(path, data_folder() / "settings.lock"):
+        data = _bytes()
+        text = decode(data)
+        document = _parse(text)  # first, since it refuses what would exhaust the round-trip reader
+        try:
+            draft = JsonDraft(fields) if (fields := _json(text)) else YamlDraft(text, document)
+        except ValueError as error:
+            raise UserError(f"{path} cannot be changed safely: {one_line(str(error))}. Mend it.") from None
+        yield draft.mapping
+        make_private(path.parent)
+        line_end = "\r\n" if b"\r" in data else "\n"
+        write_atomically(path, draft.text().replace("\n", line_end).encode(), new_mode=0o600)
 
 
 def _checked(name: str, value: object, origin: str) -> Any:

@@ -1,14 +1,14 @@
 """What the user has allowed of a workspace's instructions, and the card that asks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from tui.core.approval import ApprovalRequest, ConsentRequest, TextBlock
 from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.system.app_dirs import workspace_folder
-from tui.system.state_file import StateFile
+from tui.system.state_file import ConsentStore
 from tui.text.sanitize import plural
 
 _FIELDS = {"consent": str, "known": dict, "approved": list, "declined": list, "switches": dict}
@@ -43,42 +43,32 @@ class Item:
 
 @dataclass(frozen=True)
 class StoredConsent:
-    consent: str = ""
+    consent: str
     """`yes`, `no`, or `guidance` for a yes to a card that listed no skills because they were turned off."""
-    known: dict[str, str] = field(default_factory=dict)
+    known: dict[str, str]
     """The digest of each file as the user last heard of it."""
-    approved: list[str] = field(default_factory=list)
-    declined: list[str] = field(default_factory=list)
-    switches: dict[str, bool] = field(default_factory=dict)
+    approved: frozenset[str]
+    declined: frozenset[str]
+    """Both hold the keys of risks."""
+    switches: dict[str, bool]
 
 
-class SkillConsent:
+class SkillConsent(ConsentStore[StoredConsent]):
     def __init__(self, workspace: Path, *, trusted: bool) -> None:
-        self._file = StateFile(workspace_folder(workspace) / "skills.json")
+        super().__init__(workspace_folder(workspace) / "skills.json", self._checked)
         self._trusted = trusted
-        self._approved: frozenset[str] = frozenset()
-        self.choices = StoredConsent()
-
-    def load(self) -> list[str]:
-        """Take up what any instance has stored. A damaged file allows nothing, and gives a notice."""
-        try:
-            self._adopt(self._file.read())
-        except UserError as problem:
-            self._adopt({})
-            return [str(problem)]
-        return []
 
     @property
     def standing(self) -> object:
         """Equal for as long as the same things are allowed."""
-        return self._trusted, self.choices.consent, self._approved, self.choices.declined
+        return self._trusted, self.choices.consent, self.choices.approved, self.choices.declined
 
     def covers(self, item: Item) -> bool:
         consent = self.choices.consent
         return self._trusted or consent == "yes" or (consent == "guidance" and not item.name)
 
     def open_risks(self, item: Item) -> list[Risk]:
-        return [risk for risk in item.risks if risk.key not in self._approved]
+        return [risk for risk in item.risks if risk.key not in self.choices.approved]
 
     def allows(self, item: Item) -> bool:
         return self.covers(item) and not self.open_risks(item)
@@ -92,18 +82,16 @@ class SkillConsent:
         keys = {risk.key for item in shown for risk in self.open_risks(item)}
 
         def record(yes: bool) -> None:
-            with self._file.edit() as data:
-                self._adopt(data)
+            with self.edit() as data:
                 old = self.choices
                 if first:
                     data["consent"] = "no" if not yes else "yes" if with_skills else "guidance"
                 if yes:
                     data["known"] = old.known | {item.path: item.digest for item in shown}
-                    data["approved"] = sorted({*old.approved, *keys})
-                data["declined"] = sorted({*old.declined} - keys if yes else {*old.declined, *keys})
-            self._adopt(data)
+                    data["approved"] = sorted(old.approved | keys)
+                data["declined"] = sorted(old.declined - keys if yes else old.declined | keys)
 
-        declined = self.choices.consent == "no" if first else keys <= {*self.choices.declined}
+        declined = self.choices.consent == "no" if first else keys <= self.choices.declined
         return ConsentRequest(self._card(shown, first), record, declined)
 
     def news(self, items: Sequence[Item]) -> list[str]:
@@ -120,36 +108,32 @@ class SkillConsent:
                 more = f" and {len(labels) - 5:,} more" if len(labels) > 5 else ""
                 notices.append(f"{word} in this workspace's instructions: {', '.join(labels[:5])}{more}.")
         try:
-            with self._file.edit() as data:
-                self._adopt(data)
+            with self.edit() as data:
                 data["known"] = self.choices.known | {item.path: item.digest for item in fresh}
-            self._adopt(data)
         except UserError as problem:
             notices.append(str(problem))
         return notices
 
     def switch(self, name: str, on: bool | None) -> None:
         """None leaves it to the settings."""
-        with self._file.edit() as data:
-            self._adopt(data)
+        with self.edit() as data:
             others = {other: value for other, value in self.choices.switches.items() if other != name}
             data["switches"] = others if on is None else others | {name: on}
-        self._adopt(data)
 
     def revoke(self) -> None:
         self._trusted = False
-        with self._file.edit() as data:
+        with self.file.edit() as data:  # not `self.edit`, which refuses the damaged fields that this removes
             for name in _FIELDS.keys() - {"switches"}:
                 data.pop(name, None)
-        self._adopt(data)
+        self.choices = self._checked(data)
 
-    def _adopt(self, data: Json) -> None:
+    def _checked(self, data: Json) -> StoredConsent:
         fields = {name: data.get(name, kind()) for name, kind in _FIELDS.items()}
         sound = all(isinstance(fields[name], kind) for name, kind in _FIELDS.items())
         if not sound or not all(isinstance(key, str) for key in fields["approved"] + fields["declined"]):
-            raise UserError(f"{self._file.path} is damaged. Mend it, or delete it to forget what it held.")
-        self.choices = StoredConsent(**fields)
-        self._approved = frozenset(self.choices.approved)
+            raise self.file.damaged()
+        fields["approved"], fields["declined"] = frozenset(fields["approved"]), frozenset(fields["declined"])
+        return StoredConsent(**fields)
 
     def _card(self, items: Sequence[Item], first: bool) -> ApprovalRequest:
         skills = [item for item in items if item.name]

@@ -14,6 +14,7 @@ from tui.skills.load.paging import Bookmarks
 from tui.skills.skill import FOREIGN, Skill, nearest
 from tui.system.credentials import is_credential_file
 from tui.text import tokens
+from tui.text.json_schema import object_schema
 from tui.text.keyword_search import SearchIndex
 from tui.text.sanitize import encodable, one_line
 
@@ -32,14 +33,11 @@ class SkillTool:
         self._index = index
         self._bookmarks = bookmarks
         self._searchable = searchable
-        text = {"type": "string"}
-        properties = {"name": text, "resource": text, "page": {"type": "integer"}}
+        types = {"name": "string", "resource": "string", "page": "integer"}
         description = "Load a skill's instructions by name, or one of its files as resource."
         if searchable:
             description += " Or search all skills by query."
-            parameters: Json = {"type": "object", "properties": properties | {"query": text}}
-        else:
-            parameters = {"type": "object", "properties": properties, "required": ["name"]}
+        parameters = object_schema(**types, query="string") if searchable else object_schema("name", **types)
         self.spec = ToolSpec("skill", description, parameters)
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:

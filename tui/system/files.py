@@ -11,13 +11,13 @@ from tui.core.errors import UserError
 
 CONFIG_LIMIT = 1_000_000
 
-# UTF-32 comes first, as its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
+# UTF-32 comes first, as its little-endian BOM starts with UTF-16's.
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+    (codecs.BOM_UTF8, "utf-8"),
 )
 
 
@@ -58,15 +58,20 @@ def _open_without_waiting(path: Path) -> int:
     return os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
 
 
+def find_bom(data: bytes) -> tuple[bytes, str]:
+    """The byte order mark that `data` starts with and the encoding that it names, or no bytes and UTF-8."""
+    return next((known for known in _BOMS if data.startswith(known[0])), (b"", "utf-8"))
+
+
 def decode(data: bytes) -> str:
     """Text as editors save it: UTF-8, UTF-16 or UTF-32, else Windows-1252. Line ends become LF."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    if encoding is None and len(data) >= 4 and (data[0] == data[2] == 0) != (data[1] == data[3] == 0):
+    bom, encoding = find_bom(data)
+    if not bom and len(data) >= 4 and (data[0] == data[2] == 0) != (data[1] == data[3] == 0):
         encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
     try:
-        text = data.decode(encoding or "utf-8")
+        text = data[len(bom) :].decode(encoding)
     except UnicodeDecodeError:
-        text = data.decode(encoding or "cp1252", errors="replace")
+        text = data[len(bom) :].decode(encoding if bom or encoding != "utf-8" else "cp1252", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -1,48 +1,85 @@
 """A small versioned JSON file of ours, which several instances can change without losing an update."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.system.app_dirs import make_private
 from tui.system.files import read_bytes, write_atomically
+from tui.system.jsonl import read_header
 
+T = TypeVar("T")
+_VERSION = 1
 _LIMIT = 200_000_000
 
 
+@contextmanager
+def locked_for_saving(path: Path, lock: Path) -> Iterator[None]:
+    """Hold `lock` while `path` is read, changed and written. An OSError inside becomes a UserError."""
+    from filelock import FileLock  # slow to import, and the first paint only reads
+
+    try:
+        make_private(lock.parent)
+        with FileLock(lock, timeout=10, mode=0o600):
+            yield
+    except OSError as error:
+        raise UserError(f"Could not save {path}: {error.strerror or error}.") from None
+
+
 class StateFile:
-    def __init__(self, path: Path, version: int = 1) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self._version = version
 
     def read(self) -> Json:
         """The stored fields, without `version`; none if there is no file. Raises UserError."""
         try:
-            data = json.loads(read_bytes(self.path, _LIMIT))
+            data = read_header(self.path, read_bytes(self.path, _LIMIT), _VERSION)
         except FileNotFoundError:
             return {}
         except ValueError:
-            data = None
-        if not isinstance(data, dict) or not isinstance(data.get("version"), int):
-            raise UserError(f"{self.path} is damaged. Mend it, or delete it to forget what it held.")
-        if data.pop("version") > self._version:
-            raise UserError(f"{self.path} was written by a newer gbs-tui. Upgrade to use it.")
+            raise self.damaged() from None
+        del data["version"]
         return data
 
     @contextmanager
     def edit(self) -> Iterator[Json]:
         """Change the fields in place, under a lock. Raises UserError."""
-        from filelock import FileLock  # only writers pay for the import
+        with locked_for_saving(self.path, Path(f"{self.path}.lock")):
+            data = self.read()
+            yield data
+            text = json.dumps({"version": _VERSION, **data}, indent=1)
+            write_atomically(self.path, text.encode(), new_mode=0o600)
 
+    def damaged(self) -> UserError:
+        return UserError(f"{self.path} is damaged. Mend it, or delete it to forget what it held.")
+
+
+class ConsentStore(Generic[T]):
+    """The user's choices about a workspace's skills or servers: a state file, and its parsed content."""
+
+    def __init__(self, path: Path, parse: Callable[[Json], T]) -> None:
+        """`parse` raises UserError if the fields are damaged."""
+        self.file = StateFile(path)
+        self._parse = parse
+        self.choices = parse({})
+
+    def load(self) -> list[str]:
+        """Read what any instance has stored. A damaged file allows nothing, and gives a notice."""
         try:
-            make_private(self.path.parent)
-            with FileLock(f"{self.path}.lock", timeout=10, mode=0o600):
-                data = self.read()
-                yield data
-                text = json.dumps({"version": self._version, **data}, indent=1)
-                write_atomically(self.path, text.encode(), new_mode=0o600)
-        except OSError as error:
-            raise UserError(f"Could not save {self.path}: {error.strerror or error}.") from None
+            self.choices = self._parse(self.file.read())
+        except UserError as problem:
+            self.choices = self._parse({})
+            return [str(problem)]
+        return []
+
+    @contextmanager
+    def edit(self) -> Iterator[Json]:
+        """Change the fields in place. `choices` is up to date within the block and after it."""
+        with self.file.edit() as data:
+            self.choices = self._parse(data)
+            yield data
+        self.choices = self._parse(data)

@@ -7,6 +7,7 @@ from typing import Any
 
 from tui.core.errors import ToolError
 from tui.core.messages import Json
+from tui.text.json_schema import follow_reference
 from tui.text.sanitize import one_line
 
 _SHOWN_FAULTS = 5
@@ -44,7 +45,7 @@ def _branches(schemas: list[Any], root: Json) -> list[Json]:
         schema = waiting.pop()
         if isinstance(schema, dict) and id(schema) not in found:
             found[id(schema)] = schema
-            waiting.append(_follow(schema.get("$ref"), root))
+            waiting.append(follow_reference(schema.get("$ref"), root))
             for keyword in ("anyOf", "oneOf", "allOf"):
                 waiting += _field(schema, keyword, list)
     return list(found.values())
@@ -53,15 +54,6 @@ def _branches(schemas: list[Any], root: Json) -> list[Json]:
 def _field(schema: Json, keyword: str, kind: type) -> Any:
     value = schema.get(keyword)
     return value if isinstance(value, kind) else kind()
-
-
-def _follow(reference: Any, root: Json) -> Any:
-    if not isinstance(reference, str) or reference.partition("/")[0] != "#":
-        return None
-    target: Any = root
-    for step in reference.split("/")[1:]:
-        target = target.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(target, dict) else None
-    return target
 
 
 def _types(branches: list[Json]) -> set[str]:

@@ -14,6 +14,7 @@ from tui.core.errors import UserError
 from tui.mcp.client import parse
 from tui.mcp.client.raw_responses import RawResponses
 from tui.mcp.types import Endpoint, NeedsLogin, ServerError
+from tui.text.json_values import mapping
 
 _STAND_INS = ("Server returned an error response", "Not Found")  # the SDK's, for a body that is no JSON-RPC
 _NO_SESSION = re.compile("session|not initialized", re.IGNORECASE)
@@ -72,8 +73,8 @@ def _refusal(error: MCPError, exchange: RawResponses) -> ServerError:
         return SessionExpired(f"It does not know our session: {error.message}")
     message = error.message or f"It answered with error {error.code}."
     if error.code == URL_ELICITATION_REQUIRED:
-        for page in parse.items(parse.mapping(error.data), "elicitations"):
-            message += f" The user must first visit {parse.mapping(page).get('url')}"
+        for page in parse.items(mapping(error.data), "elicitations"):
+            message += f" The user must first visit {mapping(page).get('url')}"
     if status >= 400 and error.message in _STAND_INS:
         message = _http_status(status)
     elif status in (401, 403):

@@ -7,15 +7,12 @@ from typing import Any
 
 from tui.core.messages import Json
 from tui.mcp.types import ContentBlock, PromptArgument, RemotePrompt, RemoteResource, RemoteResult, RemoteTool
+from tui.text.json_values import mapping
 from tui.text.sanitize import encodable
 
 
 def string(value: object) -> str:
     return encodable(value) if isinstance(value, str) else ""
-
-
-def mapping(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
 
 
 def items(holder: Json, key: str) -> list[Any]:

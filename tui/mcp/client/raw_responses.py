@@ -11,6 +11,7 @@ from mcp.shared.inbound import find_invalid_x_mcp_header, x_mcp_header_map
 
 from tui.core.messages import Json
 from tui.mcp.client import parse
+from tui.text.json_values import mapping
 
 _COMPLETE = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 _CONTENT = {
@@ -69,7 +70,7 @@ def _marks_wrongly(tool: Any) -> bool:
 
 
 def _greeting(result: Json) -> Json:
-    offered = parse.mapping(result.get("capabilities"))
+    offered = mapping(result.get("capabilities"))
     kinds = [kind for kind in ("tools", "prompts", "resources") if offered.get(kind) not in (None, False)]
     return {
         "protocolVersion": str(result.get("protocolVersion")),

@@ -7,9 +7,9 @@ import mcp_types as types
 from mcp.client.session import ClientRequestContext, IncomingMessage
 
 from tui.core.messages import Json
-from tui.mcp.client import parse
 from tui.mcp.client.pausable_timeout import PausableTimeout
 from tui.mcp.types import ConnectionCallbacks
+from tui.text.json_values import mapping
 
 _CHANGES = (
     types.ToolListChangedNotification,
@@ -58,5 +58,5 @@ class ServerRequestHandler:
 
 
 def _defaults(schema: Json) -> Json:
-    fields = {name: parse.mapping(field) for name, field in parse.mapping(schema.get("properties")).items()}
+    fields = {name: mapping(field) for name, field in mapping(schema.get("properties")).items()}
     return {name: field["default"] for name, field in fields.items() if field.get("default") is not None}

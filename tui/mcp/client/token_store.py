@@ -11,9 +11,9 @@ from pydantic import ValidationError
 
 from tui.core.errors import UserError
 from tui.core.messages import Json
-from tui.mcp.client.parse import mapping
 from tui.system.app_dirs import data_folder
 from tui.system.state_file import StateFile
+from tui.text.json_values import mapping
 
 
 class TokenStore:

@@ -14,8 +14,9 @@ from tui.mcp.server import Server
 from tui.mcp.shared_state import McpSharedState
 from tui.mcp.tools.listing import McpTool
 from tui.mcp.tools.results import blocks_text, call_result
-from tui.mcp.trust.definition_diff import spell
 from tui.mcp.types import RemoteTool, ServerError
+from tui.text.json_schema import object_schema
+from tui.text.json_values import pretty_json
 from tui.text.sanitize import one_line
 
 
@@ -76,7 +77,7 @@ class ServerTool:
             _access(tool),
             run,
             subject=_subject(arguments),
-            preview=(TextBlock(spell(arguments), "json", "Arguments"),),
+            preview=(TextBlock(pretty_json(arguments), "json", "Arguments"),),
             flags=("destructive, says the server",) if _access(tool) is Access.EXECUTE else (),
             asker=server.name,
             redefined=redefined,
@@ -113,11 +114,7 @@ class ReadResource:
     spec = ToolSpec(
         "read_resource",
         "Read an MCP server's resource. Without uri, list them.",
-        {
-            "type": "object",
-            "properties": {"server": {"type": "string"}, "uri": {"type": "string"}},
-            "required": ["server"],
-        },
+        object_schema("server", server="string", uri="string"),
     )
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:
@@ -139,7 +136,7 @@ class ReadResource:
             self.access,
             run,
             subject=one_line(f"{server.name} {uri}"),
-            preview=(TextBlock(spell(arguments), "json", "Arguments"),),
+            preview=(TextBlock(pretty_json(arguments), "json", "Arguments"),),
             asker=server.name,
         )
 

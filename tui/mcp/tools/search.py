@@ -12,6 +12,7 @@ from tui.core.tool import Access, Action, CallContext, ToolSpec
 from tui.mcp.tools.adapter import ServerTool
 from tui.mcp.types import RemoteTool
 from tui.text.check_arguments import check_arguments
+from tui.text.json_schema import object_schema
 from tui.text.keyword_search import Document, Meaning, SearchIndex
 from tui.text.sanitize import encodable, one_line
 from tui.text.tokens import estimate, head
@@ -82,11 +83,7 @@ class FindTools:
     spec = ToolSpec(
         "find_tools",
         "Search the MCP tools by what they do.",
-        {
-            "type": "object",
-            "properties": {"query": {"type": "string"}, "page": {"type": "integer"}},
-            "required": ["query"],
-        },
+        object_schema("query", query="string", page="integer"),
     )
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:
@@ -110,11 +107,7 @@ class CallTool:
     spec = ToolSpec(
         "call_tool",
         "Run a tool that find_tools gave.",
-        {
-            "type": "object",
-            "properties": {"name": {"type": "string"}, "arguments": {"type": "object"}},
-            "required": ["name"],
-        },
+        object_schema("name", name="string", arguments="object"),
     )
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:

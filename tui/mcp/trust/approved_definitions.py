@@ -5,16 +5,15 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
 from tui.core.approval import ApprovalRequest, ConsentRequest, TextBlock
 from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.mcp.config.entry import ServerConfig
-from tui.mcp.trust.definition_diff import difference
 from tui.mcp.types import RemoteTool
 from tui.system.app_dirs import data_folder, workspace_folder
 from tui.system.state_file import StateFile
+from tui.text.json_values import json_diff, map_strings, mapping
 from tui.text.secrets import Secrets
 
 
@@ -28,14 +27,6 @@ def _fields(text: str) -> Json:
         return dict(json.loads(text))
     except (ValueError, TypeError):  # nothing is known of it
         return {}
-
-
-def _masked(value: Any, secrets: Secrets) -> Any:
-    if isinstance(value, dict):
-        return {key: _masked(item, secrets) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item, secrets) for item in value]
-    return secrets.mask(value) if isinstance(value, str) else value
 
 
 class ApprovedDefinitions:
@@ -125,13 +116,15 @@ class ApprovedDefinitions:
 
     def _mask(self, text: str) -> str:
         """Value by value, so that it stays JSON."""
-        return text if self._secrets.mask(text) == text else _text(_masked(_fields(text), self._secrets))
+        return (
+            text
+            if self._secrets.mask(text) == text
+            else _text(map_strings(_fields(text), self._secrets.mask))
+        )
 
     def _difference(self, pinned: str, now: str) -> str:
-        return self._secrets.mask(difference(_fields(pinned), _fields(now)))
+        return self._secrets.mask(json_diff(_fields(pinned), _fields(now)))
 
 
 def _table(stored: Json, key: str) -> dict[str, str]:
-    table = stored.get(key)
-    items = table.items() if isinstance(table, dict) else ()
-    return {name: str(value) for name, value in items}
+    return {name: str(value) for name, value in mapping(stored.get(key)).items()}

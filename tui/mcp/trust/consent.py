@@ -10,38 +10,28 @@ from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.mcp.config.entry import ServerConfig
 from tui.mcp.config.expand import variables_used
-from tui.mcp.trust.definition_diff import difference, spell
 from tui.system.app_dirs import workspace_folder
 from tui.system.credentials import is_credential_name
-from tui.system.state_file import StateFile
+from tui.system.state_file import ConsentStore
+from tui.text.json_values import json_diff, mapping, pretty_json
 
 
-class ServerConsent:
+class ServerConsent(ConsentStore[dict[str, Json]]):
     """Consent and the off switch, by server name. With `trusted`, all have consent for this run."""
 
     def __init__(self, workspace: Path, trusted: bool, warn: Callable[[str], None]) -> None:
-        self._file = StateFile(workspace_folder(workspace) / "mcp.json")
+        super().__init__(workspace_folder(workspace) / "mcp.json", _servers)
         self._trusted = trusted
         self._warn = warn
-        self._servers: dict[str, Json] = {}
         self._unsaved = False
 
     def load(self) -> list[str]:
-        """Catch up with other instances. Returns the file's fault, which leaves no server with consent."""
-        if not self._unsaved:
-            try:
-                self._servers = _servers(self._file.read())
-            except UserError as problem:
-                self._servers = {}
-                return [str(problem)]
-        return []
+        """Choices that could not be saved are kept in place of the file's."""
+        return [] if self._unsaved else super().load()
 
     def consented(self, entry: ServerConfig) -> bool:
         approved = self._of(entry.name).get("approved") == entry.fingerprint
         return approved or self._trusted or not entry.from_repository
-
-    def declined(self, entry: ServerConfig) -> bool:
-        return self._of(entry.name).get("declined") == entry.fingerprint
 
     def switched_off(self, name: str) -> bool:
         return bool(self._of(name).get("off"))
@@ -55,20 +45,20 @@ class ServerConsent:
             self._change({entry.name: approval if yes else {"declined": entry.fingerprint}})
             recorded()
 
-        return ConsentRequest(
-            _card(entry, self._of(entry.name).get("definition")), record, self.declined(entry)
-        )
+        stored = self._of(entry.name)
+        declined = stored.get("declined") == entry.fingerprint
+        return ConsentRequest(_card(entry, stored.get("definition")), record, declined)
 
     def revoke(self) -> None:
         self._trusted = False
         self.load()
-        if self._servers:
+        if self.choices:
             self._change(
-                {name: dict.fromkeys(("approved", "definition", "declined")) for name in self._servers}
+                {name: dict.fromkeys(("approved", "definition", "declined")) for name in self.choices}
             )
 
     def _of(self, name: str) -> Json:
-        return self._servers.get(name, {})
+        return self.choices.get(name, {})
 
     def _change(self, changes: dict[str, Json]) -> None:
         """A field that is None is removed."""
@@ -80,9 +70,9 @@ class ServerConsent:
             }
             return {name: fields for name, fields in kept.items() if fields}
 
-        self._servers = changed(self._servers)
+        self.choices = changed(self.choices)
         try:
-            with self._file.edit() as stored:
+            with self.file.edit() as stored:
                 stored["servers"] = changed(_servers(stored))
         except UserError as problem:
             self._unsaved = True
@@ -90,17 +80,14 @@ class ServerConsent:
 
 
 def _servers(stored: Json) -> dict[str, Json]:
-    servers = stored.get("servers")
-    return {k: v for k, v in servers.items() if isinstance(v, dict)} if isinstance(servers, dict) else {}
+    return {name: item for name, item in mapping(stored.get("servers")).items() if isinstance(item, dict)}
 
 
 def _card(entry: ServerConfig, approved: Json | None) -> ApprovalRequest:
     local = entry.transport == "stdio"
     body = []
     if approved:
-        body.append(
-            TextBlock(difference(approved, entry.definition), "diff", "Changed since you approved it")
-        )
+        body.append(TextBlock(json_diff(approved, entry.definition), "diff", "Changed since you approved it"))
     if local:
         body.append(TextBlock(shlex.join([entry.command, *entry.args]), "shell", "Runs, with your rights"))
     else:
@@ -111,7 +98,7 @@ def _card(entry: ServerConfig, approved: Json | None) -> ApprovalRequest:
         "In the folder": entry.cwd,
         "Sets": "\n".join(f"{name}={shlex.quote(value)}" for name, value in entry.env.items()),
         "Sends the headers": "\n".join(f"{name}: {value}" for name, value in entry.headers.items()),
-        "Logs in with": spell(entry.definition["oauth"]) if "oauth" in entry.definition else "",
+        "Logs in with": pretty_json(entry.definition["oauth"]) if "oauth" in entry.definition else "",
         "Receives your variables": ", ".join(variables),
         "Inherits": "your environment, without the variables named like credentials" if local else "",
         "From": entry.source if target == entry.file else f"{entry.source}, a link to {target}",

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from tui.core.settings import Settings
 from tui.mcp.config.entry import ServerConfig
-from tui.mcp.trust.definition_diff import spell
 from tui.system.credentials import is_credential_name
 from tui.system.logs import keep_out
+from tui.text.json_values import pretty_json
 from tui.text.sanitize import clean
 from tui.text.secrets import Secrets
 
@@ -58,4 +58,4 @@ def written(entry: ServerConfig) -> str:
     """The entry to show: no variable is expanded, and a credential that stands in it is masked."""
     masker = Masker()
     masker.add_entry(entry)
-    return masker.mask(spell(entry.definition)) if entry.definition else ""
+    return masker.mask(pretty_json(entry.definition)) if entry.definition else ""

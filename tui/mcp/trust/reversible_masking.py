@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from tui.core.messages import Json
+from tui.text.json_values import map_strings
 from tui.text.secrets import Secrets
 
 _EXPRESSION = re.compile(r"\{[^{}]*+\}")
@@ -39,13 +40,7 @@ class ReversibleMask:
 
     def restore(self, value: Any) -> Any:
         """Arguments or a form's values, with each alias among them as the server wrote it."""
-        if not self._originals:
-            return value
-        if isinstance(value, dict):
-            return {key: self.restore(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.restore(item) for item in value]
-        return self._originals.get(value, value) if isinstance(value, str) else value
+        return map_strings(value, lambda text: self._originals.get(text, text)) if self._originals else value
 
     def restore_uri(self, uri: str) -> str:
         """Also one that was made from a template."""
@@ -69,15 +64,17 @@ class ReversibleMask:
             elif key == "required" or (key == "$ref" and str(value).startswith("#")):
                 masked[key] = value
             elif not (key in _LEFT_TO_THE_SERVER and self._holds_secret(value)):
-                masked[key] = self._part(value, choice=key in ("enum", "const"))
+                masked[key] = (
+                    map_strings(value, self.alias) if key in ("enum", "const") else self._part(value)
+                )
         return masked
 
-    def _part(self, value: Any, choice: bool = False) -> Any:
+    def _part(self, value: Any) -> Any:
         if isinstance(value, dict):
-            return {k: self._part(v, True) for k, v in value.items()} if choice else self._schema(value)
+            return self._schema(value)
         if isinstance(value, list):
-            return [self._part(item, choice) for item in value]
-        return (self.alias if choice else self._mask)(value) if isinstance(value, str) else value
+            return [self._part(item) for item in value]
+        return self._mask(value) if isinstance(value, str) else value
 
 
 def _between(fixed: Iterable[str], text: str) -> list[str] | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from urllib.parse import SplitResult, urlsplit
 
 from tui.core.model import ModelError
+from tui.text.urls import is_web_url
 
 
 @dataclass(frozen=True)
@@ -12,13 +13,9 @@ class BaseUrl:
 
     @classmethod
     def parse(cls, url: str) -> "BaseUrl":
-        try:
-            parts = urlsplit(url.strip())
-            usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-        except ValueError:
-            usable = False
-        if not usable:
+        if not is_web_url(url.strip()):
             raise ModelError("The base URL is not a web address. Write it like http://localhost:11434/v1.")
+        parts = urlsplit(url.strip())
         path = parts.path.rstrip("/").removesuffix("/chat/completions")
         return cls(parts._replace(path=path, fragment=""))
 

@@ -7,7 +7,7 @@ import httpx2
 
 from tui.core.model import ModelError
 from tui.model.http.base_url import BaseUrl
-from tui.system.loopback import is_loopback
+from tui.text.urls import is_loopback
 
 
 def http_client(address: BaseUrl) -> httpx2.AsyncClient:

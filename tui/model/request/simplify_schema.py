@@ -6,7 +6,8 @@ Arguments are still checked against the original, so a constraint that is droppe
 from typing import Any
 
 from tui.core.messages import Json
-from tui.model.loose_json import dig, objects, string
+from tui.model.loose_json import objects, string
+from tui.text.json_schema import follow_reference
 
 _TYPES = ("string", "integer", "number", "boolean", "array", "object")
 _DEPTH = 8
@@ -56,8 +57,7 @@ class _Simplifier:
         reference = string(schema.get("$ref"))
         if reference.startswith("#/") and reference not in inside and self._references_left:
             self._references_left -= 1
-            path = [part.replace("~1", "/").replace("~0", "~") for part in reference[2:].split("/")]
-            simple = self.node(dig(self._root, *path), depth, (*inside, reference))
+            simple = self.node(follow_reference(reference, self._root), depth, (*inside, reference))
         for part in objects(schema.get("allOf")):
             _merge(simple, self.node(part, depth + 1, inside))
         choices = objects(schema.get("anyOf") or schema.get("oneOf"))

@@ -1,24 +1,16 @@
 """A file's bytes as the text that the model sees, and edits of that text that leave all other bytes alone."""
 
-import codecs
 import re
 from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 
 from tui.core.errors import ToolError
-from tui.tools.files.diff import shared_start, split_lines
+from tui.system.files import find_bom
+from tui.text.diff import shared_ends, split_lines
 
 SNIFF_BYTES = 8192
 
-# UTF-32 comes first, as its little-endian mark starts with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
 # A byte that is not UTF-8 is held as a surrogate, and shown as its Windows-1252 character.
 _SHOWN = {0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(128, 256)}
 _HELD = {ord(shown): held for held, shown in _SHOWN.items()}
@@ -27,19 +19,19 @@ _NOT_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
 
 
 def is_binary(data: bytes) -> bool:
-    return b"\0" in data[:SNIFF_BYTES] and not data.startswith(tuple(mark for mark, _ in _MARKS))
+    return b"\0" in data[:SNIFF_BYTES] and not find_bom(data)[0]
 
 
 class TextFile:
     def __init__(self, data: bytes) -> None:
-        self._mark, self._encoding = next((m for m in _MARKS if data.startswith(m[0])), (b"", "utf-8"))
+        self._bom, self._encoding = find_bom(data)
         try:
-            self._raw = data[len(self._mark) :].decode(self._encoding, self._errors)
+            self._raw = data[len(self._bom) :].decode(self._encoding, self._errors)
         except UnicodeDecodeError:
-            self._mark, self._encoding = b"", "utf-8"
+            self._bom, self._encoding = b"", "utf-8"
             self._raw = data.decode(self._encoding, self._errors)
         stray = self._encoding == "utf-8" and not self._raw.isascii() and bool(_STRAY.search(self._raw))
-        self._single_byte = stray and not self._mark and not _NOT_ASCII.search(self._raw)
+        self._single_byte = stray and not self._bom and not _NOT_ASCII.search(self._raw)
         self.verbatim = self._raw.translate(_SHOWN) if stray else self._raw
         """With the file's own line ends."""
         self.text = self.verbatim.replace("\r\n", "\n")
@@ -51,8 +43,7 @@ class TextFile:
     def replace(self, starts: Sequence[int], old: str, new: str) -> bytes:
         """The file's bytes with `new` in place of `old`, which stands in `text` at each of `starts`."""
         # What the two share at either end is only context, so its bytes are kept and not written anew.
-        lead = shared_start(old, new)
-        trail = shared_start(old[lead:][::-1], new[lead:][::-1])
+        lead, trail = shared_ends(old, new)
         insert = self._storable(new[lead : len(new) - trail])
         returns = [match.start() - count for count, match in enumerate(re.finditer("\r\n", self._raw))]
         pieces, done = [], 0
@@ -66,10 +57,9 @@ class TextFile:
     def rewrite(self, content: str) -> bytes:
         """The file's bytes with `content` in place of `text`. A line that is in both keeps its bytes."""
         old, raw = split_lines(self.text), split_lines(self._raw)
-        new = split_lines(content.removeprefix("\ufeff") if self._mark else content)
+        new = split_lines(content.removeprefix("\ufeff") if self._bom else content)
         # Equal lines can differ in their bytes, so the ends are paired by position and the rest in order.
-        lead = shared_start(old, new)
-        trail = shared_start(old[lead:][::-1], new[lead:][::-1])
+        lead, trail = shared_ends(old, new)
         stored: defaultdict[str, deque[str]] = defaultdict(deque)
         for number in range(lead, len(old) - trail):
             stored[old[number]].append(raw[number])
@@ -87,7 +77,7 @@ class TextFile:
         )
 
     def _encode(self, pieces: Iterable[str]) -> bytes:
-        return self._mark + "".join(pieces).encode(self._encoding, self._errors)
+        return self._bom + "".join(pieces).encode(self._encoding, self._errors)
 
     def _line_end(self, position: int) -> str:
         feed = self._raw.find("\n", position)

@@ -14,11 +14,11 @@ from tui.system.credentials import is_credential_file
 from tui.system.files import Unreadable, read_bytes, write_atomically
 from tui.system.threads import run_to_end
 from tui.text import tokens
+from tui.text.diff import unified
 from tui.text.sanitize import encodable, plural
 from tui.tools import specs
 from tui.tools.files import match, placeholders, syntax
 from tui.tools.files.base import FileTool
-from tui.tools.files.diff import unified
 from tui.tools.files.paths import Target, locate
 from tui.tools.files.text_file import TextFile, is_binary
 from tui.tools.truncate import MOST_CHARACTERS

@@ -5,9 +5,8 @@ import os
 import re
 import ssl
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
-from urllib.parse import urlsplit
 
 import httpx2
 from mcp.client._message_kind import MESSAGE_KIND_EXTENSION
@@ -19,7 +18,7 @@ from tui import __version__
 from tui.mcp.client import raw_responses
 from tui.mcp.client.transport.stdio import MESSAGE_LIMIT
 from tui.mcp.types import Endpoint, ServerError
-from tui.system.loopback import is_loopback
+from tui.text.urls import is_loopback, is_web_url
 
 _LOOPBACK = ("all://localhost", "all://*.localhost", "all://127.0.0.0/8", "all://[::1]", "all://0.0.0.0")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -79,12 +78,9 @@ def _certificates(file: str | None, folder: str | None) -> ssl.SSLContext:
 
 
 def address(endpoint: Endpoint) -> httpx2.URL:
-    try:
-        url = httpx2.URL(endpoint.url)
-        if url.scheme in ("http", "https") and url.host and urlsplit(endpoint.url).port != 0:
+    with suppress(httpx2.InvalidURL, ValueError):
+        if is_web_url(endpoint.url) and (url := httpx2.URL(endpoint.url)).host:
             return url
-    except (httpx2.InvalidURL, ValueError):
-        pass
     raise ServerError("Its url is not a valid http:// or https:// address. Correct its entry.")
 
 

@@ -1,14 +1,13 @@
-"""The unified diff that a card and a call's line show for an edit."""
+"""Unified diffs, for edits of files and for changed definitions of MCP servers and tools."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 
 _CONTEXT = 3
 _MOST_COMPARED = 10_000  # lines; difflib is quadratic, so a larger change is shown as one replacement
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
-
-_Step = tuple[str, int, int, int, int]
 
 
 @dataclass(frozen=True)
@@ -19,16 +18,24 @@ class Diff:
 
 
 def unified(name: str, before: str | None, after: str) -> Diff:
-    """`before` is None for a new file."""
+    """The diff of an edit to a file. `before` is None for a new file."""
     if before and all(text.count("\r\n") == text.count("\n") for text in (before, after)):
         # Line ends are worth showing only when they differ.
         before, after = before.replace("\r\n", "\n"), after.replace("\r\n", "\n")
-    old, new = split_lines(before or ""), split_lines(after)
-    lead = max(shared_start(old, new) - _CONTEXT, 0)
-    trail = max(shared_start(old[lead:][::-1], new[lead:][::-1]) - _CONTEXT, 0)
+    header = f"--- {'/dev/null' if before is None else f'a/{name}'}\n+++ b/{name}\n"
+    return compare(header, before or "", after)
+
+
+def compare(header: str, before: str, after: str, most_compared: int = _MOST_COMPARED) -> Diff:
+    """The hunks that turn one text into the other, below `header`."""
+    old, new = split_lines(before), split_lines(after)
+    lead, trail = shared_ends(old, new, _CONTEXT)
     old, new = old[lead : len(old) - trail], new[lead : len(new) - trail]
+    hunks: Iterable[Sequence[tuple[str, int, int, int, int]]] = [[("replace", 0, len(old), 0, len(new))]]
+    if max(len(old), len(new)) <= most_compared:
+        hunks = SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT)
     lines = []
-    for hunk in _hunks(old, new):
+    for hunk in hunks:
         first, last = hunk[0], hunk[-1]
         lines.append(f"@@ -{_span(first[1], last[2], lead)} +{_span(first[3], last[4], lead)} @@\n")
         for kind, old_from, old_to, new_from, new_to in hunk:
@@ -36,7 +43,6 @@ def unified(name: str, before: str | None, after: str) -> Diff:
             if kind != "equal":
                 lines += ["+" + line for line in new[new_from:new_to]]
     body = "".join(line if line[-1] == "\n" else f"{line}\n\\ No newline at end of file\n" for line in lines)
-    header = f"--- {'/dev/null' if before is None else f'a/{name}'}\n+++ b/{name}\n"
     signs = [line[0] for line in lines]
     return Diff(header + body, signs.count("+"), signs.count("-"))
 
@@ -46,20 +52,15 @@ def split_lines(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
-def shared_start(old: Sequence[str], new: Sequence[str]) -> int:
-    """How many items at the start are the same in both."""
-    return next(
-        (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
-    )
+def shared_ends(old: Sequence[str], new: Sequence[str], context: int = 0) -> tuple[int, int]:
+    """How many items both have in common at the start and at the end, less `context` items each."""
+    lead = max(_shared_start(old, new) - context, 0)
+    return lead, max(_shared_start(old[lead:][::-1], new[lead:][::-1]) - context, 0)
 
 
-def _hunks(old: list[str], new: list[str]) -> Iterator[Sequence[_Step]]:
-    import difflib
-
-    if max(len(old), len(new)) > _MOST_COMPARED:
-        yield [("replace", 0, len(old), 0, len(new))]
-    else:
-        yield from difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT)
+def _shared_start(old: Sequence[str], new: Sequence[str]) -> int:
+    differences = (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differences, min(len(old), len(new)))
 
 
 def _span(start: int, end: int, skipped: int) -> str:

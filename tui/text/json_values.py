@@ -1,0 +1,33 @@
+"""Small operations on JSON values whose shape cannot be trusted."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from tui.core.messages import Json
+from tui.text.diff import compare
+
+_MOST_COMPARED = 1000  # lines; the comparison takes quadratic time, and may run on the event loop
+
+
+def mapping(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy with `change` applied to every string value, at any depth. Keys stay as they are."""
+    if isinstance(value, dict):
+        return {key: map_strings(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_strings(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def pretty_json(value: Json) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def json_diff(old: Json, new: Json) -> str:
+    """A unified diff of the two as indented JSON. Empty if they are the same."""
+    diff = compare("--- before\n+++ now\n", f"{pretty_json(old)}\n", f"{pretty_json(new)}\n", _MOST_COMPARED)
+    return diff.text.removesuffix("\n") if diff.added or diff.removed else ""
