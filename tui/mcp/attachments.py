@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from tui.core.errors import UserError
 from tui.core.messages import Attachment
 from tui.mcp.server import Server
-from tui.mcp.shared_state import McpSharedState
 from tui.mcp.tools.adapter import read_resource
 from tui.mcp.tools.results import blocks_text
 from tui.mcp.types import RemotePrompt
@@ -24,9 +23,7 @@ def _fit(text: str, budget: int) -> str:
     return text if head(text, budget) == text else head(text, budget - _FRAME_TOKENS) + _CUT
 
 
-async def run_prompt(
-    server: Server, name: str, arguments: str, budget: int, host: McpSharedState
-) -> Attachment:
+async def run_prompt(server: Server, name: str, arguments: str, budget: int) -> Attachment:
     await server.connected()
     prompts = {prompt.name: prompt for prompt in server.catalogue.prompts}
     if name not in prompts:
@@ -34,7 +31,7 @@ async def run_prompt(
         raise UserError(f"MCP server {server.name} has no prompt {name}. {known}")
     values = _prompt_values(server.name, prompts[name], arguments.strip())
     blocks = await server.use(lambda connection: connection.get_prompt(name, values))
-    text = await asyncio.to_thread(blocks_text, blocks, host.masker, host.workspace)
+    text = await asyncio.to_thread(blocks_text, blocks, server.shared)
     return Attachment(f"/mcp:{server.name}:{name}", _fit(text, budget))
 
 
@@ -71,9 +68,7 @@ def _without_punctuation(written: str) -> str:
     return f"{uri}]" if f"{uri}]".endswith(MASK) else uri
 
 
-async def attach_resources(
-    servers: Mapping[str, Server], text: str, budget: int, host: McpSharedState
-) -> list[Attachment]:
+async def attach_resources(servers: Mapping[str, Server], text: str, budget: int) -> list[Attachment]:
     if not servers:
         return []
     names = "|".join(map(re.escape, sorted(servers, key=len, reverse=True)))
@@ -83,6 +78,6 @@ async def attach_resources(
         uri = written if written in listed else _without_punctuation(written)
         label = f"{name}:{uri}"
         if (uri in listed or ":" in uri) and label not in attachments:
-            content = await read_resource(servers[name], uri, host)
+            content = await read_resource(servers[name], uri)
             attachments[label] = Attachment(label, _fit(f"The resource {label}:\n{content}", budget))
     return list(attachments.values())

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tui.core.approval import ConsentRequest
 from tui.core.approval_queue import ApprovalQueue
@@ -12,26 +11,24 @@ from tui.core.events import Emit
 from tui.core.messages import Attachment, Json
 from tui.core.settings import Settings
 from tui.core.tool import Contribution
+from tui.mcp.attachments import attach_resources, run_prompt
 from tui.mcp.config import edit
 from tui.mcp.config.entry import ServerConfig
 from tui.mcp.config.expand import named_files
 from tui.mcp.config.sources import REPOSITORY_FILES, ConfigReader
+from tui.mcp.server import Server
 from tui.mcp.shared_state import McpSharedState
-from tui.mcp.status import BlockedReason, DesiredState, ServerInfo, ToolInfo
+from tui.mcp.status import BlockedReason, DesiredState, ServerInfo
+from tui.mcp.tools.adapter import ServerTool
 from tui.mcp.tools.names import prefixes
+from tui.mcp.tools.search import document
+from tui.mcp.tools.select import make_offer, on_demand
 from tui.mcp.trust.consent import ServerConsent
 from tui.mcp.types import RemotePrompt, RemoteResource
 from tui.system.app_dirs import abbreviate
 from tui.system.background_import import import_aside, import_now
+from tui.text.keyword_search import Meaning
 from tui.text.sanitize import one_line
-
-# Every launch imports this module, so what only a configured server needs is imported later.
-if TYPE_CHECKING:
-    from tui.mcp.server import Server
-    from tui.mcp.tools.adapter import ServerTool
-    from tui.text.keyword_search import Meaning
-
-__all__ = ["McpManager", "ServerInfo", "ToolInfo"]
 
 
 class McpManager:
@@ -46,7 +43,7 @@ class McpManager:
         *,
         trusted: bool,
         enabled: bool,
-        meaning: "Meaning | None" = None,
+        meaning: Meaning | None = None,
     ) -> None:
         self.problems: list[str] = []
         self._host = McpSharedState(workspace, settings, emit, approvals, meaning)
@@ -118,7 +115,6 @@ class McpManager:
     def offer(self, window: int) -> Contribution:
         if not (servers := list(self._servers.values())):
             return Contribution()
-        from tui.mcp.tools.select import make_offer
 
         key = (window, self._host.settings().tool_search, [server.catalogue for server in servers])
         if key != self._offer[0]:  # the same offer keeps its search index
@@ -129,15 +125,10 @@ class McpManager:
     def prepare_search(self) -> None:
         """Have the vectors of the tools that are listed by now made in the background."""
         if self._servers and (meaning := self._host.meaning):
-            from tui.mcp.tools.search import document
-
             servers = self._servers.values()
             meaning.prepare([document(s.name, tool.remote) for s in servers for tool in s.catalogue.tools])
 
     def listing(self) -> list[ServerInfo]:
-        if not self._servers:
-            return []
-        from tui.mcp.tools.select import on_demand
 
         tool_search = self._host.settings().tool_search
         known = self._window is not None or tool_search == "always"
@@ -164,7 +155,7 @@ class McpManager:
     async def login(self, name: str, open_url: Callable[[str], None]) -> None:
         server = self._runnable(name)
         endpoint = await asyncio.to_thread(server.endpoint)
-        await import_aside("tui.mcp.client.oauth")
+        await import_aside("tui.mcp.client.oauth")  # it brings the MCP SDK
         from tui.mcp.client import oauth
 
         try:
@@ -179,7 +170,7 @@ class McpManager:
         if server.entry.transport == "stdio":
             return False
         endpoint = await asyncio.to_thread(server.endpoint)
-        await import_aside("tui.mcp.client.oauth")
+        await import_aside("tui.mcp.client.oauth")  # it brings the MCP SDK
         from tui.mcp.client import oauth
 
         if self._choices.consented(server.entry):
@@ -215,25 +206,19 @@ class McpManager:
 
     async def run_prompt(self, target: str, arguments: str, budget: int) -> Attachment:
         """`target` is SERVER:PROMPT."""
-        from tui.mcp.attachments import run_prompt
-
         server, _, prompt = target.partition(":")
-        return await run_prompt(self._runnable(server), prompt, arguments, budget, self._host)
+        return await run_prompt(self._runnable(server), prompt, arguments, budget)
 
     async def attach_resources(self, text: str, budget: int) -> list[Attachment]:
-        from tui.mcp.attachments import attach_resources
+        return await attach_resources(self._servers, text, budget)
 
-        return await attach_resources(self._servers, text, budget, self._host)
-
-    async def tool(self, server: str, name: str) -> "ServerTool":
+    async def tool(self, server: str, name: str) -> ServerTool:
         """A tool by its own or its full name, starting its server alone. Raises UserError."""
-        from tui.mcp.tools.adapter import ServerTool
-
         owner = self._runnable(server)
         await owner.connected()
         for listed in owner.catalogue.tools:
             if name in (listed.remote.name, listed.spec.name):
-                return ServerTool(owner, listed, self._host)
+                return ServerTool(owner, listed)
         known = one_line(", ".join(listed.remote.name for listed in owner.catalogue.tools), 1000)
         raise UserError(f"MCP server {server} has no tool {name}. It has: {known or 'none'}.")
 
@@ -256,7 +241,7 @@ class McpManager:
         entries, problems = self._config.read(settings.mcp_servers)
         masker, workspace = self._host.masker, self._host.workspace
         if entries:
-            import_now("tui.mcp.tools.select", "psutil")  # all that starting a program needs
+            import_now("psutil")  # here, so that starting a server does not import it on the event loop
             masker.add_environment(settings)
         named = {path for entry in entries.values() for path in named_files(entry, workspace)}
         return entries, problems, sorted(named)
@@ -272,8 +257,6 @@ class McpManager:
     def _reconcile(self, revive: bool = False) -> None:
         """Bring the servers in line with what is wanted. During a turn, only list the new ones."""
         for name in self._entries.keys() - self._servers.keys():
-            from tui.mcp.server import Server
-
             self._servers[name] = Server(self._wanted(name), self._host)
         self._servers = dict(sorted(self._servers.items()))
         for server in [] if self._host.held else list(self._servers.values()):
@@ -291,7 +274,7 @@ class McpManager:
             server.relist()
         self._host.changed()
 
-    def _pending(self, server: "Server") -> str:
+    def _pending(self, server: Server) -> str:
         if not self._host.held:
             return ""
         if server.name not in self._entries:
@@ -305,7 +288,7 @@ class McpManager:
             return "config changed, needs consent after this turn"
         return "config changed, restarts after this turn" if server.connection else "starts after this turn"
 
-    def _describe(self, server: "Server", left_out: bool) -> ServerInfo:
+    def _describe(self, server: Server, left_out: bool) -> ServerInfo:
         entry, connection = server.entry, server.connection
         transport = connection.transport if connection else entry.transport
         return ServerInfo(
@@ -322,17 +305,14 @@ class McpManager:
             server.written,
         )
 
-    def _server(self, name: str) -> "Server":
+    def _server(self, name: str) -> Server:
         if name not in self._servers:
-            known = (
-                f"There are: {one_line(', '.join(self._servers), 500)}."
-                if self._servers
-                else "None is set up."
-            )
+            names = one_line(", ".join(self._servers), 500)
+            known = f"There are: {names}." if self._servers else "None is set up."
             raise UserError(f"There is no MCP server {name}. {known}")
         return self._servers[name]
 
-    def _runnable(self, name: str) -> "Server":
+    def _runnable(self, name: str) -> Server:
         server = self._server(name)
         if server.assignment.bar == "disabled":
             where = "the MCP pane" if server.entry.enabled else abbreviate(server.entry.file)

@@ -6,10 +6,10 @@ import re
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 from typing import Literal, TypeVar
 
 from tui.core.errors import UserError
-from tui.core.messages import Json
 from tui.mcp import elicitation
 from tui.mcp.client.connection import Connection
 from tui.mcp.config import expand
@@ -19,7 +19,7 @@ from tui.mcp.status import DesiredState, State
 from tui.mcp.tools.listing import ServerListing, make_catalogue
 from tui.mcp.trust.approved_definitions import ApprovedDefinitions
 from tui.mcp.trust.masking import written
-from tui.mcp.types import ConnectionCallbacks, Endpoint, FormAction, NeedsLogin, ServerError, ServerGone
+from tui.mcp.types import ConnectionCallbacks, Endpoint, NeedsLogin, ServerError, ServerGone
 from tui.text.json_values import pretty_json
 from tui.text.sanitize import one_line
 
@@ -48,7 +48,7 @@ class Server:
         self.connection: Connection | None = None
         self.task: asyncio.Task[None] | None = None
         """Its start, or its listing anew."""
-        self._host = host
+        self.shared = host
         self._ending: asyncio.Task[None] | None = None
         self._log: deque[str] = deque(maxlen=_LOG_LINES)
         self._last_lines: deque[str] = deque(maxlen=_LAST_LINES)
@@ -69,7 +69,9 @@ class Server:
         # Masking takes time for each secret, which a repository without consent must not be able to cost us.
         unvetted = self.entry.from_repository and assignment.bar
         self.written = pretty_json(self.entry.definition) if unvetted else written(self.entry)
-        self.pins = ApprovedDefinitions(self.entry, self._host.workspace, self._host.masker, self._host.warn)
+        self.pins = ApprovedDefinitions(
+            self.entry, self.shared.workspace, self.shared.masker, self.shared.warn
+        )
         self._exits.clear()
         self._reported = False
         if self.entry.problem and assignment.bar != "disabled":
@@ -79,13 +81,13 @@ class Server:
 
     def start(self, state: Literal["starting", "restarting"] = "starting") -> None:
         """In the background, if it is idle. A faulty entry is reported now, when it is first missed."""
-        if self.state == "idle" and not self._host.closed:
+        if self.state == "idle" and not self.shared.closed:
             self.state, self.problem = state, ""
-            self.task = self._host.spawn(self._start())
-            self._host.changed()
+            self.task = self.shared.spawn(self._start())
+            self.shared.changed()
         elif self.state == "failed" and self.entry.problem and not self._reported:
             self._reported = True
-            self._host.warn(f"MCP server {self.name} in {self.entry.source}: {self.problem}")
+            self.shared.warn(f"MCP server {self.name} in {self.entry.source}: {self.problem}")
 
     def stop(self, state: State, problem: str = "", keep_tools: bool = False) -> None:
         """Takes effect at once. The process ends in the background, before any next one starts."""
@@ -93,7 +95,7 @@ class Server:
         if self.task:
             self.task.cancel()
         if self.connection or ending:
-            self._ending = self._host.spawn(_end(self.connection, ending))
+            self._ending = self.shared.spawn(_end(self.connection, ending))
         self.task = self.connection = None
         self.state, self.problem, self.stale = state, problem, False
         if not keep_tools:
@@ -101,8 +103,8 @@ class Server:
 
     def relist(self) -> None:
         """Take up the lists that it has announced, unless a turn is running."""
-        if self.stale and self.state == "ready" and self.connection and not (self.task or self._host.held):
-            self.task = self._host.spawn(self._relist(self.connection))
+        if self.stale and self.state == "ready" and self.connection and not (self.task or self.shared.held):
+            self.task = self.shared.spawn(self._relist(self.connection))
 
     async def connected(self) -> Connection:
         """Starts it again if it has exited. Raises ServerError."""
@@ -129,13 +131,13 @@ class Server:
 
     def endpoint(self) -> Endpoint:
         """Blocking. Raises UserError."""
-        host = self._host
+        host = self.shared
         host.masker.add_entry(expand.expand(self.entry, host.workspace))
         return expand.endpoint(self.entry, host.workspace, host.settings())
 
     def hooks(self) -> ConnectionCallbacks:
         """For one connection. What it says after the next has taken its place is only logged."""
-        host, ending = self._host, self._ending
+        host, ending = self.shared, self._ending
 
         def exited(reason: str) -> None:
             if self._ending is ending:
@@ -147,9 +149,7 @@ class Server:
                 self.relist()
                 host.changed()
 
-        async def elicit(message: str, form: Json | None, url: str | None) -> tuple[FormAction, Json | None]:
-            return await elicitation.ask(host, self.name, message, form, url)
-
+        elicit = partial(elicitation.ask, host, self.name)
         return ConnectionCallbacks(self._note, lists_changed, exited, elicit, host.masker.add, host.workspace)
 
     async def _start(self) -> None:
@@ -165,7 +165,7 @@ class Server:
         else:
             self.state, self.task = "ready", None
             self.relist()
-            self._host.changed()
+            self.shared.changed()
 
     async def _relist(self, connection: Connection) -> None:
         self.stale = False
@@ -179,10 +179,10 @@ class Server:
             return
         self.task = None
         asyncio.get_running_loop().call_later(_RELIST_PAUSE, self.relist)
-        self._host.changed()
+        self.shared.changed()
 
     async def _adopt(self, connection: Connection) -> None:
-        host, assignment, pins = self._host, self.assignment, self.pins
+        host, assignment, pins = self.shared, self.assignment, self.pins
 
         def read() -> tuple[ServerListing, str]:
             entry = expand.expand(assignment.entry, host.workspace)
@@ -201,8 +201,8 @@ class Server:
             self._fail(ServerGone(reason))
         else:
             self.stop("idle", self._explain(ServerGone(reason)), keep_tools=True)
-            self._host.warn(f"MCP server {self.name} will start again when it is needed. {self.problem}")
-            self._host.changed()
+            self.shared.warn(f"MCP server {self.name} will start again when it is needed. {self.problem}")
+            self.shared.changed()
 
     def _fail(self, error: Exception) -> None:
         if not isinstance(error, UserError):  # a fault of ours, which must cost no more than this server
@@ -212,14 +212,14 @@ class Server:
             self.task = None
         self.stop("needs-login" if isinstance(error, NeedsLogin) else "failed", self._explain(error))
         last_lines = "".join(f"\n  {line}" for line in self._shown(self._last_lines))
-        reason = self._host.masker.shown(str(error)) + last_lines if self.state == "failed" else self.problem
-        self._host.warn(f"MCP server {self.name}: {reason}")
-        self._host.changed()
+        reason = self.shared.masker.shown(str(error)) + last_lines if self.state == "failed" else self.problem
+        self.shared.warn(f"MCP server {self.name}: {reason}")
+        self.shared.changed()
 
     def _explain(self, error: Exception) -> str:
         """An exit says little without the last thing that the server said."""
         last_lines = " | ".join(map(one_line, self._shown(self._last_lines)))
-        reason = self._host.masker.shown(str(error))
+        reason = self.shared.masker.shown(str(error))
         return (
             f"{reason} Its log ends: {last_lines}" if last_lines and isinstance(error, ServerGone) else reason
         )
@@ -231,7 +231,7 @@ class Server:
             self._last_lines.append(line)
 
     def _shown(self, lines: Iterable[str]) -> list[str]:
-        return [self._host.masker.shown(line, _LOG_WIDTH) for line in lines]
+        return [self.shared.masker.shown(line, _LOG_WIDTH) for line in lines]
 
 
 async def _end(connection: Connection | None, tasks: list[asyncio.Task[None]]) -> None:

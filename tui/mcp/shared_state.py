@@ -4,15 +4,13 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tui.core.approval_queue import ApprovalQueue
 from tui.core.events import Changed, Emit, Notice
 from tui.core.settings import Settings
 from tui.mcp.trust.masking import Masker
-
-if TYPE_CHECKING:
-    from tui.text.keyword_search import Meaning
+from tui.text.keyword_search import Meaning
 
 
 @dataclass
@@ -23,7 +21,7 @@ class McpSharedState:
     settings: Callable[[], Settings]
     emit: Emit
     approvals: ApprovalQueue
-    meaning: "Meaning | None" = None
+    meaning: Meaning | None = None
     masker: Masker = field(default_factory=Masker)
     held: bool = False
     """A turn is running, so changes wait."""

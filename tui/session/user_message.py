@@ -16,7 +16,7 @@ from tui.session.commands import parse_slash
 from tui.session.environment_note import surroundings
 from tui.session.open_conversation import OpenConversation
 from tui.session.workspace import Workspace
-from tui.skills.manager import SkillSnapshot
+from tui.skills.snapshot import SkillSnapshot
 from tui.text.sanitize import one_line
 from tui.text.tokens import estimate
 from tui.tools.files.mentions import Mentions

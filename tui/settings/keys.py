@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import get_args
 
@@ -177,8 +178,6 @@ def known_key(written: object) -> str | None:
 
 
 def nearest_key(written: str) -> str:
-    from difflib import SequenceMatcher
-
     def likeness(spelling: str) -> float:
         # The second measure ignores order, which puts `modle` nearer to `model` than to `mode`.
         matcher = SequenceMatcher(None, squeeze(written[:60]), spelling)

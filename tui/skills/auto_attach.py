@@ -1,7 +1,7 @@
 """Matching the open file against skills' `autoAttach` globs."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,7 +12,7 @@ _MAX_WILDCARDS = 8
 
 @lru_cache(maxsize=20_000)
 def _matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
-    from wcmatch import glob
+    from wcmatch import glob  # slow to import, and most skills have no globs
 
     # Each further wildcard multiplies the time that a near miss can take.
     tame = [text for text in globs if text.replace("**", "*").count("*") <= _MAX_WILDCARDS]
@@ -23,16 +23,11 @@ def _matcher(globs: tuple[str, ...]) -> Callable[[str], bool]:
         return lambda _: False
 
 
-class AutoAttach:
-    def __init__(self, workspace: Path, skills: Sequence[Skill]) -> None:
-        self._workspace = workspace
-        self._skills = [skill for skill in skills if skill.front.globs]
-
-    def matching(self, open_file: str | None) -> list[Skill]:
-        if not open_file:
-            return []
-        path = Path(os.path.normpath(self._workspace / open_file))
-        if not path.is_relative_to(self._workspace):
-            return []
-        name = path.relative_to(self._workspace).as_posix()
-        return [skill for skill in self._skills if _matcher(skill.front.globs)(name)]
+def auto_attached(skills: Iterable[Skill], workspace: Path, open_file: str | None) -> list[Skill]:
+    if not open_file:
+        return []
+    path = Path(os.path.normpath(workspace / open_file))
+    if not path.is_relative_to(workspace):
+        return []
+    name = path.relative_to(workspace).as_posix()
+    return [skill for skill in skills if skill.front.globs and _matcher(skill.front.globs)(name)]

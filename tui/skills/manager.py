@@ -4,14 +4,13 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tui.core.approval import ConsentRequest
 from tui.core.errors import UserError
 from tui.core.settings import Settings
 from tui.skills.agents_md import FILES, AgentsFile, find_guidance
+from tui.skills.catalogue_cache import CatalogueCache
 from tui.skills.consent import SkillConsent
 from tui.skills.front_matter import normalise
 from tui.skills.scaffold import scaffold
@@ -21,13 +20,8 @@ from tui.skills.skill import SkillInfo
 from tui.skills.snapshot import SkillSnapshot
 from tui.skills.status import Resolution, resolve
 from tui.system.files import decode
+from tui.text.keyword_search import Meaning
 from tui.text.sanitize import clean
-
-if TYPE_CHECKING:
-    from tui.skills.catalogue_cache import CatalogueCache
-    from tui.text.keyword_search import Meaning
-
-__all__ = ["SkillInfo", "SkillManager", "SkillSnapshot"]
 
 _MAX_NOTICES = 3
 
@@ -42,12 +36,12 @@ class SkillManager:
         *,
         trusted: bool,
         enabled: bool,
-        meaning: "Meaning | None" = None,
+        meaning: Meaning | None = None,
     ) -> None:
         self._settings = settings
         self._workspace = workspace
         self._enabled = enabled
-        self._meaning = meaning
+        self._catalogues = CatalogueCache(workspace, meaning)
         self._scanner = Scanner(workspace)
         self._consent = SkillConsent(workspace, trusted=trusted)
         # Two locks, so that answering a card on the event loop never waits for the disk to be walked.
@@ -135,13 +129,7 @@ class SkillManager:
 
     def snapshot(self, window: int, open_file: str | None, *, rebuild: bool) -> SkillSnapshot:
         """Freeze the skills for a turn. Blocks. The catalogue is made anew only if it must be."""
-        return self._offering.freeze(self._resolution, window, open_file, rebuild)
-
-    @cached_property
-    def _offering(self) -> "CatalogueCache":
-        from tui.skills.catalogue_cache import CatalogueCache  # not needed before the first paint
-
-        return CatalogueCache(self._workspace, self._meaning)
+        return self._catalogues.snapshot(self._resolution, window, open_file, rebuild)
 
     def _places(self) -> list[Path]:
         return self._scan.places + ([self._guidance.real] if self._guidance else [])

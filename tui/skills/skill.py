@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -25,8 +26,6 @@ def digest(data: bytes) -> str:
 
 
 def nearest(name: str, names: Iterable[str]) -> list[str]:
-    from difflib import get_close_matches
-
     wanted, known = normalise(name[:200]), list(names)
     close = [other for other in known if wanted and wanted in other][:3] + get_close_matches(wanted, known, 3)
     return list(dict.fromkeys(close))[:5]

@@ -1,21 +1,24 @@
 """The skills of one turn. Nothing that happens on disk changes them."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import cached_property
+from pathlib import Path
 
 from tui.core.errors import UserError
-from tui.core.messages import Attachment, Result
+from tui.core.messages import Attachment
 from tui.core.tool import Contribution
+from tui.skills.auto_attach import auto_attached
+from tui.skills.catalogue import Catalogue
 from tui.skills.front_matter import normalise
-from tui.skills.load.body import FILES
-from tui.skills.skill import Skill, nearest
+from tui.skills.load.body import FILES, SkillPager
+from tui.skills.load.paging import Bookmarks
+from tui.skills.skill import nearest
 from tui.skills.status import Resolution
+from tui.skills.tool import SkillTool
+from tui.text.keyword_search import SearchIndex
 from tui.text.sanitize import one_line
-
-if TYPE_CHECKING:
-    from tui.text.keyword_search import Hit
 
 MAX_HINTED = 3
 _LEAST_PAGE = 200
@@ -24,39 +27,58 @@ _GUESS_TOKENS = 300
 
 @dataclass(frozen=True)
 class SkillSnapshot:
-    offer: Contribution
-    notices: tuple[str, ...]
-    """For the user, of how the catalogue was cut. The same for as long as that holds."""
+    _workspace: Path
+    _window: int
     _resolution: Resolution
-    _attached: Callable[[str | None], list[Skill]]
-    _search: "Callable[[str, int], list[Hit]]"
-    _some_unlisted: bool
-    _attachment: Callable[[Skill, str, int], Attachment]
-    _first_page: Callable[[str, int], Result]
+    _catalogue: Catalogue
+    _index: SearchIndex
+    _bookmarks: Bookmarks
+
+    @cached_property
+    def offer(self) -> Contribution:
+        """The catalogue and the `skill` tool."""
+        if not (ready := self._resolution.ready):
+            return Contribution()
+
+        def advice(called: str) -> str:
+            name = normalise(called)
+            return f'It is a skill: call the tool skill with {{"name": "{name}"}}.' if name in ready else ""
+
+        tool = SkillTool(ready, self._index, self._bookmarks, searchable=self._catalogue.unlisted > 0)
+        return Contribution(self._catalogue.section, (tool,), advice=advice, costs=self._catalogue.costs)
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """For the user: whether the catalogue was cut to fit the window."""
+        return self._catalogue.notices
 
     def hints(self, text: str, open_file: str | None) -> list[str]:
         """Notes for the user's message: skills for the open file, and unlisted ones that match. Blocks."""
         hints = []
-        attached = [skill.name for skill in self._attached(open_file)][:MAX_HINTED]
+        matches = auto_attached(self._resolution.ready.values(), self._workspace, open_file)
+        attached = [skill.name for skill in matches[:MAX_HINTED]]
         if attached:
             hints.append(f"Skills for {one_line(open_file or '', 80)}: {', '.join(attached)}")
-        if self._some_unlisted:
-            known = {*self.offer.costs, *attached}
-            clear = (normalise(hit.name) for hit in self._search(text, MAX_HINTED + len(known)) if hit.clear)
+        if self._catalogue.unlisted:
+            known = {*self._catalogue.costs, *attached}
+            clear = (
+                normalise(hit.name) for hit in self._index.search(text, MAX_HINTED + len(known)) if hit.clear
+            )
             if names := [name for name in clear if name not in known][:MAX_HINTED]:
                 hints.append(f"Skills that may help: {', '.join(names)}")
         return hints
 
     def matching(self, text: str, loaded: Collection[str], budget: int) -> list[Attachment]:
         """The first page of the skill that matches a request, if one does and is not loaded. Blocks."""
-        hits = self._search(text, 1) if budget > _LEAST_PAGE else []
+        hits = self._index.search(text, 1) if budget > _LEAST_PAGE else []
         if not hits or (name := normalise(hits[0].name)) in loaded:
             return []
         # One shared word is evidence only among a few skills, and is worth only a short one's tokens.
-        guess = hits[0].words > 0 and not self._some_unlisted
+        guess = hits[0].words > 0 and not self._catalogue.unlisted
         if not (hits[0].clear or guess):
             return []
-        page = self._first_page(name, budget)
+        skill = self._resolution.ready[name]
+        page = SkillPager(skill, budget, self._bookmarks).page(skill.body, 1, ())
         if not hits[0].clear and page.loads[0].tokens > _GUESS_TOKENS:
             return []
         text = page.content
@@ -69,7 +91,7 @@ class SkillSnapshot:
         listing, wanted = self._resolution.listing, normalise(name)
         for info, skill in zip(listing, self._resolution.skills, strict=True):
             if info.name == wanted and info.status in ("ready", "manual"):
-                return self._attachment(skill, arguments.strip(), budget)
+                return SkillPager(skill, budget, self._bookmarks).attachment(arguments.strip(), self._window)
         for info in listing:
             if info.name == wanted and info.status != "shadowed":
                 cause = info.problem or "it is switched off; switch it on in the skills pane"

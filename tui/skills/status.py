@@ -3,6 +3,7 @@
 import os
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from tui.skills.agents_md import AgentsFile
@@ -22,6 +23,12 @@ class Resolution:
     guidance: AgentsFile | None = None
     """Only if it is allowed."""
     notices: list[str] = field(default_factory=list)
+
+    @cached_property
+    def ready(self) -> dict[str, Skill]:
+        """The skills that the model may load, by name."""
+        pairs = zip(self.listing, self.skills, strict=True)
+        return {skill.name: skill for info, skill in pairs if info.status == "ready"}
 
 
 def resolve(

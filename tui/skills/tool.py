@@ -57,13 +57,11 @@ class SkillTool:
             body = SkillPager(skill, context.budget, self._bookmarks)
             return self._action(skill.name, lambda held: body.page(skill.body, number, held), context)
 
-        reading = SkillPager(
-            skill, context.budget, self._bookmarks, path.relative_to(skill.folder).as_posix()
-        )
+        pager = SkillPager(skill, context.budget, self._bookmarks, path.relative_to(skill.folder).as_posix())
 
         def load(held: Loads) -> Result:
             text, counts = resources.read(skill, path)
-            return reading.page(text, number, held, counts=counts)
+            return pager.page(text, number, held, counts=counts)
 
         named = Path(skill.folder, resource)
         secret = (named, path) if is_credential_file(named) or is_credential_file(path) else ()

@@ -1,4 +1,7 @@
-"""Ending a child process together with everything that it started."""
+"""Ending a child process together with everything that it started.
+
+psutil is imported where it is used, which keeps it out of a launch.
+"""
 
 import atexit
 import contextlib

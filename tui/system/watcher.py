@@ -88,7 +88,7 @@ class Watcher:
                     await self._changed.wait()
 
     async def _listen(self, plan: _Plan, names: set[str], recursive: bool, stop: asyncio.Event) -> None:
-        from watchfiles import Change, awatch
+        from watchfiles import Change, awatch  # `run` has loaded it in a thread
 
         try:
             async for changes in awatch(

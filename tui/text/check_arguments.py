@@ -112,6 +112,7 @@ def _parse(text: str, types: set[str]) -> Any:
 
 
 def _faults(schema: Json, arguments: Json) -> list[str]:
+    # jsonschema is slow to import, and only a tool call needs it.
     from jsonschema.exceptions import best_match
     from referencing import Registry
 

@@ -6,6 +6,7 @@ An index that is given a `Meaning` ranks by words and meaning together.
 import heapq
 import math
 import re
+import sqlite3
 import threading
 import unicodedata
 from collections import Counter, defaultdict
@@ -106,8 +107,6 @@ def _parts(word: str) -> list[str]:
 
 def _stems(words: set[str]) -> dict[str, str]:
     """Porter stems, from the stemmer that comes with SQLite. A build without FTS5 finds whole words."""
-    import sqlite3
-
     english = [word for word in words if word.isascii()]
     with closing(sqlite3.connect(":memory:")) as database:
         try:

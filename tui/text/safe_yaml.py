@@ -72,7 +72,7 @@ def mend_spacing(text: str) -> str:
 
 def load(text: str) -> ParsedYaml:
     """Read one document. Keys are always strings. Raises YamlError."""
-    import yaml
+    import yaml  # slow to import, and a launch with no settings file and plain skills never needs it
 
     text = mend_spacing(text)
     parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)

@@ -1,5 +1,6 @@
 """What counts as a secret, in which spellings, and what stands in its place."""
 
+import json
 import threading
 from collections.abc import Iterable
 from urllib.parse import quote, unquote
@@ -21,8 +22,6 @@ class Secrets:
         """Also as JSON and URLs would spell it, and line by line, as a log would get it."""
         if len(secret) < SHORTEST_SECRET:
             return
-        import json
-
         spellings = {secret, quote(secret, safe="", errors="replace")}
         spellings.update(json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
         parts = (*secret.splitlines(), secret.strip(), unquote(secret))

@@ -1,7 +1,7 @@
 """One MCP server, as the rest of the program sees it. Cheap to import: the SDK loads when one opens."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -25,8 +25,6 @@ from tui.mcp.types import (
 from tui.system.background_import import import_aside
 
 if TYPE_CHECKING:
-    from mcp import Client
-
     from tui.mcp.client.reconnect import ReconnectingSession
     from tui.mcp.client.sdk_session import Request
 
@@ -116,7 +114,7 @@ class Connection:
         if self._endpoint.transport == "stdio":  # first, so that it gets ready while the SDK is imported
             self._early = await self._next_child()
         await import_aside(*_SLOW_IMPORTS)
-        from tui.mcp.client.reconnect import ReconnectingSession
+        from tui.mcp.client.reconnect import ReconnectingSession  # it brings the MCP SDK
 
         if self._closed:
             raise ServerGone("It was stopped.")
@@ -147,41 +145,24 @@ class Connection:
 
     async def _list(self, session: "ReconnectingSession") -> None:
         client = session.link.client
-        offers = client.server_capabilities
+        declared = client.server_capabilities
         self.instructions = parse.string(client.instructions)
         listed: dict[str, list[Any]] = {"tools": [], "prompts": [], "resources": [], "resourceTemplates": []}
 
-        async def pages(key: str, page: Callable[["Client", str | None], Awaitable[object]]) -> None:
-            cursors: dict[str | None, None] = {}
-            cursor: str | None = None
-            while cursor not in cursors:  # the first page's None also marks the last
-                cursors[cursor] = None
-                result = await session.send(lambda client: page(client, next(reversed(cursors))))
-                listed[key] += parse.items(result, key)
-                cursor = parse.string(result.get("nextCursor")) or None
-
-        async def extra(key: str, page: Callable[["Client", str | None], Awaitable[object]]) -> None:
+        async def try_listing(kind: str) -> None:
             try:
                 async with self._clock.limit(self._endpoint.startup_timeout * _EXTRAS_SHARE):
-                    await pages(key, page)
+                    await session.list_into(listed[kind], kind)
             except (ServerError, TimeoutError) as error:
-                self._hooks.log(f"Could not list its {key}: {str(error) or 'no answer.'}")
+                self._hooks.log(f"Could not list its {kind}: {str(error) or 'no answer.'}")
 
-        extras = []
-        if offers.tools:
-            await pages("tools", lambda client, cursor: client.list_tools(cursor=cursor))
-        elif not (offers.prompts or offers.resources):  # it must have forgotten to declare them
-            extras.append(extra("tools", lambda client, cursor: client.list_tools(cursor=cursor)))
-        if offers.prompts:
-            extras.append(extra("prompts", lambda client, cursor: client.list_prompts(cursor=cursor)))
-        if offers.resources:
-            extras.append(extra("resources", lambda client, cursor: client.list_resources(cursor=cursor)))
-            extras.append(
-                extra(
-                    "resourceTemplates", lambda client, cursor: client.list_resource_templates(cursor=cursor)
-                )
-            )
-        await asyncio.gather(*extras)
+        extras = ["prompts"] if declared.prompts else []
+        extras += ["resources", "resourceTemplates"] if declared.resources else []
+        if declared.tools:
+            await session.list_into(listed["tools"], "tools")
+        elif not extras:  # it must have forgotten to declare its tools
+            extras = ["tools"]
+        await asyncio.gather(*map(try_listing, extras))
         await asyncio.to_thread(self._read_lists, listed)
         if skipped := len(listed["tools"]) - len(self.tools):
             self._hooks.log(f"Tools left out, as nameless or listed twice: {skipped}.")

@@ -45,13 +45,13 @@ async def login(endpoint: Endpoint, hooks: ConnectionCallbacks, open_url: Callab
 
 def logout(endpoint: Endpoint) -> bool:
     """Delete the tokens, and say whether there were any. Blocking."""
-    return TokenStore(endpoint.url, lambda _: None).delete()
+    return TokenStore(endpoint.url).delete()
 
 
 async def revoke(endpoint: Endpoint) -> None:
     """Before `logout`: ask the authorisation server to void the tokens, if it can be reached."""
     with contextlib.suppress(Exception):  # nothing may keep the user from logging out
-        auth = _auth(endpoint, TokenStore(endpoint.url, lambda _: None))
+        auth = _auth(endpoint, TokenStore(endpoint.url))
         if tokens := await auth.get_tokens():
             context = StepContext(server_url=endpoint.url, http_client_factory=HttpClient)
             await asyncio.wait_for(OAuthSteps().revoke(context, tokens), _REVOKE_SECONDS)
@@ -65,7 +65,7 @@ def authenticator(endpoint: Endpoint, hooks: ConnectionCallbacks) -> UserAuth | 
 async def note_challenge(endpoint: Endpoint, error: BaseException) -> None:
     error = ungroup(error)
     if isinstance(error, AuthorizationRequiredError) and error.challenge:
-        await asyncio.to_thread(TokenStore(endpoint.url, lambda _: None).keep_challenge, error.challenge)
+        await asyncio.to_thread(TokenStore(endpoint.url).keep_challenge, error.challenge)
 
 
 def _has_own_credentials(endpoint: Endpoint) -> bool:

@@ -2,10 +2,14 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 from http import HTTPStatus
+from typing import Any
+
+from mcp import Client
 
 from tui.core.messages import Json
-from tui.mcp.client import handshake_cache
+from tui.mcp.client import handshake_cache, parse
 from tui.mcp.client.errors import HttpRefused, SessionExpired
 from tui.mcp.client.handshake_cache import HandshakeChoice
 from tui.mcp.client.pausable_timeout import PausableTimeout
@@ -15,6 +19,12 @@ from tui.mcp.types import ConnectionCallbacks, Endpoint, ServerError, ServerGone
 
 _SSE = HandshakeChoice("sse", "initialize")
 _NOT_THE_ROUTE = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS)
+_LIST_METHODS: dict[str, Callable[..., Awaitable[object]]] = {
+    "tools": Client.list_tools,
+    "prompts": Client.list_prompts,
+    "resources": Client.list_resources,
+    "resourceTemplates": Client.list_resource_templates,
+}
 
 
 class ReconnectingSession:
@@ -67,6 +77,16 @@ class ReconnectingSession:
             if link is not self.link and not link.requests:
                 await self._discard(link)
 
+    async def list_into(self, items: list[Any], kind: str) -> None:
+        """Add each page of one of the server's lists as it comes, so a failure keeps the earlier ones."""
+        seen: set[str | None] = set()
+        cursor = None
+        while cursor not in seen:  # the first page's None also marks the last
+            seen.add(cursor)
+            result = await self.send(partial(_LIST_METHODS[kind], cursor=cursor))
+            items += parse.items(result, kind)
+            cursor = parse.string(result.get("nextCursor")) or None
+
     async def _renew(self, expired: SdkSession) -> None:
         async with self._renewing:
             if self.link is expired:
@@ -97,11 +117,9 @@ class ReconnectingSession:
 
     def _first_way(self) -> HandshakeChoice:
         transport = self._endpoint.transport
-        return (
-            _SSE
-            if transport == "sse"
-            else HandshakeChoice("stdio" if transport == "stdio" else "http", "probe")
-        )
+        if transport == "sse":
+            return _SSE
+        return HandshakeChoice("stdio" if transport == "stdio" else "http", "probe")
 
     def _next_way(self, link: SdkSession, error: ServerError) -> HandshakeChoice | None:
         route, greeting = link.way

@@ -23,7 +23,7 @@ from tui.mcp.client.pausable_timeout import PausableTimeout
 from tui.mcp.client.server_requests import ServerRequestHandler
 from tui.mcp.client.transport import http
 from tui.mcp.client.transport.stdio import StdioProcess
-from tui.mcp.client.transport.streams import Watched, child_streams
+from tui.mcp.client.transport.streams import ProcessStreams, WatchedStream
 from tui.mcp.types import ConnectionCallbacks, Endpoint, ServerError, ServerGone
 
 Request = Callable[[Client], Awaitable[object]]
@@ -132,7 +132,7 @@ class SdkSession:
             with self._scope:
                 async with (
                     self._streams() as (read, write),
-                    self._new_client((Watched(read, self._stream_ended), write)) as client,
+                    self._new_client((WatchedStream(read, self._stream_ended), write)) as client,
                 ):
                     listener = asyncio.create_task(self._listen(client))
                     self._ready.set_result(client)
@@ -150,7 +150,8 @@ class SdkSession:
 
     def _streams(self) -> AbstractAsyncContextManager[TransportStreams]:
         if self.child:
-            return child_streams(self.child)
+            pipes = ProcessStreams(self.child)
+            return nullcontext((pipes, pipes))
         endpoint = self._endpoint
         auth = oauth.authenticator(endpoint, self._hooks)
         if self.way.route == "http":

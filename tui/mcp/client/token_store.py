@@ -19,7 +19,7 @@ from tui.text.json_values import mapping
 class TokenStore:
     """The SDK's `OAuthStore`. The file is named by the server's URL, so no other URL gets its tokens."""
 
-    def __init__(self, url: str, secret: Callable[[str], None]) -> None:
+    def __init__(self, url: str, secret: Callable[[str], None] = lambda _: None) -> None:
         name = hashlib.sha256(url.encode(errors="replace")).hexdigest()
         self._file = StateFile(data_folder() / "mcp-logins" / f"{name}.json")
         self._secret = secret

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, MutableMapping
+from functools import partial
 from pathlib import Path
 
 from tui.core.errors import UsageError, UserError
@@ -22,66 +23,51 @@ def add(workspace: Path, settings: Settings, name: str, entry: Json, to_project:
     if not to_project:
         if name in map(str, settings.mcp_servers):
             raise UserError(f"{abbreviate(settings_file())}: {taken}")
-        add_for_user(name, entry)
+        with edit_settings() as stored:
+            if not isinstance(stored.get("mcpServers"), MutableMapping) or not stored["mcpServers"]:
+                stored["mcpServers"] = {}
+            stored["mcpServers"][name] = entry
         return abbreviate(settings_file())
     present = [source for source in REPOSITORY_FILES if os.path.lexists(workspace / source)]
     for source in present:
-        if name in names_in(workspace, source):
+        if name in _names_in(workspace, source):
             raise UserError(f"{source}: {taken}")
     source = (present or REPOSITORY_FILES)[0]
-    add_to_file(workspace, source, name, entry)
+    _rewrite(workspace, source, partial(_with_server, source=source, name=name, entry=entry))
     return source
 
 
 def remove(workspace: Path, settings: Settings, name: str, scope: str | None) -> str:
     if scope != "project" and name in map(str, settings.mcp_servers):
-        remove_for_user(name)
+        with edit_settings() as stored:
+            servers = stored.get("mcpServers") or {}
+            for key in [key for key in servers if str(key) == name]:
+                del servers[key]
         return abbreviate(settings_file())
     for source in () if scope == "user" else reversed(REPOSITORY_FILES):
-        if name in names_in(workspace, source):
-            remove_from_file(workspace, source, name)
+        if name in _names_in(workspace, source):
+            _rewrite(workspace, source, partial(_without_server, source=source, name=name))
             return source
     raise UserError(f"There is no {f'{scope} ' if scope else ''}MCP server {name}. `gbs-tui mcp` lists them.")
 
 
-def add_for_user(name: str, entry: Json) -> None:
-    with edit_settings() as settings:
-        if not isinstance(settings.get("mcpServers"), MutableMapping) or not settings["mcpServers"]:
-            settings["mcpServers"] = {}
-        settings["mcpServers"][name] = entry
-
-
-def remove_for_user(name: str) -> None:
-    with edit_settings() as settings:
-        servers = settings.get("mcpServers") or {}
-        for key in [key for key in servers if str(key) == name]:
-            del servers[key]
-
-
-def names_in(workspace: Path, source: str) -> list[str]:
+def _names_in(workspace: Path, source: str) -> list[str]:
     tables = server_tables(file_text(workspace / source, source), source)
     return [name for path, table in tables.items() for name in server_names(table, path)]
 
 
-def add_to_file(workspace: Path, source: str, name: str, entry: Json) -> None:
-    def add(text: str) -> str:
-        tables = server_tables(text, source)
-        for path, table in tables.items():
-            if path or server_names(table, path):
-                return jsonc.put(text, path, name, entry)
-        return jsonc.put(text, (), "mcpServers", {name: entry})
-
-    _rewrite(workspace, source, add)
+def _with_server(text: str, source: str, name: str, entry: Json) -> str:
+    for path, table in server_tables(text, source).items():
+        if path or server_names(table, path):
+            return jsonc.put(text, path, name, entry)
+    return jsonc.put(text, (), "mcpServers", {name: entry})
 
 
-def remove_from_file(workspace: Path, source: str, name: str) -> None:
-    def remove(text: str) -> str:
-        for path, table in server_tables(text, source).items():
-            if name in server_names(table, path):
-                text = jsonc.remove(text, path, name)
-        return text
-
-    _rewrite(workspace, source, remove)
+def _without_server(text: str, source: str, name: str) -> str:
+    for path, table in server_tables(text, source).items():
+        if name in server_names(table, path):
+            text = jsonc.remove(text, path, name)
+    return text
 
 
 def _rewrite(workspace: Path, source: str, change: Callable[[str], str]) -> None:

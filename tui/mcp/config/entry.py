@@ -13,7 +13,7 @@ from typing import Any
 from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.mcp.types import Endpoint, OAuthClient, Transport
-from tui.text.safe_yaml import squeeze
+from tui.text.safe_yaml import as_text, squeeze
 from tui.text.sanitize import one_line
 
 _TRANSPORTS: dict[str, Transport] = {
@@ -187,9 +187,7 @@ class _Fields:
 def _text(value: Any, what: str) -> str:
     if value is None or isinstance(value, Mapping | list | tuple | set):
         raise UserError(f"{what} must be text, a number, true or false.")
-    if isinstance(value, bool):
-        return str(value).lower()
-    text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    text = str(value).removesuffix(".0") if isinstance(value, float) else as_text(value)
     if re.search("[\0\ud800-\udfff]", text):
         raise UserError(f"{what} holds a character that no program can be given.")
     return text

@@ -29,6 +29,7 @@ _MOST_WORDS = 200
 
 
 def _rewrite(entry: ServerConfig, change: Callable[[str], str]) -> ServerConfig:
+    """With `change` applied to every text in which a variable may stand."""
     return replace(
         entry,
         command=change(entry.command),

@@ -18,6 +18,7 @@ from tui.text.safe_yaml import squeeze
 REPOSITORY_FILES = (".mcp.json", ".gbs/mcp.json")
 _WRAPPERS = ("mcpservers", "servers", "mcp", "contextservers", "amp.mcpservers")
 _MOST_SERVERS = 1000
+_REPEATED = "Two servers in the file have this name. Rename or remove one."
 _HINTS = {
     "Invalid \\": " Write each backslash twice, or use forward slashes.",
     "Expecting property name": " A name needs straight double quotes.",
@@ -119,8 +120,6 @@ def _read_file(file: Path, source: str, expand: Callable[[str], str]) -> dict[st
                 raise UserError(f"{source}: it holds more than {_MOST_SERVERS:,} servers.")
             entry = read_entry(name, table[name], file, source, expand)
             if name in table.repeated or name in entries:
-                entry = replace(
-                    entry, problem="Two servers in the file have this name. Rename or remove one."
-                )
+                entry = replace(entry, problem=_REPEATED)
             entries[name] = entry
     return entries

@@ -11,7 +11,6 @@ from tui.core.events import CallProgress
 from tui.core.messages import Json, Result
 from tui.core.tool import Access, Action, CallContext, ToolSpec
 from tui.mcp.server import Server
-from tui.mcp.shared_state import McpSharedState
 from tui.mcp.tools.listing import McpTool
 from tui.mcp.tools.results import blocks_text, call_result
 from tui.mcp.types import RemoteTool, ServerError
@@ -39,7 +38,6 @@ def _subject(arguments: Json) -> str:
 class ServerTool:
     server: Server
     listed: McpTool
-    host: McpSharedState
 
     @property
     def spec(self) -> ToolSpec:
@@ -50,7 +48,7 @@ class ServerTool:
         return _access(self.listed.remote)
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:
-        server, host = self.server, self.host
+        server = self.server
         await self._start_server()
         # The turn's list is fixed, but a server that started again since may define the tool differently.
         listed = self._current()
@@ -59,7 +57,7 @@ class ServerTool:
         redefined = pins.difference(tool)
 
         def progress(text: str) -> None:
-            context.emit(CallProgress(context.call_id, one_line(host.masker.mask(text))))
+            context.emit(CallProgress(context.call_id, one_line(server.shared.masker.mask(text))))
 
         async def run() -> Result:
             await self._start_server()
@@ -69,7 +67,7 @@ class ServerTool:
                 remote = await server.use(lambda connection: connection.call(tool.name, sent, progress))
             except ServerError as error:
                 return Result(str(error), ok=False)
-            return await asyncio.to_thread(call_result, remote, host.masker, host.workspace)
+            return await asyncio.to_thread(call_result, remote, server.shared)
 
         return Action(
             self.spec.name,
@@ -97,18 +95,17 @@ class ServerTool:
         raise ToolError(f"MCP server {self.server.name} no longer has {self.spec.name}.")
 
 
-async def read_resource(server: Server, uri: str, host: McpSharedState) -> str:
+async def read_resource(server: Server, uri: str) -> str:
     """Raises ServerError."""
     blocks = await server.use(
         lambda connection: connection.read_resource(server.catalogue.uris.restore_uri(uri))
     )
-    return await asyncio.to_thread(blocks_text, blocks, host.masker, host.workspace)
+    return await asyncio.to_thread(blocks_text, blocks, server.shared)
 
 
 @dataclass(frozen=True)
 class ReadResource:
     servers: Mapping[str, Server]
-    host: McpSharedState
 
     access = Access.READ
     spec = ToolSpec(
@@ -126,7 +123,7 @@ class ReadResource:
             if not uri:
                 return Result(self._listing(server))
             try:
-                return Result(await read_resource(server, uri, self.host))
+                return Result(await read_resource(server, uri))
             except ServerError as error:
                 return Result(str(error), ok=False)
 

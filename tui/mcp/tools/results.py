@@ -2,12 +2,12 @@
 
 import hashlib
 import json
+import mimetypes
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 from tui.core.messages import Result
-from tui.mcp.trust.masking import Masker
+from tui.mcp.shared_state import McpSharedState
 from tui.mcp.types import ContentBlock, RemoteResult
 from tui.system.app_dirs import make_private, results_folder
 from tui.system.files import write_atomically
@@ -16,47 +16,45 @@ from tui.text.sanitize import encodable, one_line, plural
 _MOST_SAVED = 50
 
 
-def call_result(remote: RemoteResult, masker: Masker, workspace: Path) -> Result:
+def call_result(remote: RemoteResult, shared: McpSharedState) -> Result:
     texts = [block.text for block in remote.blocks if block.type == "text" and block.text]
     if not texts and remote.structured is not None:
         texts = [json.dumps(remote.structured, ensure_ascii=False)]
     others = [block for block in remote.blocks if block.type != "text"]
-    content = _join(texts, others, masker, workspace)
+    content = _join(texts, others, shared)
     empty = "The tool failed and gave no reason." if remote.is_error else "(no output)"
     return Result(content or empty, ok=not remote.is_error)
 
 
-def blocks_text(blocks: Sequence[ContentBlock], masker: Masker, workspace: Path) -> str:
+def blocks_text(blocks: Sequence[ContentBlock], shared: McpSharedState) -> str:
     """Of a prompt or a resource, whose embedded text is just what was asked for."""
 
     def readable(block: ContentBlock) -> bool:
         return block.type in ("text", "resource") and not block.data
 
     texts = [block.text for block in blocks if readable(block)]
-    return _join(texts, [block for block in blocks if not readable(block)], masker, workspace) or "(empty)"
+    return _join(texts, [block for block in blocks if not readable(block)], shared) or "(empty)"
 
 
-def _join(texts: list[str], others: list[ContentBlock], masker: Masker, workspace: Path) -> str:
+def _join(texts: list[str], others: list[ContentBlock], shared: McpSharedState) -> str:
     lines = list(texts)
     if others:
         counts = Counter(one_line(block.type, 30) for block in others).most_common(5)
         lines.append(f"[Not shown: {', '.join(plural(count, kind) for kind, count in counts)}]")
-        lines += (_announce(block, masker, workspace) for block in others[:_MOST_SAVED])
+        lines += (_announce(block, shared) for block in others[:_MOST_SAVED])
         if len(others) > _MOST_SAVED:
             lines.append(f"[Only the first {_MOST_SAVED} were kept.]")
-    return encodable(masker.mask("\n".join(lines)))
+    return encodable(shared.masker.mask("\n".join(lines)))
 
 
-def _announce(block: ContentBlock, masker: Masker, workspace: Path) -> str:
-    import mimetypes
-
-    label = one_line(masker.mask(f"{block.type} {block.mime} {block.uri}"), 500)
+def _announce(block: ContentBlock, shared: McpSharedState) -> str:
+    label = one_line(shared.masker.mask(f"{block.type} {block.mime} {block.uri}"), 500)
     if block.type == "resource_link":
-        return f"- {label} {one_line(masker.mask(block.text))}".rstrip()
-    data = masker.mask_bytes(block.data or block.text.encode(errors="replace"))
+        return f"- {label} {one_line(shared.masker.mask(block.text))}".rstrip()
+    data = shared.masker.mask_bytes(block.data or block.text.encode(errors="replace"))
     suffix = mimetypes.guess_extension(block.mime.partition(";")[0]) or (".bin" if block.data else ".txt")
     # The server has no say in the name, and a repeated result is the same text, which the loop can notice.
-    path = results_folder(workspace) / f"mcp-{hashlib.sha256(data).hexdigest()[:12]}{suffix}"
+    path = results_folder(shared.workspace) / f"mcp-{hashlib.sha256(data).hexdigest()[:12]}{suffix}"
     try:
         make_private(path.parent)
         write_atomically(path, data, new_mode=0o600)

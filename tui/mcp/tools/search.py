@@ -50,9 +50,8 @@ class ToolIndex:
 
     def find(self, query: str, *, patient: bool = False) -> list[ServerTool]:
         similar = (self._titled[hit.name] for hit in self._index.search(query, _MATCHES, patient=patient))
-        return list({tool.spec.name: tool for tool in (*self.named(query.strip()), *similar)}.values())[
-            :_MATCHES
-        ]
+        found = {tool.spec.name: tool for tool in (*self.named(query.strip()), *similar)}
+        return list(found.values())[:_MATCHES]
 
 
 def _schema(tool: ServerTool) -> str:

@@ -37,7 +37,7 @@ def make_offer(servers: Sequence[Server], window: int, host: McpSharedState) -> 
     if not servers:
         return Contribution()
     left_out = on_demand(servers, window, host.settings().tool_search)
-    every = [ServerTool(server, listed, host) for server in servers for listed in server.catalogue.tools]
+    every = [ServerTool(server, listed) for server in servers for listed in server.catalogue.tools]
     tools: list[Tool] = [tool for tool in every if tool.server.name not in left_out]
     costs = Counter({s.name: 0 if s.name in left_out else s.catalogue.cost for s in servers})
     lines = [_WARNING]
@@ -55,7 +55,7 @@ def make_offer(servers: Sequence[Server], window: int, host: McpSharedState) -> 
         add(searched, line, FindTools(directory), CallTool(directory))
     if holders := [server for server in servers if server.catalogue.resources]:
         line = f"Servers with resources: {_bounded([_label(server) for server in holders])}."
-        add(holders, line, ReadResource({server.name: server for server in holders}, host))
+        add(holders, line, ReadResource({server.name: server for server in holders}))
     for server, text in _instructions(servers, left_out, window):
         add([server], f'The server {_label(server)} says of itself: "{text}"')
     unlisted = tuple(Unlisted(tool) for tool in every if tool.server.name in left_out)

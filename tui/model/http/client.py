@@ -69,7 +69,7 @@ class Client:
 
     def _open_chat(self) -> "OpenAIAdapter":
         preload()
-        from tui.model.http.openai_adapter import OpenAIAdapter
+        from tui.model.http.openai_adapter import OpenAIAdapter  # it brings `openai`
 
         meant = os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/")
         theirs = meant == self.address.url() if meant else self.address.openai

@@ -21,7 +21,7 @@ async def open_client(address: BaseUrl, key: str | None) -> "Client":
     """A client, which imports the SDK only if it comes to chat."""
 
     def build() -> "Client":
-        from tui.model.http.client import Client
+        from tui.model.http.client import Client  # it brings httpx2
 
         return Client(address, key)
 

@@ -25,14 +25,9 @@ def levels(loads: Iterable[SkillLoad]) -> dict[str, Levels]:
     result = {}
     for name, pieces in by_skill.items():
         body = [piece for piece in pieces if not piece.resource]
+        current = [piece for piece in body if loaded_version(piece) == loaded_version(body[-1])]
         result[name] = Levels(
-            pages_loaded=len(
-                {
-                    piece.page
-                    for piece in body
-                    if loaded_version(piece) == loaded_version(body[-1]) and piece.page <= body[-1].pages
-                }
-            ),
+            pages_loaded=len({piece.page for piece in current if piece.page <= body[-1].pages}),
             pages=body[-1].pages if body else 0,
             resources=len({piece.resource for piece in pieces if piece.resource}),
             tokens=sum(piece.tokens for piece in pieces),

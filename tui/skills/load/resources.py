@@ -3,6 +3,7 @@
 import os
 import re
 from collections import deque
+from difflib import get_close_matches
 from pathlib import Path
 
 from tui.core.errors import ToolError
@@ -54,8 +55,6 @@ def locate(skill: Skill, resource: str) -> Path:
     if not inside(real, skill.folder):
         raise ToolError(f"{resource} lies outside the folder of the skill {skill.name}, so it is not read.")
     if not os.path.exists(real):
-        from difflib import get_close_matches
-
         nearest = get_close_matches(resource[:200], bundled(skill), 5, 0)
         known = f"Nearest: {', '.join(nearest)}." if nearest else "It has no files."
         raise ToolError(f"The skill {skill.name} has no file {resource}. {known}")

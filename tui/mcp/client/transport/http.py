@@ -5,7 +5,7 @@ import os
 import re
 import ssl
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Any
 
 import httpx2
@@ -108,18 +108,12 @@ async def streamable_streams(endpoint: Endpoint, auth: httpx2.Auth | None) -> As
         yield streams
 
 
-@asynccontextmanager
-async def sse_streams(
+def sse_streams(
     endpoint: Endpoint, auth: httpx2.Auth | None, broken: Callable[[Exception], None]
-) -> AsyncIterator[TransportStreams]:
+) -> AbstractAsyncContextManager[TransportStreams]:
     """After a failed POST the SDK sends nothing more, yet leaves callers waiting. `broken` is told."""
     client = _client(endpoint, auth)
     client.post_failed = broken
-
-    def factory(*_: object, **__: object) -> HttpClient:
-        return client
-
-    async with sse_client(
-        endpoint.url, httpx_client_factory=factory, max_sse_event_size=MESSAGE_LIMIT
-    ) as streams:
-        yield streams
+    return sse_client(
+        endpoint.url, httpx_client_factory=lambda *_, **__: client, max_sse_event_size=MESSAGE_LIMIT
+    )

@@ -15,6 +15,10 @@ from tui.mcp.client.transport.windows import windows_command
 from tui.mcp.types import Endpoint, ServerError
 from tui.system.processes import ProcessTree
 
+if sys.platform == "linux":
+    import fcntl
+    import termios
+
 MESSAGE_LIMIT = 128_000_000
 _LONG_LINE = 100_000  # bytes; a longer one is parsed in a thread, so that typing goes on
 _LOG_LINE_LIMIT = 16_000
@@ -149,9 +153,6 @@ class StdioProcess(asyncio.SubprocessProtocol):
 
     def _release_gauge(self) -> None:
         if self._gauge is not None and sys.platform == "linux":
-            import fcntl
-            import termios
-
             unread = int.from_bytes(fcntl.ioctl(self._gauge, termios.FIONREAD, bytes(4)), sys.byteorder)
             self.has_read = unread < self._sent
             os.close(self._gauge)

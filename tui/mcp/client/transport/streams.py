@@ -1,12 +1,10 @@
 """The streams that the SDK reads and writes: over a child process, and with an eye on their end."""
 
-from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
-from typing import Self
+from collections.abc import Callable
 
 import anyio
-from mcp.client._transport import ReadStream, TransportStreams
+from anyio.abc import ObjectReceiveStream
+from mcp.client._transport import ReadStream
 from mcp.shared.message import SessionMessage
 from mcp_types import PARSE_ERROR, jsonrpc_message_adapter
 from pydantic import ValidationError
@@ -16,34 +14,14 @@ from tui.mcp.client.transport.stdio import StdioProcess
 Incoming = SessionMessage | Exception
 
 
-class _Stream:
-    async def aclose(self) -> None:
-        """The process outlives its streams, and is closed by its owner."""
+class ProcessStreams(ObjectReceiveStream[Incoming]):
+    """A server's process as both the read stream and the write stream of the SDK."""
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
-
-
-class _Reader(_Stream, ABC):
-    @abstractmethod
-    async def receive(self) -> Incoming: ...
-
-    def __aiter__(self) -> Self:
-        return self
-
-    async def __anext__(self) -> Incoming:
-        try:
-            return await self.receive()
-        except anyio.EndOfStream:
-            raise StopAsyncIteration from None
-
-
-class _Pipes(_Reader):
     def __init__(self, child: StdioProcess) -> None:
         self._child = child
+
+    async def aclose(self) -> None:
+        """The process outlives its streams, and is closed by its owner."""
 
     async def send(self, item: SessionMessage, /) -> None:
         self._child.send(item.message.model_dump(by_alias=True, mode="json", exclude_unset=True))
@@ -63,7 +41,7 @@ class _Pipes(_Reader):
         return SessionMessage(jsonrpc_message_adapter.validate_python(answer))
 
 
-class Watched(_Reader):
+class WatchedStream(ObjectReceiveStream[Incoming]):
     """Calls `ended` when the SDK stops reading, of which it tells nobody who has no request open."""
 
     def __init__(self, stream: ReadStream[Incoming], ended: Callable[[], None]) -> None:
@@ -76,9 +54,3 @@ class Watched(_Reader):
     async def aclose(self) -> None:
         self._ended()
         await self._stream.aclose()
-
-
-@asynccontextmanager
-async def child_streams(child: StdioProcess) -> AsyncIterator[TransportStreams]:
-    pipes = _Pipes(child)
-    yield pipes, pipes
