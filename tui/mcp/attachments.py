@@ -25,7 +25,7 @@ def _fit(text: str, budget: int) -> str:
 
 async def run_prompt(server: Server, name: str, arguments: str, budget: int) -> Attachment:
     await server.connected()
-    prompts = {prompt.name: prompt for prompt in server.catalogue.prompts}
+    prompts = {prompt.name: prompt for prompt in server.listing.prompts}
     if name not in prompts:
         known = f"It has: {one_line(', '.join(prompts), 500)}." if prompts else "It has none."
         raise UserError(f"MCP server {server.name} has no prompt {name}. {known}")
@@ -74,7 +74,7 @@ async def attach_resources(servers: Mapping[str, Server], text: str, budget: int
     names = "|".join(map(re.escape, sorted(servers, key=len, reverse=True)))
     attachments: dict[str, Attachment] = {}
     for name, written in re.findall(rf"(?<![^\s(\[\"'])@({names}):(\S+)", text):
-        listed = {resource.uri for resource in servers[name].catalogue.resources}
+        listed = {resource.uri for resource in servers[name].listing.resources}
         uri = written if written in listed else _without_punctuation(written)
         label = f"{name}:{uri}"
         if (uri in listed or ":" in uri) and label not in attachments:

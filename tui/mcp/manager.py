@@ -18,11 +18,11 @@ from tui.mcp.config.expand import named_files
 from tui.mcp.config.sources import REPOSITORY_FILES, ConfigReader
 from tui.mcp.server import Server
 from tui.mcp.shared_state import McpSharedState
-from tui.mcp.status import BlockedReason, DesiredState, ServerInfo
+from tui.mcp.status import DesiredState, ServerInfo
 from tui.mcp.tools.adapter import ServerTool
 from tui.mcp.tools.names import prefixes
 from tui.mcp.tools.search import document
-from tui.mcp.tools.select import make_offer, on_demand
+from tui.mcp.tools.select import make_contribution, on_demand
 from tui.mcp.trust.consent import ServerConsent
 from tui.mcp.types import RemotePrompt, RemoteResource
 from tui.system.app_dirs import abbreviate
@@ -46,19 +46,19 @@ class McpManager:
         meaning: Meaning | None = None,
     ) -> None:
         self.problems: list[str] = []
-        self._host = McpSharedState(workspace, settings, emit, approvals, meaning)
+        self._shared = McpSharedState(workspace, settings, emit, approvals, meaning)
         self._enabled = enabled
         self._config = ConfigReader(workspace)
-        self._choices = ServerConsent(workspace, trusted, self._host.warn)
+        self._consent = ServerConsent(workspace, trusted, self._shared.warn)
         self._entries: dict[str, ServerConfig] = {}
-        """As last read. During a turn a server may still run under an older one."""
+        """The entries as last read. During a turn a server may still run with an older entry."""
         self._prefixes: dict[str, str] = {}
         self._servers: dict[str, Server] = {}
         self._protected: list[Path] = []
         self._reloading = asyncio.Lock()
         self._begun = False
         self._window = settings().context_window
-        self._offer: tuple[object, Contribution] = (None, Contribution())
+        self._contribution: tuple[object, Contribution] = (None, Contribution())
 
     async def reload(self, *, retry: bool = False) -> None:
         """Read the configuration again. With `retry`, servers that have failed get another chance."""
@@ -66,21 +66,21 @@ class McpManager:
             return
         async with self._reloading:
             self._entries, problems, self._protected = await asyncio.to_thread(
-                self._read, self._host.settings()
+                self._read, self._shared.settings()
             )
             self._prefixes = prefixes(self._entries)
-            problems += self._choices.load() if self._entries else []
+            problems += self._consent.load() if self._entries else []
             for problem in problems:
                 if retry or problem not in self.problems:
-                    self._host.warn(problem)
+                    self._shared.warn(problem)
             self.problems = problems
             for server in self._servers.values():
                 if retry and server.state in ("failed", "needs-login"):
-                    server.assign(server.assignment)
+                    server.reset(server.desired)
             self._reconcile()
 
     def watched(self) -> list[Path]:
-        return [self._host.workspace / name for name in REPOSITORY_FILES] if self._enabled else []
+        return [self._shared.workspace / name for name in REPOSITORY_FILES] if self._enabled else []
 
     def protected(self) -> list[Path]:
         return self._protected
@@ -91,7 +91,7 @@ class McpManager:
 
     @property
     def starting(self) -> list[str]:
-        """Also those that are listing their tools anew, which a turn waits for just the same."""
+        """The servers that a turn must wait for: those that are starting or listing their tools again."""
         return [name for name, server in self._servers.items() if server.task]
 
     async def settled(self) -> None:
@@ -102,35 +102,35 @@ class McpManager:
 
     @property
     def held(self) -> bool:
-        return self._host.held
+        return self._shared.held
 
     def hold(self) -> None:
         """Put off changes to the servers until `release`, so that a turn's tools stay the same."""
-        self._host.held = True
+        self._shared.held = True
 
     def release(self) -> None:
-        self._host.held = False
+        self._shared.held = False
         self._reconcile()
 
     def offer(self, window: int) -> Contribution:
         if not (servers := list(self._servers.values())):
             return Contribution()
 
-        key = (window, self._host.settings().tool_search, [server.catalogue for server in servers])
-        if key != self._offer[0]:  # the same offer keeps its search index
-            self._window, self._offer = window, (key, make_offer(servers, window, self._host))
-            self._host.changed()
-        return self._offer[1]
+        key = (window, self._shared.settings().tool_search, [server.listing for server in servers])
+        if key != self._contribution[0]:  # an unchanged contribution keeps its search index
+            self._window, self._contribution = window, (key, make_contribution(servers, window, self._shared))
+            self._shared.changed()
+        return self._contribution[1]
 
     def prepare_search(self) -> None:
-        """Have the vectors of the tools that are listed by now made in the background."""
-        if self._servers and (meaning := self._host.meaning):
+        """Compute the embeddings of the tools listed so far, in the background."""
+        if self._servers and (meaning := self._shared.meaning):
             servers = self._servers.values()
-            meaning.prepare([document(s.name, tool.remote) for s in servers for tool in s.catalogue.tools])
+            meaning.prepare([document(s.name, tool.remote) for s in servers for tool in s.listing.tools])
 
     def listing(self) -> list[ServerInfo]:
 
-        tool_search = self._host.settings().tool_search
+        tool_search = self._shared.settings().tool_search
         known = self._window is not None or tool_search == "always"
         left_out = on_demand(self._servers.values(), self._window or 0, tool_search) if known else set()
         return [self._describe(server, server.name in left_out) for server in self._servers.values()]
@@ -139,17 +139,17 @@ class McpManager:
         return self._servers[name].log if name in self._servers else ""
 
     async def restart(self, name: str) -> None:
-        """At once, even in a turn, since the server may hang. Raises UserError if it may not run."""
+        """Restart at once, even in a turn, since the server may hang. Raises UserError if it may not run."""
         server = self._runnable(name)
         state = server.state
-        server.assign(server.assignment)
+        server.reset(server.desired)
         server.start("starting" if state == "idle" else "restarting")
 
     async def set_enabled(self, name: str, on: bool) -> None:
         entry = self._entries.get(name, self._server(name).entry)
         if on and not entry.enabled:
             raise UserError(f"{name} is disabled in {abbreviate(entry.file)}. Enable it there.")
-        self._choices.switch(name, on)
+        self._consent.switch(name, on)
         self._reconcile()
 
     async def login(self, name: str, open_url: Callable[[str], None]) -> None:
@@ -159,13 +159,13 @@ class McpManager:
         from tui.mcp.client import oauth
 
         try:
-            await oauth.login(endpoint, server.hooks(), open_url)
+            await oauth.login(endpoint, server.callbacks(), open_url)
         except UserError as error:
-            raise UserError(self._host.masker.shown(str(error))) from None
+            raise UserError(self._shared.masker.shown(str(error))) from None
         await self.restart(name)
 
     async def logout(self, name: str) -> bool:
-        """Whether there was a login. Without consent the tokens are only deleted: nobody is contacted."""
+        """Returns whether there was a login. Without consent the tokens are deleted but not revoked."""
         server = self._server(name)
         if server.entry.transport == "stdio":
             return False
@@ -173,36 +173,38 @@ class McpManager:
         await import_aside("tui.mcp.client.oauth")  # it brings the MCP SDK
         from tui.mcp.client import oauth
 
-        if self._choices.consented(server.entry):
+        if self._consent.consented(server.entry):
             await oauth.revoke(endpoint)
         had_login = await asyncio.to_thread(oauth.logout, endpoint)
         if had_login and server.connection:
             server.stop("needs-login", "You have logged out.")
-            self._host.changed()
+            self._shared.changed()
         return had_login
 
     def consent_requests(self) -> list[ConsentRequest]:
         if self._entries:
-            self._choices.load()
-        waiting = (entry for entry in self._entries.values() if self._bar(entry) == "needs-consent")
-        return [self._choices.request(entry, self._reconcile) for entry in waiting if not entry.problem]
+            self._consent.load()
+        waiting = (
+            entry for entry in self._entries.values() if self._consent.blocked(entry) == "needs-consent"
+        )
+        return [self._consent.request(entry, self._reconcile) for entry in waiting if not entry.problem]
 
     def redefinition_requests(self) -> list[ConsentRequest]:
-        return [request for server in self._servers.values() if (request := server.pins.request())]
+        return [request for server in self._servers.values() if (request := server.approved.request())]
 
     def revoke(self) -> None:
         """The repository's servers stop at once, even in a turn."""
-        self._choices.revoke()
+        self._consent.revoke()
         for server in self._servers.values():
-            if server.entry.from_repository and not server.assignment.bar:
-                server.assign(DesiredState(server.entry, server.assignment.prefix, "needs-consent"))
-        self._host.changed()
+            if server.entry.from_repository and not server.desired.blocked:
+                server.reset(DesiredState(server.entry, server.desired.prefix, "needs-consent"))
+        self._shared.changed()
 
     def prompts(self) -> list[tuple[str, RemotePrompt]]:
-        return [(name, item) for name, server in self._servers.items() for item in server.catalogue.prompts]
+        return [(name, item) for name, server in self._servers.items() for item in server.listing.prompts]
 
     def resources(self) -> list[tuple[str, RemoteResource]]:
-        return [(name, item) for name, server in self._servers.items() for item in server.catalogue.resources]
+        return [(name, item) for name, server in self._servers.items() for item in server.listing.resources]
 
     async def run_prompt(self, target: str, arguments: str, budget: int) -> Attachment:
         """`target` is SERVER:PROMPT."""
@@ -216,75 +218,71 @@ class McpManager:
         """A tool by its own or its full name, starting its server alone. Raises UserError."""
         owner = self._runnable(server)
         await owner.connected()
-        for listed in owner.catalogue.tools:
+        for listed in owner.listing.tools:
             if name in (listed.remote.name, listed.spec.name):
                 return ServerTool(owner, listed)
-        known = one_line(", ".join(listed.remote.name for listed in owner.catalogue.tools), 1000)
+        known = one_line(", ".join(listed.remote.name for listed in owner.listing.tools), 1000)
         raise UserError(f"MCP server {server} has no tool {name}. It has: {known or 'none'}.")
 
     def add(self, name: str, entry: Json, *, to_project: bool) -> str:
         """Write a new entry into the configuration, and return the file's name. Raises UserError."""
-        return edit.add(self._host.workspace, self._host.settings(), name, entry, to_project)
+        return edit.add(self._shared.workspace, self._shared.settings(), name, entry, to_project)
 
     def remove(self, name: str, scope: str | None) -> str:
         """Delete an entry of the `user`, the `project` or either, and return the file's name."""
-        return edit.remove(self._host.workspace, self._host.settings(), name, scope)
+        return edit.remove(self._shared.workspace, self._shared.settings(), name, scope)
 
     async def close(self) -> None:
-        self._host.closed = True
+        self._shared.closed = True
         for server in self._servers.values():
             server.stop("idle")
-        if self._host.tasks:
-            await asyncio.wait(self._host.tasks)
+        if self._shared.tasks:
+            await asyncio.wait(self._shared.tasks)
 
     def _read(self, settings: Settings) -> tuple[dict[str, ServerConfig], list[str], list[Path]]:
         entries, problems = self._config.read(settings.mcp_servers)
-        masker, workspace = self._host.masker, self._host.workspace
+        masker, workspace = self._shared.masker, self._shared.workspace
         if entries:
             import_now("psutil")  # here, so that starting a server does not import it on the event loop
             masker.add_environment(settings)
         named = {path for entry in entries.values() for path in named_files(entry, workspace)}
         return entries, problems, sorted(named)
 
-    def _bar(self, entry: ServerConfig) -> BlockedReason | None:
-        if not entry.enabled or self._choices.switched_off(entry.name):
-            return "disabled"
-        return None if self._choices.consented(entry) else "needs-consent"
-
-    def _wanted(self, name: str) -> DesiredState:
-        return DesiredState(self._entries[name], self._prefixes[name], self._bar(self._entries[name]))
+    def _desired_state(self, name: str) -> DesiredState:
+        entry = self._entries[name]
+        return DesiredState(entry, self._prefixes[name], self._consent.blocked(entry))
 
     def _reconcile(self, revive: bool = False) -> None:
-        """Bring the servers in line with what is wanted. During a turn, only list the new ones."""
+        """Bring the servers to their desired state. During a turn, only list the new ones."""
         for name in self._entries.keys() - self._servers.keys():
-            self._servers[name] = Server(self._wanted(name), self._host)
+            self._servers[name] = Server(self._desired_state(name), self._shared)
         self._servers = dict(sorted(self._servers.items()))
-        for server in [] if self._host.held else list(self._servers.values()):
+        for server in [] if self._shared.held else list(self._servers.values()):
             was_up = bool(server.connection or server.task)
             if server.name not in self._entries:
                 self._servers.pop(server.name).stop("disabled")
                 continue
-            if (wanted := self._wanted(server.name)).runs_like(server.assignment):
-                server.assignment = wanted
+            if (wanted := self._desired_state(server.name)).runs_like(server.desired):
+                server.desired = wanted
             else:
-                server.assign(wanted)
+                server.reset(wanted)
             exited = server.state == "idle" and server.problem
             if (self._begun or was_up) and (revive or not exited):
                 server.start("restarting" if was_up else "starting")
             server.relist()
-        self._host.changed()
+        self._shared.changed()
 
     def _pending(self, server: Server) -> str:
-        if not self._host.held:
+        if not self._shared.held:
             return ""
         if server.name not in self._entries:
             return "removed, stops after this turn"
-        if (wanted := self._wanted(server.name)).runs_like(server.assignment):
+        if (wanted := self._desired_state(server.name)).runs_like(server.desired):
             new = server.state == "idle" and not server.problem
             return "starts after this turn" if new else "new tools after this turn" if server.stale else ""
-        if wanted.bar == "disabled":
+        if wanted.blocked == "disabled":
             return "switched off, stops after this turn"
-        if wanted.bar:
+        if wanted.blocked:
             return "config changed, needs consent after this turn"
         return "config changed, restarts after this turn" if server.connection else "starts after this turn"
 
@@ -298,8 +296,8 @@ class McpManager:
             server.state,
             server.problem,
             self._pending(server),
-            server.catalogue.infos,
-            server.catalogue.cost,
+            server.listing.infos,
+            server.listing.cost,
             left_out,
             connection.pid if connection else None,
             server.written,
@@ -314,11 +312,11 @@ class McpManager:
 
     def _runnable(self, name: str) -> Server:
         server = self._server(name)
-        if server.assignment.bar == "disabled":
+        if server.desired.blocked == "disabled":
             where = "the MCP pane" if server.entry.enabled else abbreviate(server.entry.file)
             raise UserError(f"MCP server {name} is disabled. Enable it in {where}.")
         if server.entry.problem:
             raise UserError(f"MCP server {name} in {server.entry.source}: {server.entry.problem}")
-        if server.assignment.bar:
+        if server.desired.blocked:
             raise UserError(f"MCP server {name} needs your consent. Give it with /trust, or `gbs-tui trust`.")
         return server

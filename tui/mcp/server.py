@@ -16,9 +16,9 @@ from tui.mcp.config import expand
 from tui.mcp.config.entry import ServerConfig
 from tui.mcp.shared_state import McpSharedState
 from tui.mcp.status import DesiredState, State
-from tui.mcp.tools.listing import ServerListing, make_catalogue
+from tui.mcp.tools.listing import ServerListing, make_listing
 from tui.mcp.trust.approved_definitions import ApprovedDefinitions
-from tui.mcp.trust.masking import written
+from tui.mcp.trust.masking import masked_entry
 from tui.mcp.types import ConnectionCallbacks, Endpoint, NeedsLogin, ServerError, ServerGone
 from tui.text.json_values import pretty_json
 from tui.text.sanitize import one_line
@@ -38,49 +38,49 @@ log = logging.getLogger(__name__)
 
 
 class Server:
-    def __init__(self, assignment: DesiredState, host: McpSharedState) -> None:
-        self.name = assignment.entry.name
+    """One configured MCP server: its state, its log, and its connection while it runs."""
+
+    def __init__(self, desired: DesiredState, shared: McpSharedState) -> None:
+        self.name = desired.entry.name
         self.state: State = "idle"
         self.problem = ""
-        self.catalogue = ServerListing()
+        self.listing = ServerListing()
         self.stale = False
-        """It has announced lists that are not in the catalogue yet."""
+        """The server has announced a change that is not in `listing` yet."""
         self.connection: Connection | None = None
         self.task: asyncio.Task[None] | None = None
-        """Its start, or its listing anew."""
-        self.shared = host
+        """The task that is starting the server or fetching its lists again."""
+        self.shared = shared
         self._ending: asyncio.Task[None] | None = None
         self._log: deque[str] = deque(maxlen=_LOG_LINES)
         self._last_lines: deque[str] = deque(maxlen=_LAST_LINES)
         self._exits: deque[float] = deque(maxlen=_QUICK_EXITS)
-        self.assign(assignment)
+        self.reset(desired)
 
     @property
     def entry(self) -> ServerConfig:
-        return self.assignment.entry
+        return self.desired.entry
 
     @property
     def log(self) -> str:
         return "\n".join(self._shown(self._log))
 
-    def assign(self, assignment: DesiredState) -> None:
-        """Stop, and forget every failure."""
-        self.assignment = assignment
-        # Masking takes time for each secret, which a repository without consent must not be able to cost us.
-        unvetted = self.entry.from_repository and assignment.bar
-        self.written = pretty_json(self.entry.definition) if unvetted else written(self.entry)
-        self.pins = ApprovedDefinitions(
-            self.entry, self.shared.workspace, self.shared.masker, self.shared.warn
-        )
+    def reset(self, desired: DesiredState) -> None:
+        """Stop the server, forget its failures, and take on a new desired state."""
+        self.desired = desired
+        # An entry without consent is not masked: a repository could stall us with thousands of secrets.
+        unvetted = self.entry.from_repository and desired.blocked
+        self.written = pretty_json(self.entry.definition) if unvetted else masked_entry(self.entry)
+        self.approved = ApprovedDefinitions(self.entry, self.shared)
         self._exits.clear()
         self._reported = False
-        if self.entry.problem and assignment.bar != "disabled":
+        if self.entry.problem and desired.blocked != "disabled":
             self.stop("failed", self.entry.problem)
         else:
-            self.stop(assignment.bar or "idle")
+            self.stop(desired.blocked or "idle")
 
     def start(self, state: Literal["starting", "restarting"] = "starting") -> None:
-        """In the background, if it is idle. A faulty entry is reported now, when it is first missed."""
+        """Start an idle server in the background. A faulty entry is reported now, when first needed."""
         if self.state == "idle" and not self.shared.closed:
             self.state, self.problem = state, ""
             self.task = self.shared.spawn(self._start())
@@ -99,15 +99,15 @@ class Server:
         self.task = self.connection = None
         self.state, self.problem, self.stale = state, problem, False
         if not keep_tools:
-            self.catalogue = ServerListing()
+            self.listing = ServerListing()
 
     def relist(self) -> None:
-        """Take up the lists that it has announced, unless a turn is running."""
+        """Fetch the lists again if the server has announced a change, unless a turn is running."""
         if self.stale and self.state == "ready" and self.connection and not (self.task or self.shared.held):
             self.task = self.shared.spawn(self._relist(self.connection))
 
     async def connected(self) -> Connection:
-        """Starts it again if it has exited. Raises ServerError."""
+        """The open connection, restarting the server if it has exited. Raises ServerError."""
         self.start("restarting")
         while self.state in ("starting", "restarting") and self.task:
             await asyncio.wait([self.task])
@@ -117,7 +117,7 @@ class Server:
         return self.connection
 
     async def use(self, request: Callable[[Connection], Awaitable[T]]) -> T:
-        """Send one request, and never again. Raises ServerError."""
+        """Send one request, with no retry. Raises ServerError."""
         connection = await self.connected()
         try:
             return await request(connection)
@@ -131,13 +131,13 @@ class Server:
 
     def endpoint(self) -> Endpoint:
         """Blocking. Raises UserError."""
-        host = self.shared
-        host.masker.add_entry(expand.expand(self.entry, host.workspace))
-        return expand.endpoint(self.entry, host.workspace, host.settings())
+        shared = self.shared
+        shared.masker.add_entry(expand.expand(self.entry, shared.workspace))
+        return expand.endpoint(self.entry, shared.workspace, shared.settings())
 
-    def hooks(self) -> ConnectionCallbacks:
-        """For one connection. What it says after the next has taken its place is only logged."""
-        host, ending = self.shared, self._ending
+    def callbacks(self) -> ConnectionCallbacks:
+        """The callbacks for one connection. Once another has replaced it, its reports are only logged."""
+        shared, ending = self.shared, self._ending
 
         def exited(reason: str) -> None:
             if self._ending is ending:
@@ -147,19 +147,22 @@ class Server:
             if self._ending is ending and not self.stale:
                 self.stale = True
                 self.relist()
-                host.changed()
+                shared.changed()
 
-        elicit = partial(elicitation.ask, host, self.name)
-        return ConnectionCallbacks(self._note, lists_changed, exited, elicit, host.masker.add, host.workspace)
+        elicit = partial(elicitation.ask, shared, self.name)
+        return ConnectionCallbacks(
+            self._note, lists_changed, exited, elicit, shared.masker.add, shared.workspace
+        )
 
     async def _start(self) -> None:
         try:
             if self._ending:
                 await asyncio.wait([self._ending])  # the last process may hold a port or a lock
             self._last_lines.clear()
-            self.connection = connection = Connection(await asyncio.to_thread(self.endpoint), self.hooks())
+            endpoint = await asyncio.to_thread(self.endpoint)
+            self.connection = connection = Connection(endpoint, self.callbacks())
             await connection.open()
-            await self._adopt(connection)
+            await self._take_listing(connection)
         except Exception as error:
             self._fail(error)
         else:
@@ -171,7 +174,7 @@ class Server:
         self.stale = False
         try:
             await connection.refresh()
-            await self._adopt(connection)
+            await self._take_listing(connection)
         except ServerError as error:
             self._note(f"Could not list its tools again, so the earlier list stays. {error}")
         except Exception as error:
@@ -181,17 +184,17 @@ class Server:
         asyncio.get_running_loop().call_later(_RELIST_PAUSE, self.relist)
         self.shared.changed()
 
-    async def _adopt(self, connection: Connection) -> None:
-        host, assignment, pins = self.shared, self.assignment, self.pins
+    async def _take_listing(self, connection: Connection) -> None:
+        shared, desired, approved = self.shared, self.desired, self.approved
 
         def read() -> tuple[ServerListing, str]:
-            entry = expand.expand(assignment.entry, host.workspace)
-            catalogue = make_catalogue(connection, entry, assignment.prefix, host.masker)
-            return catalogue, pins.observe(tool.remote for tool in catalogue.tools)
+            entry = expand.expand(desired.entry, shared.workspace)
+            listing = make_listing(connection, entry, desired.prefix, shared.masker)
+            return listing, approved.observe(tool.remote for tool in listing.tools)
 
-        self.catalogue, fault = await asyncio.to_thread(read)
+        self.listing, fault = await asyncio.to_thread(read)
         if fault:
-            host.warn(fault)
+            shared.warn(fault)
 
     def _exited(self, reason: str) -> None:
         self._exits.append(now := time.monotonic())
@@ -217,7 +220,7 @@ class Server:
         self.shared.changed()
 
     def _explain(self, error: Exception) -> str:
-        """An exit says little without the last thing that the server said."""
+        """The masked error. For an exit, also the end of the server's log, which usually has the cause."""
         last_lines = " | ".join(map(one_line, self._shown(self._last_lines)))
         reason = self.shared.masker.shown(str(error))
         return (

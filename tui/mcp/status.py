@@ -1,4 +1,4 @@
-"""What a server runs under and how it is doing, for the manager and the front ends."""
+"""A server's desired and actual state, for the manager and the front ends."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -13,10 +13,12 @@ BlockedReason = Literal["needs-consent", "disabled"]
 
 @dataclass(frozen=True)
 class DesiredState:
+    """What an MCP server should run with: its entry, its tools' prefix, and whether it may run."""
+
     entry: ServerConfig
     prefix: str
-    bar: BlockedReason | None
-    """Why it may not run."""
+    blocked: BlockedReason | None
+    """Why the server may not run; None if it may."""
 
     def runs_like(self, other: "DesiredState") -> bool:
         """Whether the process can stay. An entry that only moved between a repository's files is the same."""
@@ -28,12 +30,16 @@ class DesiredState:
 
 @dataclass(frozen=True)
 class ToolInfo:
+    """An MCP tool's row in the servers pane and in `gbs-tui mcp`."""
+
     name: str
     description: str
 
 
 @dataclass(frozen=True)
 class ServerInfo:
+    """An MCP server's row in the servers pane and in `gbs-tui mcp`."""
+
     name: str
     source: str
     transport: str

@@ -27,7 +27,7 @@ class ServerGone(ServerError):
 
 @dataclass(frozen=True)
 class OAuthClient:
-    """For an authorisation server that does not register clients by itself."""
+    """OAuth client details, for an authorisation server that does not register clients by itself."""
 
     client_id: str = ""  # an https:// URL names a client ID metadata document
     client_secret: str = field(default="", repr=False)
@@ -38,7 +38,7 @@ class OAuthClient:
 
 @dataclass(frozen=True)
 class Endpoint:
-    """How to reach a server, with every variable expanded. What may hold a secret stays out of its repr."""
+    """How to reach an MCP server, with every variable expanded. Secrets stay out of its repr."""
 
     name: str
     transport: Transport = "stdio"
@@ -56,6 +56,8 @@ class Endpoint:
 
 @dataclass(frozen=True)
 class RemoteTool:
+    """A tool as an MCP server lists it."""
+
     name: str
     description: str
     schema: Json
@@ -65,6 +67,8 @@ class RemoteTool:
 
 @dataclass(frozen=True)
 class PromptArgument:
+    """One argument of an MCP server's prompt."""
+
     name: str
     description: str = ""
     required: bool = False
@@ -72,6 +76,8 @@ class PromptArgument:
 
 @dataclass(frozen=True)
 class RemotePrompt:
+    """A prompt as an MCP server lists it."""
+
     name: str
     description: str = ""
     arguments: tuple[PromptArgument, ...] = ()
@@ -84,6 +90,8 @@ class RemotePrompt:
 
 @dataclass(frozen=True)
 class RemoteResource:
+    """A resource, or a template of resource URIs, as an MCP server lists it."""
+
     uri: str
     name: str = ""
     description: str = ""
@@ -108,6 +116,8 @@ class ContentBlock:
 
 @dataclass(frozen=True)
 class RemoteResult:
+    """An MCP server's answer to a tool call."""
+
     blocks: tuple[ContentBlock, ...] = ()
     structured: object = None  # any JSON value; None if there is none
     is_error: bool = False
@@ -123,7 +133,7 @@ async def _decline(message: str, schema: Json | None, url: str | None) -> tuple[
 
 @dataclass(frozen=True)
 class ConnectionCallbacks:
-    """What a connection tells its owner. Each is called on the event loop's thread."""
+    """How a connection reports to its owner. Each is called on the event loop's thread."""
 
     log: Callable[[str], None] = _ignore  # one line of stderr, of noise on stdout, or of the server's log
     lists_changed: Callable[[], None] = _ignore  # `refresh()` would find something new

@@ -15,19 +15,23 @@ from tui.text.json_values import pretty_json
 
 
 class JsonDraft:
+    """A settings file in JSON, open for editing through `mapping`."""
+
     def __init__(self, mapping: Json) -> None:
-        self.mapping = {_spelling(written, mapping): value for written, value in mapping.items()}
+        self.mapping = {_canonical_key(written, mapping): value for written, value in mapping.items()}
 
     def text(self) -> str:
         return pretty_json(self.mapping) + "\n"
 
 
 class YamlDraft:
+    """A settings file in YAML, open for editing through `mapping`. Its comments and style are kept."""
+
     def __init__(self, text: str, document: safe_yaml.ParsedYaml) -> None:
         """`document` is `text` as it was read. Raises ValueError if it could not be written back."""
-        lines = safe_yaml.mend_spacing(text).split("\n")
+        lines = safe_yaml.repair_spacing(text).split("\n")
         for written, line in document.lines.items():
-            lines[line - 1] = lines[line - 1].replace(written, _spelling(written, document.value), 1)
+            lines[line - 1] = lines[line - 1].replace(written, _canonical_key(written, document.value), 1)
         self._old = "\n".join(lines)
         self._yaml = _styled_like(self._old)
         try:
@@ -46,8 +50,8 @@ class YamlDraft:
         return restored if safe_yaml.load(restored).value == safe_yaml.load(new).value else new
 
 
-def _spelling(written: str, mapping: Json) -> str:
-    """The usual spelling of a key, so that a change finds it."""
+def _canonical_key(written: str, mapping: Json) -> str:
+    """A key's documented form, so that a change finds it."""
     key = known_key(written)
     return key if key and key not in mapping else written
 

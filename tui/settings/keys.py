@@ -10,7 +10,7 @@ from typing import get_args
 
 from tui.core.settings import Effort, Mode
 from tui.system.app_dirs import config_folder
-from tui.text.safe_yaml import as_text, squeeze, truth
+from tui.text.safe_yaml import as_bool, as_text, normalise_key
 from tui.text.urls import is_web_url
 
 Reader = Callable[[object], object]
@@ -67,9 +67,9 @@ def _number(most: int) -> Reader:
 
 def _choice(*choices: str) -> Reader:
     def read(value: object) -> str:
-        word = {True: "on", False: "off", None: squeeze(_text(value))}[truth(value)]
+        word = {True: "on", False: "off", None: normalise_key(_text(value))}[as_bool(value)]
         for choice in choices:
-            if squeeze(choice) == word:
+            if normalise_key(choice) == word:
                 return choice
         raise ValueError(f"must be one of {', '.join(choices)}")
 
@@ -102,7 +102,7 @@ def _folders(value: object) -> tuple[Path, ...]:
 
 def _model_or_default(value: object) -> str | None:
     """`true` stands for the default model."""
-    wanted = truth(value)
+    wanted = as_bool(value)
     if wanted is None:
         return os.path.expanduser(_text(value))
     return "" if wanted else None
@@ -137,7 +137,8 @@ def _with_numbers(value: object) -> object:
     if isinstance(value, dict):
         return {name: _with_numbers(item) for name, item in value.items()}
     if isinstance(value, str) and re.fullmatch(r"-?(\d{0,9}\.\d+|\d(\.\d+)?[eE]-?\d\d?)", value):
-        return value if str(float(value)) == value else float(value)  # a plain spelling was in quotes
+        # The reader would have made a number of a plain one, unless it was quoted.
+        return value if str(float(value)) == value else float(value)
     return value
 
 
@@ -170,17 +171,17 @@ KEYS: dict[str, tuple[str, Reader]] = {
 }
 """Each key's field of `Settings`, and its reader."""
 
-_SPELLINGS = {squeeze(key): key for key in KEYS}
+_CANONICAL_KEYS = {normalise_key(key): key for key in KEYS}
 
 
 def known_key(written: object) -> str | None:
-    return _SPELLINGS.get(squeeze(str(written)))
+    return _CANONICAL_KEYS.get(normalise_key(str(written)))
 
 
 def nearest_key(written: str) -> str:
-    def likeness(spelling: str) -> float:
+    def likeness(known: str) -> float:
         # The second measure ignores order, which puts `modle` nearer to `model` than to `mode`.
-        matcher = SequenceMatcher(None, squeeze(written[:60]), spelling)
+        matcher = SequenceMatcher(None, normalise_key(written[:60]), known)
         return matcher.ratio() + matcher.quick_ratio()
 
-    return _SPELLINGS[max(_SPELLINGS, key=likeness)]
+    return _CANONICAL_KEYS[max(_CANONICAL_KEYS, key=likeness)]

@@ -140,7 +140,7 @@ def _stored(notices: list[str]) -> Json:
 
 
 def _endpoint(url: str) -> object:
-    """What two spellings of one endpoint have in common."""
+    """A value that is equal for two URLs of one endpoint."""
     try:
         parts = urlsplit(url.strip())
         port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)

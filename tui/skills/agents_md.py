@@ -14,6 +14,8 @@ FILES = ("AGENTS.md", "CLAUDE.md")
 
 @dataclass(frozen=True)
 class AgentsFile:
+    """The workspace's AGENTS.md or CLAUDE.md, as it was read."""
+
     path: Path
     real: Path
     text: str
@@ -23,7 +25,7 @@ class AgentsFile:
         return digest(self.text.encode())
 
     @property
-    def reaches_out(self) -> bool:
+    def is_risky_link(self) -> bool:
         """It is a link to something that the repository did not bring: outside it, or private."""
         if not self.real.is_relative_to(self.path.parent):
             return True
@@ -45,7 +47,7 @@ class AgentsFile:
         return kept + ending, [notice]
 
 
-def find_guidance(workspace: Path) -> tuple[AgentsFile | None, list[str]]:
+def find_agents_file(workspace: Path) -> tuple[AgentsFile | None, list[str]]:
     for name in FILES:
         path = workspace / name
         real = Path(os.path.realpath(path))

@@ -16,6 +16,8 @@ _GROUPS = {True: f"These are {FOREIGN}:", False: "These are the user's:"}
 
 @dataclass(frozen=True)
 class Catalogue:
+    """The list of skills in the system prompt, with its cost in tokens."""
+
     section: str = ""
     costs: Mapping[str, int] = field(default_factory=dict)
     """The tokens of each listed skill's line."""

@@ -1,4 +1,4 @@
-"""Making each turn's skills, with a catalogue that stays byte for byte the same for as long as it can."""
+"""Making each turn's snapshot. The catalogue changes only if it must, to keep the prompt cache valid."""
 
 import threading
 from pathlib import Path
@@ -12,6 +12,8 @@ from tui.text.keyword_search import Meaning, SearchIndex
 
 
 class CatalogueCache:
+    """Makes each turn's snapshot, reusing the catalogue and search index while the skills are the same."""
+
     def __init__(self, workspace: Path, meaning: Meaning | None) -> None:
         self._meaning = meaning
         self._workspace = workspace

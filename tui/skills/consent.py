@@ -1,4 +1,4 @@
-"""What the user has allowed of a workspace's instructions, and the card that asks."""
+"""What the user has allowed of a workspace's instructions, and the request for consent."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ _FIELDS = {"consent": str, "known": dict, "approved": list, "declined": list, "s
 
 @dataclass(frozen=True)
 class Risk:
-    """What counts only once a card has said so."""
+    """A danger, such as a link out of the workspace, that needs an approval of its own."""
 
     key: str
     """Stored, to remember the answer."""
@@ -24,17 +24,17 @@ class Risk:
 
 
 @dataclass(frozen=True)
-class Item:
-    """A skill or guidance file of the repository's."""
+class ConsentItem:
+    """A skill or AGENTS.md that the repository brought, and that needs the user's consent."""
 
     path: str
     """Relative to the workspace."""
     digest: str
     risks: tuple[Risk, ...]
     name: str = ""
-    """The skill's; a guidance file has none."""
+    """The skill's name; AGENTS.md has none."""
     text: str = ""
-    """A skill's description, or all of a guidance file."""
+    """A skill's description, or all of AGENTS.md."""
 
     @property
     def label(self) -> str:
@@ -43,8 +43,10 @@ class Item:
 
 @dataclass(frozen=True)
 class StoredConsent:
+    """The content of a workspace's `skills.json`."""
+
     consent: str
-    """`yes`, `no`, or `guidance` for a yes to a card that listed no skills because they were turned off."""
+    """`yes`, `no`, or `guidance` for a yes to AGENTS.md alone, given while skills were turned off."""
     known: dict[str, str]
     """The digest of each file as the user last heard of it."""
     approved: frozenset[str]
@@ -54,27 +56,29 @@ class StoredConsent:
 
 
 class SkillConsent(ConsentStore[StoredConsent]):
+    """The user's consent to a workspace's skills and AGENTS.md, and the skills' off switches."""
+
     def __init__(self, workspace: Path, *, trusted: bool) -> None:
         super().__init__(workspace_folder(workspace) / "skills.json", self._checked)
         self._trusted = trusted
 
     @property
-    def standing(self) -> object:
-        """Equal for as long as the same things are allowed."""
+    def allowed(self) -> object:
+        """A value that stays equal for as long as the same things are allowed."""
         return self._trusted, self.choices.consent, self.choices.approved, self.choices.declined
 
-    def covers(self, item: Item) -> bool:
+    def covers(self, item: ConsentItem) -> bool:
         consent = self.choices.consent
         return self._trusted or consent == "yes" or (consent == "guidance" and not item.name)
 
-    def open_risks(self, item: Item) -> list[Risk]:
+    def open_risks(self, item: ConsentItem) -> list[Risk]:
         return [risk for risk in item.risks if risk.key not in self.choices.approved]
 
-    def allows(self, item: Item) -> bool:
+    def allows(self, item: ConsentItem) -> bool:
         return self.covers(item) and not self.open_risks(item)
 
-    def request(self, items: Sequence[Item], *, with_skills: bool) -> ConsentRequest | None:
-        """The one card for all that waits. Its answer covers what it shows, whatever has come since."""
+    def request(self, items: Sequence[ConsentItem], *, with_skills: bool) -> ConsentRequest | None:
+        """One request for all that lacks consent. Its answer covers only the items that it shows."""
         first = not all(map(self.covers, items))
         shown = list(items) if first else [item for item in items if self.open_risks(item)]
         if not shown:
@@ -94,8 +98,8 @@ class SkillConsent(ConsentStore[StoredConsent]):
         declined = self.choices.consent == "no" if first else keys <= self.choices.declined
         return ConsentRequest(self._card(shown, first), record, declined)
 
-    def news(self, items: Sequence[Item]) -> list[str]:
-        """Tell of files that are new or changed since the stored yes, once."""
+    def change_notices(self, items: Sequence[ConsentItem]) -> list[str]:
+        """Notices of the files that are new or changed since consent was given. Each comes once."""
         known = self.choices.known
         if self.choices.consent not in ("yes", "guidance"):
             return []
@@ -115,7 +119,7 @@ class SkillConsent(ConsentStore[StoredConsent]):
         return notices
 
     def switch(self, name: str, on: bool | None) -> None:
-        """None leaves it to the settings."""
+        """Switch a skill on or off for this workspace. None leaves it to the settings."""
         with self.edit() as data:
             others = {other: value for other, value in self.choices.switches.items() if other != name}
             data["switches"] = others if on is None else others | {name: on}
@@ -135,7 +139,7 @@ class SkillConsent(ConsentStore[StoredConsent]):
         fields["approved"], fields["declined"] = frozenset(fields["approved"]), frozenset(fields["declined"])
         return StoredConsent(**fields)
 
-    def _card(self, items: Sequence[Item], first: bool) -> ApprovalRequest:
+    def _card(self, items: Sequence[ConsentItem], first: bool) -> ApprovalRequest:
         skills = [item for item in items if item.name]
         files = [item for item in items if not item.name]
         risks = [f"{item.label} {risk.words}" for item in items for risk in self.open_risks(item)]

@@ -5,7 +5,7 @@ import textwrap
 from dataclasses import dataclass
 
 from tui.text import safe_yaml
-from tui.text.safe_yaml import YamlError, YamlTooBig, as_text, squeeze, truth
+from tui.text.safe_yaml import YamlError, YamlTooBig, as_bool, as_text, normalise_key
 from tui.text.sanitize import one_line
 
 MAX_DESCRIPTION = 2000
@@ -22,6 +22,8 @@ _GLOB = re.compile(r"(?:\{[^{}]*(?:\{[^{}]*\}[^{}]*)*\}|[^,\n])+")
 
 @dataclass(frozen=True, slots=True)
 class FrontMatter:
+    """The fields at the top of a skill's file."""
+
     name: str = ""
     """As written."""
     description: str = ""
@@ -59,10 +61,10 @@ def parse(text: str) -> FrontMatter:
     return FrontMatter(
         name=as_text(fields.get("name"))[:MAX_DESCRIPTION],
         description=description,
-        manual=truth(fields.get("disablemodelinvocation")) is True,
+        manual=as_bool(fields.get("disablemodelinvocation")) is True,
         globs=_globs(fields.get("autoattach")),
         argument_hint=one_line(as_text(fields["argumenthint"])) if "argumenthint" in fields else "",
-        user_invocable=truth(fields.get("userinvocable")) is not False,
+        user_invocable=as_bool(fields.get("userinvocable")) is not False,
         problem="" if description else f"line {first_line}: no description; add one to the front matter",
     )
 
@@ -83,17 +85,17 @@ def _fields(block: str) -> dict[str, object]:
         raise
     except YamlError:
         mapping = None
-    entries, stray = _entries(block)
+    entries, unparsed = _entries(block)
     if isinstance(mapping, dict):
         fields = _merged(list(mapping.items()))
-    elif stray:
-        line = lines[stray - 1]
-        raise YamlError(stray, f"expected `key: value` or the closing ---, not {line[:40]!r}")
+    elif unparsed:
+        line = lines[unparsed - 1]
+        raise YamlError(unparsed, f"expected `key: value` or the closing ---, not {line[:40]!r}")
     else:
         fields = _merged([(entry.key, entry.value()) for entry in entries])
 
     # YAML reads `[file]` as a list, `Use when: x` as a mapping and ` #12` as a comment. These are prose.
-    written = {squeeze(entry.key): entry for entry in entries}
+    written = {normalise_key(entry.key): entry for entry in entries}
     for key in ("name", "description", "argumenthint"):
         value, entry = fields.get(key), written.get(key)
         if isinstance(value, list | dict):
@@ -109,15 +111,15 @@ def _fields(block: str) -> dict[str, object]:
 def _merged(pairs: list[tuple[str, object]]) -> dict[str, object]:
     fields: dict[str, object] = {}
     for written, value in pairs:
-        key = squeeze(written)
+        key = normalise_key(written)
         # Of two spellings that disagree, the one that keeps the skill from the model counts.
-        if key != "disablemodelinvocation" or not truth(fields.get(key)):
+        if key != "disablemodelinvocation" or not as_bool(fields.get(key)):
             fields[key] = value
     return fields
 
 
 @dataclass
-class _Entry:
+class _KeyLine:
     """A top-level `key: rest` line and the lines that belong to it."""
 
     line: int
@@ -140,21 +142,21 @@ class _Entry:
             return text
 
 
-def _entries(block: str) -> tuple[list[_Entry], int]:
+def _entries(block: str) -> tuple[list[_KeyLine], int]:
     """The entries, and the number of the first line that belongs to none (else 0)."""
-    entries: list[_Entry] = []
-    stray = 0
+    entries: list[_KeyLine] = []
+    unparsed = 0
     for number, line in enumerate(block.split("\n"), 1):
         if match := _ENTRY.match(line):
-            entries.append(_Entry(number, match[1], match[2], []))
+            entries.append(_KeyLine(number, match[1], match[2], []))
         elif not line.strip() or line.startswith("#"):
             if entries:
                 entries[-1].below.append("")
         elif entries and (line[0].isspace() or line.startswith(("- ", "]", "}"))):
             entries[-1].below.append(line)
         else:
-            stray = stray or number
-    return entries, stray
+            unparsed = unparsed or number
+    return entries, unparsed
 
 
 def _globs(value: object) -> tuple[str, ...]:

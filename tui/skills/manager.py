@@ -4,17 +4,18 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from tui.core.approval import ConsentRequest
 from tui.core.errors import UserError
 from tui.core.settings import Settings
-from tui.skills.agents_md import FILES, AgentsFile, find_guidance
+from tui.skills.agents_md import FILES, AgentsFile, find_agents_file
 from tui.skills.catalogue_cache import CatalogueCache
 from tui.skills.consent import SkillConsent
 from tui.skills.front_matter import normalise
 from tui.skills.scaffold import scaffold
-from tui.skills.scan.scanner import Scanner, SkillScan
+from tui.skills.scan.scanner import SkillScan, SkillScanner
 from tui.skills.scan.sources import project_folders, user_folders
 from tui.skills.skill import SkillInfo
 from tui.skills.snapshot import SkillSnapshot
@@ -42,16 +43,16 @@ class SkillManager:
         self._workspace = workspace
         self._enabled = enabled
         self._catalogues = CatalogueCache(workspace, meaning)
-        self._scanner = Scanner(workspace)
+        self._scanner = SkillScanner(workspace)
         self._consent = SkillConsent(workspace, trusted=trusted)
-        # Two locks, so that answering a card on the event loop never waits for the disk to be walked.
+        # Two locks, so that recording consent on the event loop never waits for the disk to be walked.
         self._scanning = threading.Lock()
         self._deciding = threading.RLock()
         self._scan = SkillScan()
-        self._guidance: AgentsFile | None = None
+        self._agents_file: AgentsFile | None = None
         self._resolution = Resolution()
         self._resolved_from: object = None
-        self._standing: set[str] = set()
+        self._last_notices: set[str] = set()
 
     def refresh(self, *, listing: bool = False) -> list[str]:
         """Look at the disk again. Blocks. Returns the notices that the last refresh did not have.
@@ -60,16 +61,17 @@ class SkillManager:
         """
         with self._scanning:
             scan = self._scanner.scan(self._settings()) if self._enabled else SkillScan()
-            guidance, notices = find_guidance(self._workspace)
+            agents_file, notices = find_agents_file(self._workspace)
             with self._deciding:
-                self._scan, self._guidance = scan, guidance
+                self._scan, self._agents_file = scan, agents_file
                 notices += self._consent.load() + scan.notices
                 self._resolve()
                 broken = [f"Invalid skill: {skill.problem}." for skill in scan.skills if skill.problem]
                 groups = (notices, [] if listing else broken, self._resolution.notices)
-                told, self._standing = self._standing, {notice for group in groups for notice in group}
-                new = [line for group in groups for line in _few([n for n in group if n not in told])]
-                return [clean(notice) for notice in new + self._consent.news(self._resolution.items)]
+                unseen = [[text for text in group if text not in self._last_notices] for group in groups]
+                self._last_notices = set(chain(*groups))
+                changes = self._consent.change_notices(self._resolution.items)
+                return [clean(notice) for notice in chain(*map(_shortened, unseen), changes)]
 
     def listing(self) -> Sequence[SkillInfo]:
         return self._resolution.listing
@@ -124,15 +126,15 @@ class SkillManager:
 
     def guidance(self, window: int) -> tuple[str, list[str]]:
         """The AGENTS.md section of the system prompt, and notices."""
-        guidance = self._resolution.guidance
-        return guidance.section(window) if guidance else ("", [])
+        agents_file = self._resolution.agents_file
+        return agents_file.section(window) if agents_file else ("", [])
 
     def snapshot(self, window: int, open_file: str | None, *, rebuild: bool) -> SkillSnapshot:
         """Freeze the skills for a turn. Blocks. The catalogue is made anew only if it must be."""
         return self._catalogues.snapshot(self._resolution, window, open_file, rebuild)
 
     def _places(self) -> list[Path]:
-        return self._scan.places + ([self._guidance.real] if self._guidance else [])
+        return self._scan.places + ([self._agents_file.real] if self._agents_file else [])
 
     def _holds_workspace(self, path: Path) -> bool:
         return self._workspace.is_relative_to(os.path.realpath(path))
@@ -140,13 +142,15 @@ class SkillManager:
     def _resolve(self) -> None:
         switches = dict.fromkeys(map(normalise, self._settings().disabled_skills), False)
         off = {name for name, on in (switches | self._consent.choices.switches).items() if not on}
-        inputs = (self._scan.skills, self._guidance, self._consent.standing, off)
+        inputs = (self._scan.skills, self._agents_file, self._consent.allowed, off)
         if inputs != self._resolved_from:
-            self._resolution = resolve(self._workspace, self._scan.skills, self._guidance, self._consent, off)
+            self._resolution = resolve(
+                self._workspace, self._scan.skills, self._agents_file, self._consent, off
+            )
             self._resolved_from = inputs
 
 
-def _few(notices: list[str]) -> list[str]:
+def _shortened(notices: list[str]) -> list[str]:
     if len(notices) <= _MAX_NOTICES + 1:
         return notices
     more = len(notices) - _MAX_NOTICES

@@ -33,7 +33,9 @@ def nearest(name: str, names: Iterable[str]) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Skill:
-    """Holds the file's bytes, so that a turn keeps the skill that it began with.
+    """A skill as one scan found it.
+
+    It holds the file's bytes, so that a turn keeps the skill that it began with.
 
     Paths are strings, since making three Path objects for each costs as much as reading the file.
     """
@@ -66,6 +68,8 @@ class Skill:
 
 @dataclass(frozen=True, slots=True)
 class SkillInfo:
+    """A skill's row in the skills pane and in `gbs-tui skills`."""
+
     name: str
     description: str
     path: Path

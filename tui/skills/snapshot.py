@@ -27,6 +27,8 @@ _GUESS_TOKENS = 300
 
 @dataclass(frozen=True)
 class SkillSnapshot:
+    """The skills as they were when a turn began."""
+
     _workspace: Path
     _window: int
     _resolution: Resolution

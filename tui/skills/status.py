@@ -7,21 +7,23 @@ from functools import cached_property
 from pathlib import Path
 
 from tui.skills.agents_md import AgentsFile
-from tui.skills.consent import Item, Risk, SkillConsent
+from tui.skills.consent import ConsentItem, Risk, SkillConsent
 from tui.skills.scan.scanner import inside
 from tui.skills.skill import SOURCES, Skill, SkillInfo, Status
 
 
 @dataclass(frozen=True)
 class Resolution:
+    """Every skill with its status, once consent, shadowing and the off switches are applied."""
+
     listing: tuple[SkillInfo, ...] = ()
-    """By source and name."""
+    """Sorted by source and name."""
     skills: tuple[Skill, ...] = ()
     """In the same order."""
-    items: tuple[Item, ...] = ()
-    """All of the repository's that is used, or would be with consent."""
-    guidance: AgentsFile | None = None
-    """Only if it is allowed."""
+    items: tuple[ConsentItem, ...] = ()
+    """The repository's files that are used, or would be with consent."""
+    agents_file: AgentsFile | None = None
+    """None unless it has consent."""
     notices: list[str] = field(default_factory=list)
 
     @cached_property
@@ -34,7 +36,7 @@ class Resolution:
 def resolve(
     workspace: Path,
     skills: Sequence[Skill],
-    guidance: AgentsFile | None,
+    agents_file: AgentsFile | None,
     consent: SkillConsent,
     off: Container[str],
 ) -> Resolution:
@@ -46,7 +48,7 @@ def resolve(
     items = []
     for skill in valid:
         item = _item(str(workspace), skill, users.get(skill.name)) if skill.foreign else None
-        # One that waits for consent takes the name from nothing that is allowed.
+        # A skill that waits for consent does not shadow one that is allowed.
         waits = item is not None and not consent.allows(item)
         if rival := winners.get(skill.name) or (waiting.get(skill.name) if waits else None):
             verdicts[skill] = ("shadowed", f"shadowed by {rival.path}")
@@ -62,11 +64,11 @@ def resolve(
         else:
             verdicts[skill] = ("manual" if skill.front.manual else "ready", "")
 
-    if guidance:
-        risk = (_link(guidance.path.name, str(guidance.real)),) if guidance.reaches_out else ()
-        items.append(Item(guidance.path.name, guidance.digest, risk, text=guidance.text))
+    if agents_file:
+        risk = (_link(agents_file.path.name, str(agents_file.real)),) if agents_file.is_risky_link else ()
+        items.append(ConsentItem(agents_file.path.name, agents_file.digest, risk, text=agents_file.text))
         if not consent.allows(items[-1]):
-            guidance = None
+            agents_file = None
 
     notices = [
         f"{item.label} is not used yet: it {risks_open[0].words}. To allow it, run `gbs-tui trust`."
@@ -76,14 +78,14 @@ def resolve(
     ]
     ordered = sorted(skills, key=lambda skill: (SOURCES.index(skill.source), skill.name))
     listing = (_info(skill, *verdicts.get(skill, ("invalid", skill.problem))) for skill in ordered)
-    return Resolution(tuple(listing), tuple(ordered), tuple(items), guidance, notices)
+    return Resolution(tuple(listing), tuple(ordered), tuple(items), agents_file, notices)
 
 
 def _link(path: str, target: str) -> Risk:
     return Risk(f"{path} -> {target}", f"links to {target}")
 
 
-def _item(workspace: str, skill: Skill, users: Skill | None) -> Item:
+def _item(workspace: str, skill: Skill, users: Skill | None) -> ConsentItem:
     path = skill.path.removeprefix(workspace.rstrip(os.sep) + os.sep)
     risks = []
     if skill.folder and not inside(skill.folder, workspace):
@@ -92,7 +94,7 @@ def _item(workspace: str, skill: Skill, users: Skill | None) -> Item:
         risks.append(_link(path, skill.real))
     if users:
         risks.append(Risk(f"{path} shadows {skill.name}", f"would replace your own skill {users.path}"))
-    return Item(path, skill.digest, tuple(risks), skill.name, skill.front.description)
+    return ConsentItem(path, skill.digest, tuple(risks), skill.name, skill.front.description)
 
 
 def _info(skill: Skill, status: Status, problem: str) -> SkillInfo:

@@ -24,6 +24,8 @@ Loads = Sequence[SkillLoad]
 
 
 class SkillTool:
+    """The `skill` tool, with which the model loads a skill or one of its files, or searches the skills."""
+
     access = Access.READ
 
     def __init__(

@@ -22,6 +22,8 @@ _BOMS = (
 
 
 class Unreadable(UserError):
+    """A file exists but cannot be read, or is too large or not a regular file."""
+
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(f"{path}: {cause}")
         self.cause = cause

@@ -17,7 +17,7 @@ if sys.platform == "win32":
     import msvcrt
 
     def try_lock(descriptor: int) -> bool:
-        # Windows locks keep readers out, so take a byte that lies beyond any content.
+        # Windows locks keep readers out, so take a byte beyond any content. `filelock` takes the first.
         os.lseek(descriptor, 2**31 - 2, os.SEEK_SET)
         try:
             msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)

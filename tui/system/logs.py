@@ -18,7 +18,7 @@ def log_file() -> Path:
 
 
 def keep_out(secret: str | None) -> None:
-    """Name a key or token that the environment's variable names would not give away."""
+    """Mask a key or token in the log, beside those in variables that are named like credentials."""
     if secret:
         _secrets.add(secret)
 

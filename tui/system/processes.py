@@ -24,7 +24,9 @@ _open: set["ProcessTree"] = set()
 
 
 class ProcessTree:
-    """Start the child with `marker` in its environment and `start_new_session=True`, then adopt it.
+    """A child process and all its descendants, which can be ended together.
+
+    Start the child with `marker` in its environment and `start_new_session=True`, then adopt it.
 
     A member is found by its session, by the marker, or by its parent, so it would have to shed all three.
     """

@@ -31,6 +31,8 @@ def locked_for_saving(path: Path, lock: Path) -> Iterator[None]:
 
 
 class StateFile:
+    """A versioned JSON file in which gbs-tui keeps some state."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 

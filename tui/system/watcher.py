@@ -22,7 +22,7 @@ _BATCH_PAUSE = 0.03
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _WatchPlan:
     targets: frozenset[str]
     folders: frozenset[tuple[str, int]]
     """Each is watched without its subfolders. The inode tells a folder from one made in its place."""
@@ -43,6 +43,8 @@ class _Plan:
 
 
 class Watcher:
+    """Watches files and folders, and calls `on_change` once a change has settled."""
+
     def __init__(
         self, paths: Callable[[], Iterable[Path]], on_change: Callable[[], Awaitable[None]], emit: Emit
     ) -> None:
@@ -54,7 +56,7 @@ class Watcher:
         """A watch ended with its folder. One made in its place often gets the same inode."""
 
     async def run(self) -> None:
-        # With what watchfiles would import at its first use, on the event loop.
+        # Also the modules that watchfiles would import at its first use, on the event loop.
         await import_aside("watchfiles", "anyio._backends._asyncio", "anyio.to_thread")
         while True:
             self._watch_lost = False
@@ -77,7 +79,7 @@ class Watcher:
                 stop.set()
                 await asyncio.gather(*listeners)
 
-    async def _plan(self) -> _Plan:
+    async def _plan(self) -> _WatchPlan:
         return await asyncio.to_thread(lambda: _make_plan(self._paths()))
 
     async def _settle(self) -> None:
@@ -87,7 +89,7 @@ class Watcher:
                 async with asyncio.timeout(_STILL_SECONDS):  # wait_for can swallow a cancellation
                     await self._changed.wait()
 
-    async def _listen(self, plan: _Plan, names: set[str], recursive: bool, stop: asyncio.Event) -> None:
+    async def _listen(self, plan: _WatchPlan, names: set[str], recursive: bool, stop: asyncio.Event) -> None:
         from watchfiles import Change, awatch  # `run` has loaded it in a thread
 
         try:
@@ -111,7 +113,7 @@ class Watcher:
             self._emit(Notice(f"Files cannot be watched ({error}). Use /reload after a change.", "warning"))
 
 
-def _make_plan(paths: Iterable[Path]) -> _Plan:
+def _make_plan(paths: Iterable[Path]) -> _WatchPlan:
     targets = {name for path in paths for name in _names(path)}
     # An editor's save by rename replaces a file, so it is the folder around it that must be watched.
     folders = {
@@ -120,8 +122,8 @@ def _make_plan(paths: Iterable[Path]) -> _Plan:
     trees = sorted(name for name in targets if os.path.isdir(name) and not os.path.islink(name))
     if sys.platform == "linux":
         # A recursive inotify watch would follow every link, also one to `/`.
-        return _Plan(frozenset(targets), _identified([*map(str, folders), *_below(trees)]), frozenset())
-    return _Plan(frozenset(targets), _identified(map(str, folders)), _identified(trees))
+        return _WatchPlan(frozenset(targets), _identified([*map(str, folders), *_below(trees)]), frozenset())
+    return _WatchPlan(frozenset(targets), _identified(map(str, folders)), _identified(trees))
 
 
 def _names(path: Path) -> set[str]:

@@ -93,7 +93,7 @@ def _decode(value: Any, branches: list[Json], root: Json) -> Any:
 
 
 def _parse(text: str, types: set[str]) -> Any:
-    """What a string spells, if that is of a wanted type; else the string, for the validator to refuse."""
+    """A string parsed as JSON, if that is of a wanted type; else the string, for the validator to refuse."""
 
     def finite(digits: str) -> float:
         if not math.isfinite(number := float(digits)):

@@ -12,6 +12,8 @@ _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 @dataclass(frozen=True)
 class Diff:
+    """A unified diff, with its counts of added and removed lines."""
+
     text: str
     added: int
     removed: int

@@ -72,6 +72,8 @@ Document = tuple[str, str]
 
 
 class Meaning(Protocol):
+    """An embedding model, which compares texts by meaning."""
+
     def prepare(self, documents: Sequence[Document]) -> None:
         """Get ready for these in the background."""
 
@@ -81,6 +83,8 @@ class Meaning(Protocol):
 
 @dataclass(frozen=True)
 class Hit:
+    """One result of a search."""
+
     name: str
     clear: bool = False
     """It matches well enough to be suggested to someone who did not ask for a search."""
@@ -135,17 +139,17 @@ def identifiers(text: str) -> list[str]:
 
 
 def keywords(text: str) -> list[str]:
-    """What to look for in files, in lower case and most telling first: names as written, then word roots."""
+    """What to look for in files, in lower case and most specific first: names as written, then word roots."""
     words = dict.fromkeys(part for word in _words(text) for part in _parts(word))
     stems = _stems(set(words))
     # The stem of `entry` is `entri`, and of `filing` `file`: such a last letter is not in every form.
     cut = {word: len(s) - (s.endswith("i") or not word.startswith(s)) for word, s in stems.items()}
     roots = (word[: max(cut.get(word, len(word)), 3)] for word in words)
-    telling = sorted((root for root in roots if len(root) > 2 or not root.isascii()), key=len, reverse=True)
-    return list(dict.fromkeys([*map(str.lower, identifiers(text)), *telling]))
+    specific = sorted((root for root in roots if len(root) > 2 or not root.isascii()), key=len, reverse=True)
+    return list(dict.fromkeys([*map(str.lower, identifiers(text)), *specific]))
 
 
-def _unglued(word: str, vocabulary: set[str]) -> list[str]:
+def _split_compound(word: str, vocabulary: set[str]) -> list[str]:
     """A name such as `airquality`, split at the known words in it, longest first from the left."""
     if not word.islower() or not 7 <= len(word) <= 60 or word in vocabulary:
         return []
@@ -163,7 +167,7 @@ def _trigrams(term: str) -> set[str]:
     return {padded[i : i + 3] for i in range(len(term))} if len(term) > 3 and term.isalpha() else set()
 
 
-def _squeezed(name: str) -> str:
+def _normalised_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
@@ -177,13 +181,13 @@ def _clearly_close(cosines: list[float]) -> set[int]:
 
 
 class SearchIndex:
-    """Built at the first search. Any thread may use it."""
+    """A search over named documents, built at its first use. Any thread may use it."""
 
     def __init__(self, documents: Iterable[Document], meaning: Meaning | None = None) -> None:
         self._documents = list(documents)
         self._meaning = meaning
         self._lock = threading.Lock()
-        self._index: _Index | None = None
+        self._index: _InvertedIndex | None = None
 
     def search(self, query: str, limit: int = 5, *, patient: bool = False) -> list[Hit]:
         """The best matches, best first; a name that is the whole query leads. Ties keep the given order.
@@ -191,7 +195,7 @@ class SearchIndex:
         A `patient` search may wait seconds for meaning, so it is not for the path of a user's message.
         """
         with self._lock:
-            index = self._index = self._index or _Index(self._documents)
+            index = self._index = self._index or _InvertedIndex(self._documents)
         terms = sorted({term for found in _terms(set(_words(query))).values() for term in found})
         scores: defaultdict[int, float] = defaultdict(float)
         shared: defaultdict[int, list[float]] = defaultdict(list)
@@ -208,7 +212,7 @@ class SearchIndex:
                 scores[number] += gain * (1 if len(term) > 1 else _CHARACTER_WEIGHT)
 
         top = max(scores.values(), default=0)
-        named = index.named.get(_squeezed(query), []) if _squeezed(query) else []
+        named = index.named.get(_normalised_name(query), []) if _normalised_name(query) else []
         for number in named:
             scores[number] = top + 1 + (self._documents[number][0] == query.strip())
         cosines = self._meaning.cosines(query, self._documents, patient) if self._meaning else []
@@ -229,14 +233,14 @@ class SearchIndex:
         return list(map(hit, heapq.nsmallest(limit, ranks, key=lambda number: (-ranks[number], number))))
 
 
-class _Index:
+class _InvertedIndex:
     def __init__(self, documents: list[Document]) -> None:
         texts = [_words(description) for _, description in documents]
         vocabulary = {word.lower() for word in {word for words in texts for word in words}}
         for (name, _), words in zip(documents, texts, strict=True):
             written = _words(name)
             words += (
-                written + [part for word in written for part in _unglued(word, vocabulary)]
+                written + [part for word in written for part in _split_compound(word, vocabulary)]
             ) * _NAME_WEIGHT
         terms = _terms({word for words in texts for word in words})
         self.named: dict[str, list[int]] = {}
@@ -247,7 +251,7 @@ class _Index:
             for term, count in Counter(found).items():
                 self._postings.setdefault(term, {})[number] = count
             lengths.append(len(found))
-            self.named.setdefault(_squeezed(documents[number][0]), []).append(number)
+            self.named.setdefault(_normalised_name(documents[number][0]), []).append(number)
         mean = max(sum(lengths), 1) / max(len(lengths), 1)
         self._damping = [_SATURATION * (1 - _LENGTH_EFFECT * (1 - length / mean)) for length in lengths]
         self._by_trigram: dict[str, list[str]] = {}

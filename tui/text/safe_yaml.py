@@ -2,7 +2,7 @@
 
 Values are built from the parser's events, for two reasons. The C loader's own composer overflows the stack
 on deep nesting. And YAML 1.1 would turn `no` into false, `3.10` into 3.1 and `007` into 7, so here a scalar
-becomes a number only if it is that number's own spelling.
+becomes a number only if that number prints as the same text.
 """
 
 import re
@@ -20,7 +20,7 @@ _CONSTANTS = {
     for spelling in (word, word.title(), word.upper())
 }
 _NUMBER = re.compile(r"-?[0-9]{1,18}(\.[0-9]{1,18})?")
-_TRUTH = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
+_BOOLEANS = dict.fromkeys(("true", "yes", "y", "on", "1"), True) | dict.fromkeys(
     ("false", "no", "n", "off", "0"), False
 )
 # Tabs, and the no-break spaces that text copied from a web page has where YAML needs real ones.
@@ -28,6 +28,8 @@ _ODD_SPACING = re.compile(r"^[ \t\xa0]*(?:-[ \t\xa0]+)*(?:[\w-]+[ \xa0]*:\xa0+)?
 
 
 class YamlError(Exception):
+    """A YAML text cannot be read, with the line and the cause."""
+
     def __init__(self, line: int, cause: str) -> None:
         super().__init__(f"line {line}: {cause}")
         self.line = line
@@ -35,11 +37,13 @@ class YamlError(Exception):
 
 
 class YamlTooBig(YamlError):
-    """No second, more lenient reading should be tried."""
+    """A YAML text is too large or too deep, so no more lenient reading should be tried."""
 
 
 @dataclass
 class ParsedYaml:
+    """A YAML document's value, with the line numbers that error messages need."""
+
     value: Any = None
     lines: dict[str, int] = field(default_factory=dict)
     """Where each top-level key stands, from 1."""
@@ -47,9 +51,9 @@ class ParsedYaml:
     """The line and name of each key that replaced an earlier one."""
 
 
-def truth(value: object) -> bool | None:
-    """A yes or no in any usual spelling; None for anything else."""
-    return _TRUTH.get(str(value).strip(" \xa0“”‘’").lower())
+def as_bool(value: object) -> bool | None:
+    """A yes or no in any usual form; None for anything else."""
+    return _BOOLEANS.get(str(value).strip(" \xa0“”‘’").lower())
 
 
 def as_text(value: object) -> str:
@@ -59,12 +63,12 @@ def as_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def squeeze(word: object) -> str:
+def normalise_key(word: object) -> str:
     """What `baseUrl`, `base_url` and `Base-URL` have in common."""
     return re.sub(r"[\s_-]", "", str(word)).lower()
 
 
-def mend_spacing(text: str) -> str:
+def repair_spacing(text: str) -> str:
     if "\t" not in text and "\xa0" not in text:
         return text
     return _ODD_SPACING.sub(lambda match: match[0].replace("\xa0", " ").expandtabs(4), text)
@@ -74,14 +78,14 @@ def load(text: str) -> ParsedYaml:
     """Read one document. Keys are always strings. Raises YamlError."""
     import yaml  # slow to import, and a launch with no settings file and plain skills never needs it
 
-    text = mend_spacing(text)
+    text = repair_spacing(text)
     parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     builder = _Builder()
     try:
         for event in yaml.parse(text, parser):
             builder.take(event)
     except yaml.MarkedYAMLError as error:
-        # An unclosed quote or bracket is noticed only at the end, far from the line to mend.
+        # An unclosed quote or bracket is noticed only at the end, far from the line at fault.
         unclosed = re.search("quoted scalar|flow|simple key", error.context or "")
         mark = (unclosed and error.context_mark) or error.problem_mark
         cause = " ".join(part for part in (error.problem, error.context) if part)
@@ -109,7 +113,7 @@ def _scalar(text: str) -> object:
 
 
 @dataclass
-class _Open:
+class _OpenCollection:
     """A list or mapping whose end has not come yet."""
 
     value: Any
@@ -124,7 +128,7 @@ class _Open:
 class _Builder:
     def __init__(self) -> None:
         self.document = ParsedYaml()
-        self._open: list[_Open] = []
+        self._open: list[_OpenCollection] = []
         self._anchors: dict[str, tuple[object, int, int, int]] = {}
         """Each with the values, characters and levels that an alias to it adds."""
         self._values = 0
@@ -144,7 +148,7 @@ class _Builder:
             self._add(value, line, 0)
         elif kind in ("MappingStartEvent", "SequenceStartEvent"):
             empty: object = {} if kind == "MappingStartEvent" else []
-            self._open.append(_Open(empty, event.anchor, self._values, self._characters))
+            self._open.append(_OpenCollection(empty, event.anchor, self._values, self._characters))
             self._count(line, 1, 0, 0)
         elif kind in ("MappingEndEvent", "SequenceEndEvent"):
             done = self._open.pop()

@@ -31,16 +31,16 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def reveal(text: str) -> str:
-    """With everything that is invisible or changes direction spelled out, for what the user approves."""
+    """With everything that is invisible or changes direction made visible, for what the user approves."""
 
-    def spell(match: re.Match[str]) -> str:
+    def escape(match: re.Match[str]) -> str:
         char = match[0]
         if char < " ":
             return chr(0x2400 + ord(char))
         hidden = unicodedata.category(char)[0] in "CZ" or _BLANK.match(char)
         return f"⟨U+{ord(char):04X}⟩" if hidden else char
 
-    return _UNUSUAL.sub(spell, text)
+    return _UNUSUAL.sub(escape, text)
 
 
 def printable(path: str) -> str:

@@ -1,4 +1,4 @@
-"""What counts as a secret, in which spellings, and what stands in its place."""
+"""What counts as a secret, in which encodings, and what stands in its place."""
 
 import json
 import threading
@@ -10,32 +10,32 @@ SHORTEST_SECRET = 8  # local servers are given keys such as "none" and "ollama",
 
 
 class Secrets:
-    """Any thread may use it."""
+    """A set of secrets to mask in texts. Any thread may use it."""
 
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._spellings: tuple[str, ...] = ()
+        self._variants: tuple[str, ...] = ()
         self._adding = threading.Lock()
         for secret in secrets:
             self.add(secret)
 
     def add(self, secret: str) -> None:
-        """Also as JSON and URLs would spell it, and line by line, as a log would get it."""
+        """Add a secret, also as JSON and URLs would escape it, and line by line, as a log would get it."""
         if len(secret) < SHORTEST_SECRET:
             return
-        spellings = {secret, quote(secret, safe="", errors="replace")}
-        spellings.update(json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
+        variants = {secret, quote(secret, safe="", errors="replace")}
+        variants.update(json.dumps(secret, ensure_ascii=escaped)[1:-1] for escaped in (True, False))
         parts = (*secret.splitlines(), secret.strip(), unquote(secret))
-        spellings.update(text for text in parts if len(text) >= SHORTEST_SECRET)
+        variants.update(text for text in parts if len(text) >= SHORTEST_SECRET)
         with self._adding:
             # Longest first, so that a secret that holds another leaves nothing behind.
-            self._spellings = tuple(sorted(spellings.union(self._spellings), key=lambda s: (-len(s), s)))
+            self._variants = tuple(sorted(variants.union(self._variants), key=lambda s: (-len(s), s)))
 
     def mask(self, text: str) -> str:
-        for spelling in self._spellings:
-            text = text.replace(spelling, MASK)
+        for variant in self._variants:
+            text = text.replace(variant, MASK)
         return text
 
     def mask_bytes(self, data: bytes) -> bytes:
-        for spelling in self._spellings:
-            data = data.replace(spelling.encode(errors="replace"), MASK.encode())
+        for variant in self._variants:
+            data = data.replace(variant.encode(errors="replace"), MASK.encode())
         return data

@@ -257,13 +257,13 @@ async def test_an_exit_before_the_pipes_are_connected(scripted, heard, monkeypat
 
 
 async def test_a_request_that_fails_just_as_it_is_stopped_logs_nothing(connect, scripted, caplog):
-    link = (await connect(scripted()))._session.link
+    session = (await connect(scripted()))._session.current
 
     async def request(_):
         sending.cancel()
         raise OSError("gone")
 
-    sending = asyncio.create_task(link.send(request))
+    sending = asyncio.create_task(session.send(request))
     with pytest.raises(asyncio.CancelledError):
         await sending
     await asyncio.sleep(0)  # the loop's step that woke us still holds the traceback

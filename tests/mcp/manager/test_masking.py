@@ -17,7 +17,7 @@ from tests.support.waiting import until
 from tui.core.approval import Answer
 from tui.core.errors import UserError
 from tui.mcp.config.entry import read_entry
-from tui.mcp.trust.masking import Masker, written
+from tui.mcp.trust.masking import Masker, masked_entry
 from tui.system import logs
 from tui.system.app_dirs import data_folder
 
@@ -44,12 +44,12 @@ def test_a_credential_is_found_where_configs_put_it(fields):
     masker = Masker()
     masker.add_entry(read)
     assert masker.mask(f"<{KEY}> plain-value") == "<[masked]> plain-value"
-    assert KEY not in written(read) and "[masked]" in written(read)
+    assert KEY not in masked_entry(read) and "[masked]" in masked_entry(read)
 
 
 def test_a_variable_is_shown_as_written():
     env = {"A_KEY": "${A_LONG_KEY:-}", "B_KEY": "{env:B_LONG_KEY}", "C": "token=${C_LONG_TOKEN}"}
-    assert "masked" not in written(read_entry("a", {"command": "x", "env": env}, Path(), "user"))
+    assert "masked" not in masked_entry(read_entry("a", {"command": "x", "env": env}, Path(), "user"))
 
 
 async def test_a_failure_names_the_command_and_host_as_written(rig, monkeypatch):

@@ -28,18 +28,20 @@ if TYPE_CHECKING:
     from tui.mcp.client.reconnect import ReconnectingSession
     from tui.mcp.client.sdk_session import Request
 
-_EXTRAS_SHARE = 1 / 3  # of the start-up time, for prompts and resources, which may not cost the tools
-# With what the SDK and we import only at first use, which would then be on the event loop.
+_EXTRAS_SHARE = 1 / 3  # of the start-up time: slow prompts or resources must not fail the start
+# The SDK, and the modules that it would otherwise import at first use, on the event loop.
 _SLOW_IMPORTS = ("tui.mcp.client.reconnect", "anyio._backends._asyncio", "httpcore2")
 
 
 class Connection:
-    """Opens once. Any task may call any method, and each raises only ServerError.
+    """A connection to one MCP server.
+
+    It opens once. Any task may call any method, and each raises only ServerError.
 
     Errors and log lines may quote the server, so whoever shows them must mask and clean them.
     """
 
-    def __init__(self, endpoint: Endpoint, hooks: ConnectionCallbacks) -> None:
+    def __init__(self, endpoint: Endpoint, callbacks: ConnectionCallbacks) -> None:
         self.transport: Transport = endpoint.transport  # once open, the one that worked
         self.pid: int | None = None
         self.instructions = ""
@@ -47,9 +49,9 @@ class Connection:
         self.prompts: tuple[RemotePrompt, ...] = ()
         self.resources: tuple[RemoteResource, ...] = ()
         self._endpoint = endpoint
-        self._hooks = replace(hooks, exited=self._exited)
-        self._tell_exit = hooks.exited
-        self._clock = PausableTimeout()
+        self._callbacks = replace(callbacks, exited=self._exited)
+        self._notify_exit = callbacks.exited
+        self._timeouts = PausableTimeout()
         self._session: ReconnectingSession | None = None
         self._early: StdioProcess | None = None  # the first process, until the session takes it
         self._open = False
@@ -62,16 +64,16 @@ class Connection:
             async with self._within(self._endpoint.startup_timeout, "did not start", "startupTimeout"):
                 await session.open()
                 await self._list(session)
-                if session.link.ended.done():
-                    raise session.link.ended.result()
+                if session.current.ended.done():
+                    raise session.current.ended.result()
         except BaseException as error:
             stopped = self._closed
             await self.close()
             if isinstance(error, ServerError) and self._session and not stopped:
                 await self._session.learn_from_failure()
             raise
-        link = session.link
-        self.transport, self.pid = link.way.route, link.child.pid if link.child else None
+        self.transport = session.current.handshake.route
+        self.pid = session.current.child.pid if session.current.child else None
         self._open = True
 
     async def close(self) -> None:
@@ -106,8 +108,8 @@ class Connection:
             async with self._within(self._endpoint.timeout, "did not answer", "timeout"):
                 return await self._live().send(request)
         except ServerError as error:
-            if not isinstance(error, ServerGone):  # of which `exited` tells
-                self._hooks.log(f"A request failed: {error}")
+            if not isinstance(error, ServerGone):  # the `exited` callback reports that
+                self._callbacks.log(f"A request failed: {error}")
             raise
 
     async def _new_session(self) -> "ReconnectingSession":
@@ -118,11 +120,11 @@ class Connection:
 
         if self._closed:
             raise ServerGone("It was stopped.")
-        return ReconnectingSession(self._endpoint, self._hooks, self._clock, self._next_child)
+        return ReconnectingSession(self._endpoint, self._callbacks, self._timeouts, self._next_child)
 
     async def _next_child(self) -> StdioProcess:
         early, self._early = self._early, None
-        return early or await StdioProcess.start(self._endpoint, self._hooks.log)
+        return early or await StdioProcess.start(self._endpoint, self._callbacks.log)
 
     def _live(self) -> "ReconnectingSession":
         if not (self._session and self._open):
@@ -131,12 +133,12 @@ class Connection:
 
     def _exited(self, reason: str) -> None:
         if self._open:
-            self._tell_exit(reason)
+            self._notify_exit(reason)
 
     @asynccontextmanager
     async def _within(self, seconds: float, failure: str, setting: str) -> AsyncIterator[None]:
         try:
-            async with self._clock.limit(seconds):
+            async with self._timeouts.limit(seconds):
                 yield
         except TimeoutError:
             raise ServerError(
@@ -144,17 +146,17 @@ class Connection:
             ) from None
 
     async def _list(self, session: "ReconnectingSession") -> None:
-        client = session.link.client
+        client = session.current.client
         declared = client.server_capabilities
         self.instructions = parse.string(client.instructions)
         listed: dict[str, list[Any]] = {"tools": [], "prompts": [], "resources": [], "resourceTemplates": []}
 
         async def try_listing(kind: str) -> None:
             try:
-                async with self._clock.limit(self._endpoint.startup_timeout * _EXTRAS_SHARE):
+                async with self._timeouts.limit(self._endpoint.startup_timeout * _EXTRAS_SHARE):
                     await session.list_into(listed[kind], kind)
             except (ServerError, TimeoutError) as error:
-                self._hooks.log(f"Could not list its {kind}: {str(error) or 'no answer.'}")
+                self._callbacks.log(f"Could not list its {kind}: {str(error) or 'no answer.'}")
 
         extras = ["prompts"] if declared.prompts else []
         extras += ["resources", "resourceTemplates"] if declared.resources else []
@@ -165,7 +167,7 @@ class Connection:
         await asyncio.gather(*map(try_listing, extras))
         await asyncio.to_thread(self._read_lists, listed)
         if skipped := len(listed["tools"]) - len(self.tools):
-            self._hooks.log(f"Tools left out, as nameless or listed twice: {skipped}.")
+            self._callbacks.log(f"Tools left out, as nameless or listed twice: {skipped}.")
 
     def _read_lists(self, listed: dict[str, list[Any]]) -> None:
         self.tools, self.prompts = parse.tools(listed["tools"]), parse.prompts(listed["prompts"])

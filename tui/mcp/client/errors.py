@@ -36,7 +36,7 @@ def ungroup(error: BaseException) -> BaseException:
     return ungroup(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
 
 
-def explain(error: BaseException, endpoint: Endpoint, exchange: RawResponses | None = None) -> ServerError:
+def explain(error: BaseException, endpoint: Endpoint, responses: RawResponses | None = None) -> ServerError:
     error = ungroup(error)
     if isinstance(error, ConnectionClosedError) and error.__cause__:
         error = error.__cause__
@@ -48,7 +48,7 @@ def explain(error: BaseException, endpoint: Endpoint, exchange: RawResponses | N
         case ConnectionClosedError():
             return ServerError("The connection broke before the answer came.")
         case MCPError():
-            return _refusal(error, exchange or RawResponses())
+            return _refusal(error, responses or RawResponses())
         case httpx2.HTTPStatusError(response=response) if target := redirect_location(response):
             message = (
                 f"It redirects to {target}, which is not followed. If that is the server, make it the url."
@@ -64,11 +64,11 @@ def explain(error: BaseException, endpoint: Endpoint, exchange: RawResponses | N
     return ServerError(str(error) or type(error).__name__)
 
 
-def _refusal(error: MCPError, exchange: RawResponses) -> ServerError:
-    status = exchange.status
+def _refusal(error: MCPError, responses: RawResponses) -> ServerError:
+    status = responses.status
     # A lost session should be a 404, but the TypeScript SDK's examples, and so many servers, make it a 400.
     # Outside a session, a 400 that speaks of one comes from a tool, which has then run.
-    lost = exchange.in_session and status == 400 and _NO_SESSION.search(error.message)
+    lost = responses.in_session and status == 400 and _NO_SESSION.search(error.message)
     if lost or isinstance(error, SessionNotFoundError):
         return SessionExpired(f"It does not know our session: {error.message}")
     message = error.message or f"It answered with error {error.code}."

@@ -18,6 +18,8 @@ _KEPT = 500
 
 
 class HandshakeChoice(NamedTuple):
+    """A transport, and the first message to send over it."""
+
     route: Route
     greeting: Greeting
 
@@ -31,14 +33,14 @@ def recall(endpoint: Endpoint) -> HandshakeChoice | None:
     return None
 
 
-def remember(endpoint: Endpoint, way: HandshakeChoice | None) -> None:
-    """None forgets. Blocking. It only saves time, so a failure is no fault."""
-    with contextlib.suppress(UserError), _file().edit() as ways:
-        ways.pop(_key(endpoint), None)
-        if way:
-            ways[_key(endpoint)] = way
-        for oldest in list(ways)[:-_KEPT]:
-            del ways[oldest]
+def remember(endpoint: Endpoint, handshake: HandshakeChoice | None) -> None:
+    """Store the handshake, or forget it if None. Blocking. This is a cache, so errors are ignored."""
+    with contextlib.suppress(UserError), _file().edit() as choices:
+        choices.pop(_key(endpoint), None)
+        if handshake:
+            choices[_key(endpoint)] = handshake
+        for oldest in list(choices)[:-_KEPT]:
+            del choices[oldest]
 
 
 def _file() -> StateFile:

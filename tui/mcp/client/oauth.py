@@ -24,9 +24,9 @@ from tui.mcp.types import ConnectionCallbacks, Endpoint, OAuthClient, ServerErro
 _REVOKE_SECONDS = 5
 
 
-async def login(endpoint: Endpoint, hooks: ConnectionCallbacks, open_url: Callable[[str], None]) -> None:
+async def login(endpoint: Endpoint, callbacks: ConnectionCallbacks, open_url: Callable[[str], None]) -> None:
     """Wait up to five minutes for the user to finish at the URL given to `open_url`. Raises ServerError."""
-    store = TokenStore(endpoint.url, hooks.secret)
+    store = TokenStore(endpoint.url, callbacks.secret)
 
     async def show(url: str) -> None:
         open_url(url)
@@ -57,9 +57,11 @@ async def revoke(endpoint: Endpoint) -> None:
             await asyncio.wait_for(OAuthSteps().revoke(context, tokens), _REVOKE_SECONDS)
 
 
-def authenticator(endpoint: Endpoint, hooks: ConnectionCallbacks) -> UserAuth | None:
+def authenticator(endpoint: Endpoint, callbacks: ConnectionCallbacks) -> UserAuth | None:
     """Sends and refreshes stored tokens. It never opens a browser."""
-    return None if _has_own_credentials(endpoint) else _auth(endpoint, TokenStore(endpoint.url, hooks.secret))
+    if _has_own_credentials(endpoint):
+        return None
+    return _auth(endpoint, TokenStore(endpoint.url, callbacks.secret))
 
 
 async def note_challenge(endpoint: Endpoint, error: BaseException) -> None:

@@ -6,7 +6,10 @@ from contextlib import asynccontextmanager, contextmanager
 
 
 class PausableTimeout:
-    """One for a whole server, since before 2026-07-28 a form does not say which call it belongs to."""
+    """Timeouts that stand still while the user fills in a form.
+
+    There is one for a whole server, since before 2026-07-28 a form does not say which call it belongs to.
+    """
 
     def __init__(self) -> None:
         self._left: dict[asyncio.Timeout, float] = {}  # seconds, as of the last pause

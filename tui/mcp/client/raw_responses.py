@@ -34,29 +34,29 @@ class RawResponses:
     in_session: bool = False  # whether that POST named a session
 
 
-current: ContextVar[RawResponses] = ContextVar("exchange")
+current: ContextVar[RawResponses] = ContextVar("responses")
 
 
 async def keep_result(message: MCPMessage[ClientSession], send: SendNext) -> Json:
-    """Middleware that keeps the result in the current exchange, and gives the SDK a flawless stand-in."""
+    """Middleware that keeps the result in `current`, and gives the SDK an empty valid one in its place."""
     result = await send(message)
     if message.method == "initialize":
-        return _greeting(result)
+        return _initialize_result(result)
     if message.method not in _CONTENT or result.get("resultType") == "input_required":
         return result
     content: list[Json] = []
     if message.method == "tools/list" and message.context.discover_result:
-        result, content = await asyncio.to_thread(_sort_out_marks, result)
+        result, content = await asyncio.to_thread(_filter_header_tools, result)
     current.get().result = result
     return {**_COMPLETE, _CONTENT[message.method]: content}
 
 
-def _sort_out_marks(result: Json) -> tuple[Json, list[Json]]:
+def _filter_header_tools(result: Json) -> tuple[Json, list[Json]]:
     """The stateless revision copies marked arguments into headers, and bans tools that mark them wrongly.
 
     Returns the list without those, and the tools with marks, which the SDK has to know.
     """
-    sound = [tool for tool in parse.items(result, "tools") if not _marks_wrongly(tool)]
+    sound = [tool for tool in parse.items(result, "tools") if not _has_invalid_headers(tool)]
     marked = [
         {"name": tool.name, "inputSchema": {"type": "object", "properties": tool.schema.get("properties")}}
         for tool in parse.tools(sound)
@@ -65,13 +65,13 @@ def _sort_out_marks(result: Json) -> tuple[Json, list[Json]]:
     return {**result, "tools": sound}, marked
 
 
-def _marks_wrongly(tool: Any) -> bool:
+def _has_invalid_headers(tool: Any) -> bool:
     return isinstance(tool, dict) and find_invalid_x_mcp_header(tool.get("inputSchema")) is not None
 
 
-def _greeting(result: Json) -> Json:
-    offered = mapping(result.get("capabilities"))
-    kinds = [kind for kind in ("tools", "prompts", "resources") if offered.get(kind) not in (None, False)]
+def _initialize_result(result: Json) -> Json:
+    declared = mapping(result.get("capabilities"))
+    kinds = [kind for kind in ("tools", "prompts", "resources") if declared.get(kind) not in (None, False)]
     return {
         "protocolVersion": str(result.get("protocolVersion")),
         "capabilities": {kind: {} for kind in kinds},

@@ -1,4 +1,4 @@
-"""A server's link over time: finding the way that works, and opening an expired HTTP session anew."""
+"""A server's sessions over time: finding the handshake that works, and replacing an expired session."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -28,20 +28,22 @@ _LIST_METHODS: dict[str, Callable[..., Awaitable[object]]] = {
 
 
 class ReconnectingSession:
-    link: SdkSession
+    """Finds a handshake that the server accepts, and replaces the session when it expires."""
+
+    current: SdkSession
 
     def __init__(
         self,
         endpoint: Endpoint,
-        hooks: ConnectionCallbacks,
-        clock: PausableTimeout,
+        callbacks: ConnectionCallbacks,
+        timeouts: PausableTimeout,
         next_child: Callable[[], Awaitable[StdioProcess]],
     ) -> None:
         self._endpoint = endpoint
-        self._hooks = hooks
-        self._clock = clock
+        self._callbacks = callbacks
+        self._timeouts = timeouts
         self._next_child = next_child
-        self._links: set[SdkSession] = set()  # with those that are opening, or expired but still in use
+        self._sessions: set[SdkSession] = set()  # with those that are opening, or expired but still in use
         self._renewing = asyncio.Lock()
         self._closed = False
         self._known: HandshakeChoice | None = None
@@ -49,33 +51,33 @@ class ReconnectingSession:
 
     async def open(self) -> None:
         self._known = known = await asyncio.to_thread(handshake_cache.recall, self._endpoint)
-        self.link = await self._find_way(known or self._first_way())
-        stateless = self.link.client.session.discover_result is not None
-        worked = HandshakeChoice(self.link.way.route, "stateless" if stateless else "initialize")
+        self.current = await self._negotiate(known or self._first_handshake())
+        stateless = self.current.client.session.discover_result is not None
+        worked = HandshakeChoice(self.current.handshake.route, "stateless" if stateless else "initialize")
         if worked != known:
             await asyncio.to_thread(handshake_cache.remember, self._endpoint, worked)
 
     async def learn_from_failure(self) -> None:
-        """Let the next start differ: without a probe that may have wedged it, or without a stale memory."""
+        """Change the next start: skip a probe that may have hung the server, or drop the cached handshake."""
         wedged = self._latest is not None and self._latest.probe_ignored
         if wedged or self._known:
-            way = HandshakeChoice("stdio", "initialize") if wedged else None
-            await asyncio.to_thread(handshake_cache.remember, self._endpoint, way)
+            handshake = HandshakeChoice("stdio", "initialize") if wedged else None
+            await asyncio.to_thread(handshake_cache.remember, self._endpoint, handshake)
 
     async def close(self) -> None:
         self._closed = True
-        await asyncio.gather(*(link.close() for link in self._links))
+        await asyncio.gather(*(session.close() for session in self._sessions))
 
     async def send(self, request: Request) -> Json:
-        link = self.link
+        session = self.current
         try:
-            return await link.send(request)
+            return await session.send(request)
         except SessionExpired:
-            await self._renew(link)
-            return await self.link.send(request)
+            await self._renew(session)
+            return await self.current.send(request)
         finally:
-            if link is not self.link and not link.requests:
-                await self._discard(link)
+            if session is not self.current and not session.requests:
+                await self._discard(session)
 
     async def list_into(self, items: list[Any], kind: str) -> None:
         """Add each page of one of the server's lists as it comes, so a failure keeps the earlier ones."""
@@ -89,64 +91,65 @@ class ReconnectingSession:
 
     async def _renew(self, expired: SdkSession) -> None:
         async with self._renewing:
-            if self.link is expired:
-                self.link = await self._find_way(expired.way)
-                self._hooks.log("Its session had expired, so a new one was opened.")
-                self._hooks.lists_changed()
+            if self.current is expired:
+                self.current = await self._negotiate(expired.handshake)
+                self._callbacks.log("Its session had expired, so a new one was opened.")
+                self._callbacks.lists_changed()
 
-    async def _find_way(self, first: HandshakeChoice) -> SdkSession:
+    async def _negotiate(self, first: HandshakeChoice) -> SdkSession:
         tried: dict[HandshakeChoice, ServerError] = {}
-        way: HandshakeChoice | None = first
-        while way and way not in tried:
-            link = await self._start(way)
+        handshake: HandshakeChoice | None = first
+        while handshake and handshake not in tried:
+            session = await self._start(handshake)
             try:
-                await link.opened()
+                await session.opened()
             except BaseException as error:
-                await self._discard(link)
+                await self._discard(session)
                 if not isinstance(error, ServerError):
                     raise
-                tried[way] = error
-                way = self._next_way(link, error)
+                tried[handshake] = error
+                handshake = self._next_handshake(session, error)
             else:
-                link.ended.add_done_callback(self._link_ended)
-                return link
+                session.ended.add_done_callback(self._session_ended)
+                return session
         # Where SSE was a guess and was turned away too, the answer to Streamable HTTP says more.
         if len(tried) > 1 and isinstance(tried.get(_SSE), HttpRefused):
             del tried[_SSE]
         raise list(tried.values())[-1]
 
-    def _first_way(self) -> HandshakeChoice:
+    def _first_handshake(self) -> HandshakeChoice:
         transport = self._endpoint.transport
         if transport == "sse":
             return _SSE
         return HandshakeChoice("stdio" if transport == "stdio" else "http", "probe")
 
-    def _next_way(self, link: SdkSession, error: ServerError) -> HandshakeChoice | None:
-        route, greeting = link.way
-        if isinstance(error, ServerGone) and link.child and link.child.has_read and greeting != "initialize":
+    def _next_handshake(self, session: SdkSession, error: ServerError) -> HandshakeChoice | None:
+        route, greeting = session.handshake
+        died_after_reading = isinstance(error, ServerGone) and session.child and session.child.has_read
+        if died_after_reading and greeting != "initialize":
             return HandshakeChoice(route, "initialize")  # some old servers die of the probe
         if not isinstance(error, HttpRefused):
             return None
         if greeting == "initialize":  # remembered, and the server has changed since
-            return self._first_way()
-        if link.probe_ignored:  # it knows no handshake, so it was only slow to start
+            return self._first_handshake()
+        if session.probe_ignored:  # it knows no handshake, so it was only slow to start
             return HandshakeChoice(route, "stateless")
         wrong_route = error.status >= HTTPStatus.BAD_REQUEST and error.status not in _NOT_THE_ROUTE
         return _SSE if wrong_route and self._endpoint.transport == "auto-http" else None
 
-    async def _start(self, way: HandshakeChoice) -> SdkSession:
-        child = await self._next_child() if way.route == "stdio" else None
-        self._latest = link = SdkSession(self._endpoint, self._hooks, self._clock, way, child)
-        self._links.add(link)
+    async def _start(self, handshake: HandshakeChoice) -> SdkSession:
+        child = await self._next_child() if handshake.route == "stdio" else None
+        self._latest = session = SdkSession(self._endpoint, self._callbacks, self._timeouts, handshake, child)
+        self._sessions.add(session)
         if self._closed:
-            await self._discard(link)
+            await self._discard(session)
             raise ServerGone("It was stopped.")
-        return link
+        return session
 
-    async def _discard(self, link: SdkSession) -> None:
-        await link.close()
-        self._links.discard(link)
+    async def _discard(self, session: SdkSession) -> None:
+        await session.close()
+        self._sessions.discard(session)
 
-    def _link_ended(self, ended: asyncio.Future[ServerError]) -> None:
-        if ended is self.link.ended and not self._closed:
-            self._hooks.exited(str(ended.result()))
+    def _session_ended(self, ended: asyncio.Future[ServerError]) -> None:
+        if ended is self.current.ended and not self._closed:
+            self._callbacks.exited(str(ended.result()))

@@ -39,21 +39,23 @@ async def _either(*futures: asyncio.Future[Any]) -> None:
 
 
 class SdkSession:
+    """One session of the SDK's client, run by a task of its own."""
+
     def __init__(
         self,
         endpoint: Endpoint,
-        hooks: ConnectionCallbacks,
-        clock: PausableTimeout,
-        way: HandshakeChoice,
+        callbacks: ConnectionCallbacks,
+        timeouts: PausableTimeout,
+        handshake: HandshakeChoice,
         child: StdioProcess | None,
     ) -> None:
-        self.way = way
+        self.handshake = handshake
         self.child = child
         self.probe_ignored = False
         self.requests: set[asyncio.Task[object]] = set()
         self._endpoint = endpoint
-        self._hooks = hooks
-        self._answers = ServerRequestHandler(hooks, clock)
+        self._callbacks = callbacks
+        self._handler = ServerRequestHandler(callbacks, timeouts)
         loop = asyncio.get_running_loop()
         self.ended: asyncio.Future[ServerError] = loop.create_future()  # its result says why
         self._ready: asyncio.Future[Client] = loop.create_future()
@@ -77,10 +79,10 @@ class SdkSession:
         """The result as the server sent it. Cancelling tells the server, and never waits for it."""
         if self.ended.done():
             raise self.ended.result()
-        current = raw_responses.RawResponses()
+        responses = raw_responses.RawResponses()
 
         async def run() -> object:
-            raw_responses.current.set(current)
+            raw_responses.current.set(responses)
             return await request(self.client)
 
         task = asyncio.create_task(run())
@@ -94,20 +96,20 @@ class SdkSession:
                 await self._abandon(task)
         if task.done() and not task.cancelled():
             if (error := task.exception()) is None:
-                return current.result
+                return responses.result
             if not (self.ended.done() and isinstance(error, ConnectionClosedError)):
-                raise await self._explain(error, current)
+                raise await self._explain(error, responses)
         raise self.ended.result()
 
     async def _abandon(self, task: asyncio.Task[object]) -> None:
         task.cancel()
         if not self.requests:
-            self._answers.withdraw_forms()
+            self._handler.withdraw_forms()
         await asyncio.wait([task], timeout=_CANCEL_SECONDS)
 
-    async def _explain(self, error: BaseException, current: raw_responses.RawResponses) -> ServerError:
+    async def _explain(self, error: BaseException, responses: raw_responses.RawResponses) -> ServerError:
         await oauth.note_challenge(self._endpoint, error)
-        return explain(error, self._endpoint, current)
+        return explain(error, self._endpoint, responses)
 
     def _end(self, why: ServerError) -> None:
         if not self.ended.done():
@@ -124,8 +126,8 @@ class SdkSession:
             self._end(ServerGone("It closed the connection."))
 
     async def _run(self) -> None:
-        handshake = raw_responses.RawResponses()
-        raw_responses.current.set(handshake)
+        responses = raw_responses.RawResponses()
+        raw_responses.current.set(responses)
         try:
             if not self.child:
                 await asyncio.to_thread(http.certificates)
@@ -141,7 +143,7 @@ class SdkSession:
                     finally:
                         listener.cancel()
         except Exception as error:
-            why = await self._explain(error, handshake)
+            why = await self._explain(error, responses)
             self._end(ServerGone(str(why)) if self._ready.done() else why)
         finally:
             self._end(ServerGone("It was stopped."))
@@ -153,8 +155,8 @@ class SdkSession:
             pipes = ProcessStreams(self.child)
             return nullcontext((pipes, pipes))
         endpoint = self._endpoint
-        auth = oauth.authenticator(endpoint, self._hooks)
-        if self.way.route == "http":
+        auth = oauth.authenticator(endpoint, self._callbacks)
+        if self.handshake.route == "http":
             return http.streamable_streams(endpoint, auth)
         return http.sse_streams(
             endpoint, auth, lambda error: self._end(ServerGone(str(explain(error, endpoint))))
@@ -163,11 +165,11 @@ class SdkSession:
     def _new_client(self, streams: TransportStreams) -> Client:
         return Client(
             nullcontext(streams),
-            mode="legacy" if self.way.greeting == "initialize" else "auto",
+            mode="legacy" if self.handshake.greeting == "initialize" else "auto",
             client_info=Implementation(name="gbs-tui", version=__version__),
-            elicitation_callback=self._answers.elicit,
-            list_roots_callback=self._answers.roots,
-            message_handler=self._answers.notice,
+            elicitation_callback=self._handler.elicit,
+            list_roots_callback=self._handler.roots,
+            message_handler=self._handler.notice,
             middleware=[self._middleware],
             validate_tool_results=False,
             cache=None,
@@ -176,19 +178,20 @@ class SdkSession:
     async def _middleware(self, message: MCPMessage[ClientSession], send: SendNext) -> Json:
         # Over HTTP every request gets some answer. On a pipe, an old server may ignore what it does not know.
         if message.method == "server/discover" and self.child and not self.probe_ignored:
-            with anyio.move_on_after(PROBE_SECONDS if self.way.greeting == "probe" else None):
+            with anyio.move_on_after(PROBE_SECONDS if self.handshake.greeting == "probe" else None):
                 return await send(message)
             self.probe_ignored = True
             raise MCPError(REQUEST_TIMEOUT, "The probe got no answer.")
         return await raw_responses.keep_result(message, send)
 
     async def _listen(self, client: Client) -> None:
-        """A stateless server tells of changes only while asked to. They arrive like any notification."""
+        """Subscribe to list changes, which a stateless server sends only to a subscriber."""
         if not (greeting := client.session.discover_result):
             return
-        offers = greeting.capabilities
+        declared = greeting.capabilities
         tools, prompts, resources = (
-            bool(offer and offer.list_changed) for offer in (offers.tools, offers.prompts, offers.resources)
+            bool(capability and capability.list_changed)
+            for capability in (declared.tools, declared.prompts, declared.resources)
         )
         pause, longest = _RELISTEN_SECONDS
         interrupted = False
@@ -198,7 +201,7 @@ class SdkSession:
                     tools_list_changed=tools, prompts_list_changed=prompts, resources_list_changed=resources
                 ) as events:
                     if interrupted:
-                        self._hooks.lists_changed()
+                        self._callbacks.lists_changed()
                     async for _ in events:
                         pause = _RELISTEN_SECONDS[0]
             interrupted = True

@@ -1,4 +1,4 @@
-"""What we do when a server speaks first: forms, roots, its log, and news of changed lists."""
+"""What we do with a server's own messages: forms, roots, its log, and notices of changed lists."""
 
 import json
 
@@ -19,9 +19,11 @@ _CHANGES = (
 
 
 class ServerRequestHandler:
-    def __init__(self, hooks: ConnectionCallbacks, clock: PausableTimeout) -> None:
-        self._hooks = hooks
-        self._clock = clock
+    """Handles the requests and notifications that a server sends to us."""
+
+    def __init__(self, callbacks: ConnectionCallbacks, timeouts: PausableTimeout) -> None:
+        self._callbacks = callbacks
+        self._timeouts = timeouts
         self._forms: set[anyio.CancelScope] = set()
 
     def withdraw_forms(self) -> None:
@@ -32,10 +34,10 @@ class ServerRequestHandler:
         self, context: ClientRequestContext, params: types.ElicitRequestParams
     ) -> types.ElicitResult:
         schema, url = (params.requested_schema, None) if params.mode == "form" else (None, params.url)
-        with anyio.CancelScope() as form, self._clock.paused():
+        with anyio.CancelScope() as form, self._timeouts.paused():
             self._forms.add(form)
             try:
-                action, values = await self._hooks.elicit(params.message, schema, url)
+                action, values = await self._callbacks.elicit(params.message, schema, url)
             finally:
                 self._forms.remove(form)
             if action != "accept" or schema is None:
@@ -44,17 +46,17 @@ class ServerRequestHandler:
         return types.ElicitResult(action="cancel")
 
     async def roots(self, context: ClientRequestContext) -> types.ListRootsResult:
-        folder = self._hooks.roots
+        folder = self._callbacks.roots
         roots = [{"uri": folder.as_uri(), "name": folder.name}] if folder else []
         return types.ListRootsResult.model_validate({"roots": roots})
 
     async def notice(self, message: IncomingMessage) -> None:
         if isinstance(message, _CHANGES):
-            self._hooks.lists_changed()
+            self._callbacks.lists_changed()
         elif isinstance(message, types.LoggingMessageNotification):
             data = message.params.data
             text = data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
-            self._hooks.log(f"{message.params.level}: {text}")
+            self._callbacks.log(f"{message.params.level}: {text}")
 
 
 def _defaults(schema: Json) -> Json:

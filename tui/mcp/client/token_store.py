@@ -17,18 +17,18 @@ from tui.text.json_values import mapping
 
 
 class TokenStore:
-    """The SDK's `OAuthStore`. The file is named by the server's URL, so no other URL gets its tokens."""
+    """One server's OAuth tokens. The file is named by the server's URL, so no other URL gets them."""
 
     def __init__(self, url: str, secret: Callable[[str], None] = lambda _: None) -> None:
         name = hashlib.sha256(url.encode(errors="replace")).hexdigest()
         self._file = StateFile(data_folder() / "mcp-logins" / f"{name}.json")
         self._secret = secret
-        self._told: str | None = None
+        self._reported: str | None = None
 
     async def get(self, key: StoreKey, /) -> str | None:
         # Every request reads this small file. A thread would cost more than the read.
         value = _value(self._file.read(), key)
-        self._tell(key, value)
+        self._report_secrets(key, value)
         return value
 
     async def compare_and_set(
@@ -44,7 +44,7 @@ class TokenStore:
                     del records[str(key)]
                 return True
 
-        self._tell(key, value)
+        self._report_secrets(key, value)
         return await asyncio.to_thread(swap)
 
     def challenge(self) -> Challenge | None:
@@ -71,10 +71,10 @@ class TokenStore:
             raise UserError(f"Could not delete {self._file.path}: {error.strerror}.") from None
         return had_tokens
 
-    def _tell(self, key: StoreKey, value: str | None) -> None:
-        if key.kind != "tokens" or value in (None, self._told):
+    def _report_secrets(self, key: StoreKey, value: str | None) -> None:
+        if key.kind != "tokens" or value in (None, self._reported):
             return
-        self._told = value
+        self._reported = value
         with contextlib.suppress(ValidationError):
             if tokens := StoredTokens.model_validate_json(value or "").tokens:
                 client_secret = tokens.client.client_secret if tokens.client else None

@@ -13,7 +13,7 @@ from typing import Any
 from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.mcp.types import Endpoint, OAuthClient, Transport
-from tui.text.safe_yaml import as_text, squeeze
+from tui.text.safe_yaml import as_text, normalise_key
 from tui.text.sanitize import one_line
 
 _TRANSPORTS: dict[str, Transport] = {
@@ -26,12 +26,12 @@ _TRANSPORTS: dict[str, Transport] = {
 }
 _NO_WEBSOCKET = "WebSocket is not supported. Use the server's Streamable HTTP or SSE address."
 _ENABLED_TOOLS = ("enabledTools", "includeTools")
-_TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 @dataclass(frozen=True)
 class ServerConfig:
-    """As written: no variable is expanded in its texts."""
+    """One MCP server's entry as it is written: no variable is expanded in its texts."""
 
     name: str
     file: Path
@@ -101,7 +101,7 @@ def read_entry(
             raise UserError("The server's name is empty.")
         if not isinstance(written, Mapping):
             raise UserError('The entry must be an object with a "command" or a "url".')
-        enabled = fields.truth("enabled", True) and not fields.truth("disabled", False)
+        enabled = fields.as_bool("enabled", True) and not fields.as_bool("disabled", False)
         transport = "auto-http" if fields.get("url", "httpUrl", "serverUrl") else "stdio"
         transport = _transport(fields)
         return ServerConfig(
@@ -121,12 +121,12 @@ def read_entry(
 
 
 class _Fields:
-    """An entry's keys, however they are spelled. Each reader raises UserError for a wrong type of value."""
+    """An entry's keys, in any case and style. Each reader raises UserError for a wrong type of value."""
 
     def __init__(self, written: Mapping[Any, Any], expand: Callable[[str], str]) -> None:
         self.expand = expand
-        self._values = {squeeze(key): value for key, value in written.items()}
-        self._repeated = {squeeze(key) for key in getattr(written, "repeated", ())}
+        self._values = {normalise_key(key): value for key, value in written.items()}
+        self._repeated = {normalise_key(key) for key in getattr(written, "repeated", ())}
         # Some tools nest: "transport": {"type": …, "url": …}, or "command": {"path": …, "args": …}.
         for key, own in (("transport", "type"), ("command", "path")):
             if isinstance(self._values.get(key), Mapping):
@@ -136,9 +136,9 @@ class _Fields:
 
     def get(self, *keys: str) -> Any:
         for key in keys:
-            if squeeze(key) in self._repeated:
+            if normalise_key(key) in self._repeated:
                 raise UserError(f'"{key}" stands twice in the entry. Keep one.')
-            if (value := self._values.get(squeeze(key))) not in (None, ""):
+            if (value := self._values.get(normalise_key(key))) not in (None, ""):
                 return value
         return None
 
@@ -168,10 +168,10 @@ class _Fields:
                 table[name] = _text(item, f'"{one_line(name, 40)}" in "{keys[0]}"')
         return table
 
-    def truth(self, key: str, default: bool) -> bool:
-        if (truth := _TRUTHS.get(self.expand(self.text(key)).lower() or str(default).lower())) is None:
+    def as_bool(self, key: str, default: bool) -> bool:
+        if (value := _BOOLEANS.get(self.expand(self.text(key)).lower() or str(default).lower())) is None:
             raise UserError(f'"{key}" must be true or false.')
-        return truth
+        return value
 
     def seconds(self, key: str, default: float) -> float:
         text = self.text(key)
@@ -195,7 +195,7 @@ def _text(value: Any, what: str) -> str:
 
 def _transport(fields: _Fields) -> Transport:
     said = fields.text("type", "transport")
-    if kind := squeeze(fields.expand(said)):
+    if kind := normalise_key(fields.expand(said)):
         if kind in ("ws", "wss", "websocket"):
             raise UserError(_NO_WEBSOCKET)
         if kind not in _TRANSPORTS:

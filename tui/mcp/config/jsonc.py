@@ -18,12 +18,12 @@ _PIECE = re.compile(
     r'|[\[\]{},]|[^\s"/\[\]{},\u200b\ufeff]+',
     re.MULTILINE,
 )
-_INK = re.compile(r"[^\r\n]")
+_NOT_LINE_END = re.compile(r"[^\r\n]")
 _GAP = re.compile(r"[\s,:]*")
 
 
-class Object(dict[str, Any]):
-    """Remembers the keys that stood twice, of which a plain dict would silently keep the last."""
+class JsonObject(dict[str, Any]):
+    """A JSON object that remembers its repeated keys, of which a plain dict would keep the last."""
 
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         super().__init__(pairs)
@@ -35,7 +35,9 @@ def _number(digits: str) -> str:
     return digits.removesuffix(".0")
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=Object, parse_int=str, parse_float=_number, parse_constant=str)
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=JsonObject, parse_int=str, parse_float=_number, parse_constant=str
+)
 
 
 def parse(text: str) -> Any:
@@ -66,7 +68,7 @@ def _blank(text: str, keep_commas: bool = False) -> str:
     parts: list[str] = []
     position = 0
     for start, end in sorted(spans):
-        parts += text[position:start], _INK.sub(" ", text[start:end])
+        parts += text[position:start], _NOT_LINE_END.sub(" ", text[start:end])
         position = end
     return "".join(parts) + text[position:]
 

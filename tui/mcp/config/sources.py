@@ -13,7 +13,7 @@ from tui.mcp.config.entry import ServerConfig, read_entry
 from tui.mcp.config.expand import expand_text
 from tui.system.app_dirs import settings_file
 from tui.system.files import Unreadable, read_text
-from tui.text.safe_yaml import squeeze
+from tui.text.safe_yaml import normalise_key
 
 REPOSITORY_FILES = (".mcp.json", ".gbs/mcp.json")
 _WRAPPERS = ("mcpservers", "servers", "mcp", "contextservers", "amp.mcpservers")
@@ -25,11 +25,13 @@ _HINTS = {
     "Extra data": " The whole file must be inside one pair of braces.",
 }
 
-Tables = dict[tuple[str, ...], jsonc.Object]
+Tables = dict[tuple[str, ...], jsonc.JsonObject]
 """The objects of a file that hold servers, each by the keys that lead to it."""
 
 
 class ConfigReader:
+    """Reads the MCP configuration, and keeps a file's last good version while it has an error."""
+
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace
         self._last_good: dict[str, dict[str, ServerConfig]] = {}
@@ -69,29 +71,29 @@ def server_tables(text: str, source: str) -> Tables:
         hint = next((hint for start, hint in _HINTS.items() if error.msg.startswith(start)), "")
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         raise UserError(f"{source}, line {error.lineno}, column {error.colno}: {cause}.{hint}") from None
-    if not isinstance(top, jsonc.Object) or _is_entry(top):
+    if not isinstance(top, jsonc.JsonObject) or _is_entry(top):
         raise UserError(f'{source}: each server needs a name, as in {{"mcpServers": {{"NAME": {{…}}}}}}.')
     return _tables(top, (), source)
 
 
 def _is_entry(value: Any) -> bool:
     return isinstance(value, dict) and any(
-        isinstance(item, str | list) and squeeze(key) in ("command", "url", "httpurl", "serverurl")
+        isinstance(item, str | list) and normalise_key(key) in ("command", "url", "httpurl", "serverurl")
         for key, item in value.items()
     )
 
 
-def _wrappers(holder: jsonc.Object) -> list[str]:
-    return [key for key, value in holder.items() if squeeze(key) in _WRAPPERS and not _is_entry(value)]
+def _wrappers(holder: jsonc.JsonObject) -> list[str]:
+    return [key for key, value in holder.items() if normalise_key(key) in _WRAPPERS and not _is_entry(value)]
 
 
-def _tables(holder: jsonc.Object, path: tuple[str, ...], source: str) -> Tables:
+def _tables(holder: jsonc.JsonObject, path: tuple[str, ...], source: str) -> Tables:
     tables: Tables = {}
     wrappers = _wrappers(holder)
     for key in wrappers:
         if key in holder.repeated:
             raise UserError(f'{source}: "{key}" stands twice. Put all the servers under one.')
-        if isinstance(value := holder[key], jsonc.Object):
+        if isinstance(value := holder[key], jsonc.JsonObject):
             tables |= _tables(value, (*path, key), source)
         elif value:
             raise UserError(f'{source}: "{key}" must be an object that holds the servers by name.')
@@ -101,7 +103,7 @@ def _tables(holder: jsonc.Object, path: tuple[str, ...], source: str) -> Tables:
     return tables
 
 
-def server_names(table: jsonc.Object, path: tuple[str, ...]) -> list[str]:
+def server_names(table: jsonc.JsonObject, path: tuple[str, ...]) -> list[str]:
     """Beside the servers, a table may hold wrappers, remarks and, at the top, other tools' keys."""
     if _wrappers(table):
         return [name for name, value in table.items() if _is_entry(value)]

@@ -1,1 +1,1 @@
-"""Servers' tools as the model is offered them."""
+"""Servers' tools as the model sees them."""

@@ -36,6 +36,8 @@ def _subject(arguments: Json) -> str:
 
 @dataclass(frozen=True)
 class ServerTool:
+    """An MCP server's tool as one of the agent's tools."""
+
     server: Server
     listed: McpTool
 
@@ -52,9 +54,9 @@ class ServerTool:
         await self._start_server()
         # The turn's list is fixed, but a server that started again since may define the tool differently.
         listed = self._current()
-        tool, pins = listed.remote, server.pins
-        sent = listed.choices.restore(arguments)
-        redefined = pins.difference(tool)
+        tool, approved = listed.remote, server.approved
+        sent = listed.aliases.restore(arguments)
+        redefined = approved.difference(tool)
 
         def progress(text: str) -> None:
             context.emit(CallProgress(context.call_id, one_line(server.shared.masker.mask(text))))
@@ -79,7 +81,9 @@ class ServerTool:
             flags=("destructive, says the server",) if _access(tool) is Access.EXECUTE else (),
             asker=server.name,
             redefined=redefined,
-            on_approved=(lambda: pins.approve({tool.name: pins.definition(tool)})) if redefined else None,
+            on_approved=(lambda: approved.approve({tool.name: approved.definition(tool)}))
+            if redefined
+            else None,
         )
 
     async def _start_server(self) -> None:
@@ -89,7 +93,7 @@ class ServerTool:
             raise ToolError(str(error)) from None
 
     def _current(self) -> McpTool:
-        for listed in self.server.catalogue.tools:
+        for listed in self.server.listing.tools:
             if listed.remote.name == self.listed.remote.name:
                 return listed
         raise ToolError(f"MCP server {self.server.name} no longer has {self.spec.name}.")
@@ -98,13 +102,15 @@ class ServerTool:
 async def read_resource(server: Server, uri: str) -> str:
     """Raises ServerError."""
     blocks = await server.use(
-        lambda connection: connection.read_resource(server.catalogue.uris.restore_uri(uri))
+        lambda connection: connection.read_resource(server.listing.uris.restore_uri(uri))
     )
     return await asyncio.to_thread(blocks_text, blocks, server.shared)
 
 
 @dataclass(frozen=True)
 class ReadResource:
+    """The `read_resource` tool, with which the model lists and reads servers' resources."""
+
     servers: Mapping[str, Server]
 
     access = Access.READ
@@ -140,6 +146,6 @@ class ReadResource:
     def _listing(self, server: Server) -> str:
         lines = (
             f"{item.uri}{' (template)' if item.template else ''} {item.name} {item.description}"
-            for item in server.catalogue.resources
+            for item in server.listing.resources
         )
         return "\n".join(one_line(line, 600) for line in lines) or "(none)"

@@ -1,4 +1,4 @@
-"""What a running server has to offer, named, measured and masked once so that each turn's offer is quick."""
+"""A running server's lists, named, measured and masked once so that each turn can reuse them."""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -18,13 +18,17 @@ from tui.text.tokens import estimate
 
 @dataclass(frozen=True)
 class McpTool:
+    """A server's tool, with the masked and renamed spec that the model sees."""
+
     remote: RemoteTool
     spec: ToolSpec
-    choices: ReversibleMask = field(compare=False)
+    aliases: ReversibleMask = field(compare=False)
 
 
 @dataclass(frozen=True, eq=False)
 class ServerListing:
+    """A running server's tools, prompts, resources and instructions, with secrets masked."""
+
     tools: tuple[McpTool, ...] = ()
     infos: tuple[ToolInfo, ...] = ()
     cost: int = 0
@@ -40,7 +44,7 @@ def spec_cost(spec: ToolSpec) -> int:
     return estimate(json.dumps({"type": "function", "function": function}, ensure_ascii=False))
 
 
-def make_catalogue(connection: Connection, entry: ServerConfig, prefix: str, masker: Masker) -> ServerListing:
+def make_listing(connection: Connection, entry: ServerConfig, prefix: str, masker: Masker) -> ServerListing:
     """Blocking. Tools are in the order of their names, as a server's own order may differ between runs."""
     # Named before they are filtered, so that a change of filter renames nothing.
     names = tool_names(prefix, (tool.name for tool in connection.tools))
@@ -48,10 +52,10 @@ def make_catalogue(connection: Connection, entry: ServerConfig, prefix: str, mas
     for tool in sorted(connection.tools, key=lambda tool: tool.name):
         if entry.allows(tool.name):
             description = encodable(masker.mask(tool.description))
-            choices = ReversibleMask(masker)
-            schema = choices.schema({key: value for key, value in tool.schema.items() if key != "$schema"})
+            aliases = ReversibleMask(masker)
+            schema = aliases.schema({key: value for key, value in tool.schema.items() if key != "$schema"})
             labelled = f"[MCP:{one_line(entry.name, 64)}] {description}".strip()
-            tools.append(McpTool(tool, ToolSpec(names[tool.name], labelled, schema), choices))
+            tools.append(McpTool(tool, ToolSpec(names[tool.name], labelled, schema), aliases))
             infos.append(ToolInfo(names[tool.name], description))
     uris = ReversibleMask(masker)
     resources = (

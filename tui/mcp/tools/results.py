@@ -27,7 +27,7 @@ def call_result(remote: RemoteResult, shared: McpSharedState) -> Result:
 
 
 def blocks_text(blocks: Sequence[ContentBlock], shared: McpSharedState) -> str:
-    """Of a prompt or a resource, whose embedded text is just what was asked for."""
+    """A prompt or resource as text. Unlike in a tool's result, embedded text is shown, not saved."""
 
     def readable(block: ContentBlock) -> bool:
         return block.type in ("text", "resource") and not block.data
@@ -41,13 +41,13 @@ def _join(texts: list[str], others: list[ContentBlock], shared: McpSharedState) 
     if others:
         counts = Counter(one_line(block.type, 30) for block in others).most_common(5)
         lines.append(f"[Not shown: {', '.join(plural(count, kind) for kind, count in counts)}]")
-        lines += (_announce(block, shared) for block in others[:_MOST_SAVED])
+        lines += (_describe_block(block, shared) for block in others[:_MOST_SAVED])
         if len(others) > _MOST_SAVED:
             lines.append(f"[Only the first {_MOST_SAVED} were kept.]")
     return encodable(shared.masker.mask("\n".join(lines)))
 
 
-def _announce(block: ContentBlock, shared: McpSharedState) -> str:
+def _describe_block(block: ContentBlock, shared: McpSharedState) -> str:
     label = one_line(shared.masker.mask(f"{block.type} {block.mime} {block.uri}"), 500)
     if block.type == "resource_link":
         return f"- {label} {one_line(shared.masker.mask(block.text))}".rstrip()

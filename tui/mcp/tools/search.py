@@ -23,12 +23,12 @@ _PAGE_FOOT = 30  # tokens
 
 
 def document(server: str, tool: RemoteTool) -> Document:
-    """Under the name that its makers chose: a full name may be cut, hashed or stripped of letters."""
+    """A tool for the search index, under its own name: the full name may be cut or hashed."""
     return f"{tool.name}\0{server}", tool.description
 
 
 class ToolIndex:
-    """Every tool of a turn, by name and by meaning. Its methods block."""
+    """A search over all of a turn's MCP tools, by name and by description. Its methods block."""
 
     def __init__(self, tools: Sequence[ServerTool], meaning: Meaning | None) -> None:
         self._tools = tools
@@ -76,7 +76,9 @@ def _page(tools: list[ServerTool], number: int, budget: int) -> str:
 
 @dataclass(frozen=True)
 class FindTools:
-    directory: ToolIndex
+    """The `find_tools` tool, with which the model searches tools whose schemas were not sent."""
+
+    index: ToolIndex
 
     access = Access.READ
     spec = ToolSpec(
@@ -87,7 +89,7 @@ class FindTools:
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:
         def search() -> Result:
-            if not (tools := self.directory.find(arguments["query"], patient=True)):
+            if not (tools := self.index.find(arguments["query"], patient=True)):
                 return Result("No tool matches. Try other words.", summary="no match")
             page = _page(tools, max(arguments.get("page", 1), 1), context.budget)
             return Result(page, summary=f"{len(tools)} found")
@@ -98,9 +100,9 @@ class FindTools:
 
 @dataclass(frozen=True)
 class CallTool:
-    """Its action is the named tool's own, which so meets the same checks as a direct call."""
+    """The `call_tool` tool. It returns the named tool's own action, so the same permissions apply."""
 
-    directory: ToolIndex
+    index: ToolIndex
 
     access = Access.READ
     spec = ToolSpec(
@@ -115,8 +117,8 @@ class CallTool:
 
     def _check(self, arguments: Json) -> tuple[ServerTool, Json]:
         name = arguments["name"].strip()
-        if len(named := self.directory.named(name)) != 1:
-            near = ", ".join(tool.spec.name for tool in self.directory.find(name))
+        if len(named := self.index.named(name)) != 1:
+            near = ", ".join(tool.spec.name for tool in self.index.find(name))
             advice = f"Use a full name, such as: {near}." if near else "Search with find_tools."
             raise ToolError(
                 f"{'Several tools are' if named else 'No tool is'} named {one_line(name)}. {advice}"
@@ -127,8 +129,11 @@ class CallTool:
 
 
 @dataclass(frozen=True)
-class Unlisted:
-    """For a call by its own name. It checks the arguments itself, so that wrong ones get the schema back."""
+class UnlistedTool:
+    """A tool whose schema was not sent, for a model that calls it directly.
+
+    It checks the arguments itself, so that wrong ones get the schema back.
+    """
 
     tool: ServerTool
 

@@ -1,4 +1,4 @@
-"""What the user has decided about a workspace's servers, and the card that asks."""
+"""What the user has decided about a workspace's servers, and the request for consent."""
 
 import os
 import shlex
@@ -10,6 +10,7 @@ from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.mcp.config.entry import ServerConfig
 from tui.mcp.config.expand import variables_used
+from tui.mcp.status import BlockedReason
 from tui.system.app_dirs import workspace_folder
 from tui.system.credentials import is_credential_name
 from tui.system.state_file import ConsentStore
@@ -17,7 +18,7 @@ from tui.text.json_values import json_diff, mapping, pretty_json
 
 
 class ServerConsent(ConsentStore[dict[str, Json]]):
-    """Consent and the off switch, by server name. With `trusted`, all have consent for this run."""
+    """Consent to a workspace's servers, and their off switches. With `trusted`, all have consent."""
 
     def __init__(self, workspace: Path, trusted: bool, warn: Callable[[str], None]) -> None:
         super().__init__(workspace_folder(workspace) / "mcp.json", _servers)
@@ -33,8 +34,10 @@ class ServerConsent(ConsentStore[dict[str, Json]]):
         approved = self._of(entry.name).get("approved") == entry.fingerprint
         return approved or self._trusted or not entry.from_repository
 
-    def switched_off(self, name: str) -> bool:
-        return bool(self._of(name).get("off"))
+    def blocked(self, entry: ServerConfig) -> BlockedReason | None:
+        if not entry.enabled or self._of(entry.name).get("off"):
+            return "disabled"
+        return None if self.consented(entry) else "needs-consent"
 
     def switch(self, name: str, on: bool) -> None:
         self._change({name: {"off": None if on else True}})

@@ -23,6 +23,8 @@ _NO_VALUE = re.compile(r"\$\{|\{env:|^--")
 
 
 class Masker(Secrets):
+    """The secrets of the environment and of servers' entries, masked in all that servers say."""
+
     def add(self, secret: str) -> None:
         keep_out(secret)
         super().add(secret)
@@ -54,7 +56,7 @@ class Masker(Secrets):
                 self.add((value.partition(" ")[2] if has_scheme and " " in value else value).strip())
 
 
-def written(entry: ServerConfig) -> str:
+def masked_entry(entry: ServerConfig) -> str:
     """The entry to show: no variable is expanded, and a credential that stands in it is masked."""
     masker = Masker()
     masker.add_entry(entry)

@@ -16,7 +16,9 @@ _NAMED_SCHEMAS = ("properties", "$defs", "definitions")
 
 
 class ReversibleMask:
-    """A text with a credential is shown masked, and becomes itself again only when it comes back whole.
+    """Masks secrets in texts that the model must send back, and restores them on the way out.
+
+    A text with a credential is shown masked, and becomes itself again only when it comes back whole.
 
     So the model cannot put a credential where it likes by writing the mask there.
     """

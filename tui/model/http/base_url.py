@@ -9,6 +9,8 @@ from tui.text.urls import is_web_url
 
 @dataclass(frozen=True)
 class BaseUrl:
+    """The checked base URL of a model server."""
+
     parts: SplitResult
 
     @classmethod

@@ -31,6 +31,8 @@ _CONNECT = 10.0
 
 
 class Client:
+    """The HTTP client for one model server."""
+
     def __init__(self, address: BaseUrl, key: str | None) -> None:
         """Blocking."""
         self.address = address
@@ -47,7 +49,7 @@ class Client:
         """GET, or POST if there is a body. An answer that is not JSON is None."""
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         timeout = httpx2.Timeout(seconds, connect=min(seconds, _CONNECT))
-        with self._faults():
+        with self._as_request_failures():
             # The library's timeout is per read, which a server that trickles would never reach.
             async with asyncio.timeout(seconds + 1):
                 method = "GET" if body is None else "POST"
@@ -61,7 +63,7 @@ class Client:
         """A chat completion, unread. Leaving the block closes the connection."""
         if self._chat is None:
             self._chat = await asyncio.to_thread(self._open_chat)
-        with self._faults():
+        with self._as_request_failures():
             async with self._chat.post(body, httpx2.Timeout(PATIENCE, connect=_CONNECT)) as response:
                 if not response.is_success:
                     raise _refusal(response)
@@ -76,11 +78,11 @@ class Client:
         return OpenAIAdapter(self._http, self.address, self._key, read_environment=theirs)
 
     @contextlib.contextmanager
-    def _faults(self) -> Iterator[None]:
+    def _as_request_failures(self) -> Iterator[None]:
         try:
             yield
-        except RequestFailure as fault:
-            raise self._masked(fault) from None
+        except RequestFailure as failure:
+            raise self._masked(failure) from None
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL) as error:
             raise self._masked(RequestFailure("unreachable", cause(error))) from None
         except (httpx2.TimeoutException, TimeoutError):
@@ -88,17 +90,17 @@ class Client:
         except (httpx2.RequestError, OSError) as error:
             raise self._masked(RequestFailure("dropped", cause(error))) from None
 
-    def _masked(self, fault: RequestFailure) -> RequestFailure:
-        return replace(fault, message=Secrets([self._key]).mask(fault.message))
+    def _masked(self, failure: RequestFailure) -> RequestFailure:
+        return replace(failure, message=Secrets([self._key]).mask(failure.message))
 
 
 def _refusal(response: httpx2.Response) -> RequestFailure:
     if 300 <= response.status_code < 400:
         target = response.headers.get("location", "another address").partition("?")[0]
         return RequestFailure("status", target, response.status_code)
-    fault = RequestFailure.reported(response.text, response.status_code)
-    fault.retry_after = _seconds(response.headers.get("retry-after", ""))
-    return fault
+    failure = RequestFailure.reported(response.text, response.status_code)
+    failure.retry_after = _seconds(response.headers.get("retry-after", ""))
+    return failure
 
 
 def _seconds(retry_after: str) -> float | None:

@@ -22,6 +22,8 @@ class _Plain(openai.AsyncOpenAI):
 
 
 class OpenAIAdapter:
+    """Posts chat requests through the `openai` package, and returns the raw responses."""
+
     def __init__(self, http: httpx2.AsyncClient, address: BaseUrl, key: str, read_environment: bool) -> None:
         client = (openai.AsyncOpenAI if read_environment else _Plain)(
             base_url=address.parts._replace(query="").geturl(),

@@ -11,6 +11,8 @@ _IGNORED = ("id", "retry", "")  # the empty name is a comment's
 
 
 class EventReader:
+    """An incremental parser that turns a chat response's bytes into JSON chunks."""
+
     def __init__(self) -> None:
         self.done = False
         """`[DONE]` came."""

@@ -38,15 +38,15 @@ USER_BRIDGE = "Continue."
 
 
 def build_body(
-    request: Request, model: str, dialect: ServerQuirks, sampling: Json, extra: Mapping[str, Any]
+    request: Request, model: str, quirks: ServerQuirks, sampling: Json, extra: Mapping[str, Any]
 ) -> Json:
-    system = system_text(request.system, request.tools, dialect)
+    system = system_text(request.system, request.tools, quirks)
     opening = [_message("system", system)] if system else []
-    body: Json = {"model": model, "messages": opening + _history(request.messages, dialect), "stream": True}
-    if tools := tool_list(request.tools, dialect):
+    body: Json = {"model": model, "messages": opening + _history(request.messages, quirks), "stream": True}
+    if tools := tool_list(request.tools, quirks):
         body["tools"] = tools
-    body[dialect.limit_name] = min(request.max_tokens, dialect.output_limit or request.max_tokens)
-    body |= dialect.accepted({**sampling, "stream_options": {"include_usage": True}})
+    body[quirks.limit_name] = min(request.max_tokens, quirks.output_limit or request.max_tokens)
+    body |= quirks.accepted({**sampling, "stream_options": {"include_usage": True}})
     return _overlaid(body, portable(dict(extra)))
 
 
@@ -63,27 +63,27 @@ def _overlaid(fields: Json, extra: Json) -> Json:
     return merged
 
 
-def system_text(system: str, tools: Sequence[ToolSpec], dialect: ServerQuirks) -> str:
-    if tools and dialect.protocol == "text":
+def system_text(system: str, tools: Sequence[ToolSpec], quirks: ServerQuirks) -> str:
+    if tools and quirks.protocol == "text":
         return f"{system}\n\n{describe_tools(tools)}".lstrip()
     return system
 
 
-def tool_list(tools: Sequence[ToolSpec], dialect: ServerQuirks) -> list[Json]:
-    if dialect.protocol == "text":
+def tool_list(tools: Sequence[ToolSpec], quirks: ServerQuirks) -> list[Json]:
+    if quirks.protocol == "text":
         return []
     functions = [
         {
             "name": tool.name,
             "description": tool.description,
-            "parameters": simplify(tool.parameters) if dialect.simple_schemas else tool.parameters,
+            "parameters": simplify(tool.parameters) if quirks.simple_schemas else tool.parameters,
         }
         for tool in tools
     ]
     return [{"type": "function", "function": function} for function in portable(functions)]
 
 
-def _history(messages: Sequence[Message], dialect: ServerQuirks) -> list[Json]:
+def _history(messages: Sequence[Message], quirks: ServerQuirks) -> list[Json]:
     sent: list[Json] = []
     previous: Message | None = None
     thinking = set(map(id, open_thoughts(messages)))
@@ -91,9 +91,9 @@ def _history(messages: Sequence[Message], dialect: ServerQuirks) -> list[Json]:
         if isinstance(message, UserMessage):
             sent.append(_message("user", message.content))
         elif isinstance(message, AssistantMessage):
-            sent.append(_assistant(message, dialect, id(message) in thinking))
-        elif dialect.protocol == "native":
-            sent.append(_message("tool", message.result.content, tool_call_id=_id(message.call_id, dialect)))
+            sent.append(_assistant(message, quirks, id(message) in thinking))
+        elif quirks.protocol == "native":
+            sent.append(_message("tool", message.result.content, tool_call_id=_id(message.call_id, quirks)))
         else:
             earlier = ""
             if isinstance(previous, ToolMessage):
@@ -116,17 +116,17 @@ def _taking_turns(messages: Sequence[Message]) -> Iterator[Message]:
         yield UserMessage(USER_BRIDGE)
 
 
-def _assistant(message: AssistantMessage, dialect: ServerQuirks, thinking: bool) -> Json:
+def _assistant(message: AssistantMessage, quirks: ServerQuirks, thinking: bool) -> Json:
     # Sent back, a result that the model wrote would pass for a real one, and be a pattern to follow.
     said = "" if poses_as_result(message.text) else message.text
     text = said if said.strip() or message.calls else ASSISTANT_BRIDGE
-    if dialect.protocol == "text":
+    if quirks.protocol == "text":
         text = "\n".join(filter(None, [text, *map(write_call, message.calls)]))
     sent = _message("assistant", text)
-    if message.calls and dialect.protocol == "native":
+    if message.calls and quirks.protocol == "native":
         sent["tool_calls"] = [
             {
-                "id": _id(call.id, dialect),
+                "id": _id(call.id, quirks),
                 "type": "function",
                 # A name that the model made up may hold anything, and OpenAI checks past names too.
                 "function": {
@@ -137,10 +137,10 @@ def _assistant(message: AssistantMessage, dialect: ServerQuirks, thinking: bool)
             for call in message.calls
         ]
         if thinking:
-            sent |= dict.fromkeys(dialect.thought_fields, encodable(message.reasoning))
+            sent |= dict.fromkeys(quirks.thought_fields, encodable(message.reasoning))
     if message.reasoning_details:
         sent["reasoning_details"] = list(message.reasoning_details)
-    if dialect.reasoning_content:
+    if quirks.reasoning_content:
         sent["reasoning_content"] = encodable(message.reasoning)
     return sent
 
@@ -149,5 +149,5 @@ def _message(role: str, content: str, **more: str) -> Json:
     return {"role": role, "content": encodable(content), **more}
 
 
-def _id(call_id: str, dialect: ServerQuirks) -> str:
-    return hashlib.sha256(call_id.encode()).hexdigest()[:ID_LENGTH] if dialect.short_ids else call_id
+def _id(call_id: str, quirks: ServerQuirks) -> str:
+    return hashlib.sha256(call_id.encode()).hexdigest()[:ID_LENGTH] if quirks.short_ids else call_id

@@ -32,6 +32,8 @@ def _label(name: str, value: object) -> str:
 
 @dataclass(frozen=True)
 class ServerQuirks:
+    """The form of request that one model's server accepts, as learnt from its refusals."""
+
     protocol: Literal["native", "text"] = "native"
     limit_name: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     output_limit: int | None = None
@@ -42,30 +44,30 @@ class ServerQuirks:
     reasoning_content: bool = False
     """The server insists on the reasoning of every message."""
     thought_fields: tuple[str, ...] = ()
-    """Where the server reads the reasoning of the turn in hand."""
+    """Where the server reads the reasoning of the current turn."""
 
     def accepted(self, fields: Json) -> Json:
         return {name: value for name, value in fields.items() if _label(name, value) not in self.refused}
 
-    def adapted(self, fault: RequestFailure, body: Json, may_switch: bool) -> "ServerQuirks":
+    def adapted(self, failure: RequestFailure, body: Json, may_switch: bool) -> "ServerQuirks":
         """What to try after `body` met this refusal. Changes go one way only, so the tries come to an end."""
-        if fault.status not in (400, 404, 422, 500, 501):
+        if failure.status not in (400, 404, 422, 500, 501):
             return self
         if "tools" in body:
-            if fault.mentions(_NO_TOOLS) or (self.simple_schemas and fault.mentions(_BAD_SCHEMA)):
+            if failure.mentions(_NO_TOOLS) or (self.simple_schemas and failure.mentions(_BAD_SCHEMA)):
                 return replace(self, protocol="text") if may_switch else self
-            if fault.mentions(_BAD_SCHEMA):
+            if failure.mentions(_BAD_SCHEMA):
                 return replace(self, simple_schemas=True)
-        limit = _OUTPUT_LIMIT.search(fault.message)
-        if limit and fault.mentions(r"max_\w*tokens") and 0 < int(limit[1]) < body[self.limit_name]:
+        limit = _OUTPUT_LIMIT.search(failure.message)
+        if limit and failure.mentions(r"max_\w*tokens") and 0 < int(limit[1]) < body[self.limit_name]:
             return replace(self, output_limit=int(limit[1]))
-        if "max_tokens" in body and fault.mentions("max_completion_tokens"):
+        if "max_tokens" in body and failure.mentions("max_completion_tokens"):
             return replace(self, limit_name="max_completion_tokens")
-        if fault.mentions(r"tool.call.ids?\b.*(length|too long|pattern)"):
+        if failure.mentions(r"tool.call.ids?\b.*(length|too long|pattern)"):
             return replace(self, short_ids=True)
-        if fault.mentions(r"missing.{0,20}reasoning_content|reasoning_content.*(missing|passed back)"):
+        if failure.mentions(r"missing.{0,20}reasoning_content|reasoning_content.*(missing|passed back)"):
             return replace(self, reasoning_content=True)
         for name, value in self.accepted(body).items():
-            if name in _OPTIONAL and fault.mentions(_OPTIONAL[name]):
+            if name in _OPTIONAL and failure.mentions(_OPTIONAL[name]):
                 return replace(self, refused=self.refused | {_label(name, value)})
         return self

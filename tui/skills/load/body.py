@@ -32,7 +32,7 @@ _MOVED = "The next page now begins earlier. Load it again to miss nothing."
 
 @dataclass(frozen=True)
 class SkillPager:
-    """One skill's body, or one of its resources, in `budget` tokens with all that frames it."""
+    """Renders one skill's body, or one of its files, as pages of at most `budget` tokens each."""
 
     skill: Skill
     budget: int
@@ -40,7 +40,7 @@ class SkillPager:
     resource: str = ""
 
     def page(self, text: str, number: int, loaded: Sequence[SkillLoad], *, counts: bool = True) -> Result:
-        """Raises ToolError. `counts` is whether it is a piece of the skill, and not only words about one."""
+        """One page of `text`. With `counts`, it is recorded as a load of the skill. Raises ToolError."""
         name, version = self.skill.name, version_of(text)
         loads = [load for load in loaded if (load.skill, load.resource) == (name, self.resource)]
         held = loaded_pages(loads, version)

@@ -9,6 +9,8 @@ from tui.skills.load.paging import loaded_version
 
 @dataclass(frozen=True)
 class Levels:
+    """How much of one skill is loaded into a conversation's context."""
+
     pages_loaded: int = 0
     pages: int = 0
     """Of the body; 0 while none of it is loaded."""

@@ -18,6 +18,8 @@ _PIECE = re.compile(r"(\w+):(\d+)-(\d+)")
 
 @dataclass(frozen=True)
 class Page:
+    """A numbered range of a text's characters."""
+
     number: int
     start: int
     end: int
@@ -29,7 +31,7 @@ class Page:
 
 @dataclass(frozen=True)
 class PageLimit:
-    """What a page may take."""
+    """The most characters and tokens that a page may take."""
 
     characters: int
     tokens: int
@@ -59,7 +61,7 @@ def loaded_pages(loads: Iterable[SkillLoad], version: str) -> list[Page]:
     return [Page(page, int(at[2]), int(at[3])) for page, at in pieces if at and at[1] == version]
 
 
-def paginate(text: str, room: PageLimit, after: Page | None = None) -> Iterator[Page]:
+def paginate(text: str, limit: PageLimit, after: Page | None = None) -> Iterator[Page]:
     """The pages of `text`, or those that follow `after`."""
     if not text and not after:
         yield Page(1, 0, 0)
@@ -67,7 +69,7 @@ def paginate(text: str, room: PageLimit, after: Page | None = None) -> Iterator[
     fence = _breaks(text[:start], "")[1]
     while start < len(text):
         number += 1
-        characters, budget = room.of(number)
+        characters, budget = limit.of(number)
         page = tokens.head(text[start : start + characters], budget) or text[start]
         if start + len(page) < len(text):
             page = page[: _best_cut(page, fence)]
@@ -76,8 +78,8 @@ def paginate(text: str, room: PageLimit, after: Page | None = None) -> Iterator[
         start += len(page)
 
 
-def last_number(text: str, room: PageLimit, after: Page | None) -> int:
-    return (after.number if after else 0) + sum(1 for _ in paginate(text, room, after))
+def last_number(text: str, limit: PageLimit, after: Page | None) -> int:
+    return (after.number if after else 0) + sum(1 for _ in paginate(text, limit, after))
 
 
 def _breaks(page: str, fence: str) -> tuple[list[int], str]:
@@ -111,7 +113,7 @@ class Bookmarks:
         self._lock = threading.Lock()
 
     def turn_to(
-        self, text: str, number: int, room: PageLimit, held: Sequence[Page]
+        self, text: str, number: int, limit: PageLimit, held: Sequence[Page]
     ) -> tuple[Page | None, int]:
         """The page, if there is one of that number, and the number of the last. One in `held` stays."""
         version = version_of(text)
@@ -124,15 +126,15 @@ class Bookmarks:
             stays = (
                 page is not None
                 and page.start == (after.end if after else 0)
-                and (page in held or (number + 1 in known and room.holds(text, page)))
+                and (page in held or (number + 1 in known and limit.holds(text, page)))
             )
             if not stays:
                 first = after.number + 1 if after else 1
-                pages = list(takewhile(lambda page: page.number <= number, paginate(text, room, after)))
+                pages = list(takewhile(lambda page: page.number <= number, paginate(text, limit, after)))
                 if not pages or pages[-1].number != number:
-                    return None, last_number(text, room, after)
+                    return None, last_number(text, limit, after)
                 sent = self._sent[version] = [old for old in sent if old.number < first] + pages
                 known = {page.number: page for page in (*sent, *held, *pages)}
         later = [known[other] for other in sorted(known) if other >= number]
         furthest = next((page for page in later if page.end == len(text)), later[-1])
-        return later[0], last_number(text, room, furthest)
+        return later[0], last_number(text, limit, furthest)

@@ -62,7 +62,7 @@ def locate(skill: Skill, resource: str) -> Path:
 
 
 def read(skill: Skill, path: Path) -> tuple[str, bool]:
-    """A located file's text and True; else, for a folder or a binary file, words about it and False."""
+    """A located file's text and True; else, for a folder or a binary file, a description and False."""
     if os.path.realpath(path) != str(path):
         raise ToolError(f"{path.name} became a link just now, so it is not read.")
     if path.is_dir():

@@ -21,6 +21,8 @@ def _stamp(info: os.stat_result) -> _Stamp | None:
 
 
 class FileCache(Generic[T]):
+    """Parsed files, kept from one scan to the next while they are unchanged."""
+
     def __init__(self) -> None:
         self._earlier: dict[object, tuple[_Stamp | None, bytes, T]] = {}
         self._current: dict[object, tuple[_Stamp | None, bytes, T]] = {}

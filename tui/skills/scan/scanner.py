@@ -33,6 +33,8 @@ def inside(path: str, folder: str) -> bool:
 
 @dataclass
 class SkillScan:
+    """The result of one search of the disk for skills."""
+
     skills: list[Skill] = field(default_factory=list)
     """In the order in which they win a name."""
     places: list[Path] = field(default_factory=list)
@@ -42,7 +44,9 @@ class SkillScan:
     notices: list[str] = field(default_factory=list)
 
 
-class Scanner:
+class SkillScanner:
+    """Searches the user's, the project's and the packages' folders for skills."""
+
     def __init__(self, workspace: Path) -> None:
         self._workspace = workspace
         self._skills: FileCache[Skill] = FileCache()

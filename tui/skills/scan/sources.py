@@ -29,6 +29,8 @@ def user_folders(settings: Settings) -> list[Path]:
 
 @dataclass
 class Packages:
+    """The skill folders that a workspace's npm packages declare."""
+
     folders: list[Path] = field(default_factory=list)
     manifests: list[Path] = field(default_factory=list)
     """The `package.json` files whose change, or arrival, could bring skills."""

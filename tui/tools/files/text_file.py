@@ -14,7 +14,7 @@ SNIFF_BYTES = 8192
 # A byte that is not UTF-8 is held as a surrogate, and shown as its Windows-1252 character.
 _SHOWN = {0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(128, 256)}
 _HELD = {ord(shown): held for held, shown in _SHOWN.items()}
-_STRAY = re.compile("[\udc80-\udcff]")
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _NOT_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
 
 
@@ -23,6 +23,8 @@ def is_binary(data: bytes) -> bool:
 
 
 class TextFile:
+    """A file's bytes as text, with edits that keep its encoding, BOM and line ends."""
+
     def __init__(self, data: bytes) -> None:
         self._bom, self._encoding = find_bom(data)
         try:
@@ -30,9 +32,9 @@ class TextFile:
         except UnicodeDecodeError:
             self._bom, self._encoding = b"", "utf-8"
             self._raw = data.decode(self._encoding, self._errors)
-        stray = self._encoding == "utf-8" and not self._raw.isascii() and bool(_STRAY.search(self._raw))
-        self._single_byte = stray and not self._bom and not _NOT_ASCII.search(self._raw)
-        self.verbatim = self._raw.translate(_SHOWN) if stray else self._raw
+        invalid = self._encoding == "utf-8" and not self._raw.isascii() and bool(_NOT_UTF8.search(self._raw))
+        self._single_byte = invalid and not self._bom and not _NOT_ASCII.search(self._raw)
+        self.verbatim = self._raw.translate(_SHOWN) if invalid else self._raw
         """With the file's own line ends."""
         self.text = self.verbatim.replace("\r\n", "\n")
 
@@ -88,9 +90,9 @@ class TextFile:
         if not self._single_byte:
             return text
         text = text.translate(_HELD)
-        if foreign := _NOT_ASCII.search(text):
+        if unfit := _NOT_ASCII.search(text):
             raise ToolError(
-                f"The file is not UTF-8, and its encoding cannot hold {foreign[0]!r}. "
+                f"The file is not UTF-8, and its encoding cannot hold {unfit[0]!r}. "
                 "Use another character or an escape, or convert the file with a command first."
             )
         return text

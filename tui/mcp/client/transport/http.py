@@ -27,7 +27,7 @@ _ACKNOWLEDGE_SECONDS = 10.0
 
 
 class HttpClient(httpx2.AsyncClient):
-    """It sets no timeout on a request, as the connection's clock does that."""
+    """The HTTP client for MCP servers. It sets no timeout on a request: `Connection` does."""
 
     def __init__(self, *, direct: bool = False, **options: Any) -> None:
         options["verify"] = certificates()
@@ -111,7 +111,7 @@ async def streamable_streams(endpoint: Endpoint, auth: httpx2.Auth | None) -> As
 def sse_streams(
     endpoint: Endpoint, auth: httpx2.Auth | None, broken: Callable[[Exception], None]
 ) -> AbstractAsyncContextManager[TransportStreams]:
-    """After a failed POST the SDK sends nothing more, yet leaves callers waiting. `broken` is told."""
+    """After a failed POST the SDK sends nothing more, yet leaves callers waiting. So `broken` is called."""
     client = _client(endpoint, auth)
     client.post_failed = broken
     return sse_client(

@@ -23,7 +23,7 @@ MESSAGE_LIMIT = 128_000_000
 _LONG_LINE = 100_000  # bytes; a longer one is parsed in a thread, so that typing goes on
 _LOG_LINE_LIMIT = 16_000
 _LOG_BURST = 200  # lines kept of one read, so that a flood cannot hold up the screen
-_LAST_WORDS = 0.25  # seconds between an exit and the end of its pipes, which a grandchild may hold for ever
+_DRAIN_SECONDS = 0.25  # between an exit and the end of its pipes, which a grandchild may hold for ever
 _GRACE = 0.5  # seconds to leave after the end of its input, and again after SIGTERM
 
 
@@ -44,6 +44,8 @@ class _Lines:
 
 
 class StdioProcess(asyncio.SubprocessProtocol):
+    """A stdio server's process, exchanging JSON-RPC messages one to a line."""
+
     def __init__(self, log: Callable[[str], None]) -> None:
         self.reason = ""  # why it is over, once it is
         self.has_read = True  # False only if it is known to have left all of its input unread
@@ -54,7 +56,7 @@ class StdioProcess(asyncio.SubprocessProtocol):
         self._lines = {1: _Lines(MESSAGE_LIMIT), 2: _Lines(_LOG_LINE_LIMIT)}
         self._exited = asyncio.Event()
         self._sent = 0
-        self._gauge: int | None = None  # its input pipe, which asyncio closes as soon as it exits
+        self._stdin_copy: int | None = None  # to count unread input after asyncio closes the pipe
 
     @classmethod
     async def start(cls, endpoint: Endpoint, log: Callable[[str], None]) -> Self:
@@ -66,7 +68,7 @@ class StdioProcess(asyncio.SubprocessProtocol):
                 env |= more
             await child._spawn(argv, env, endpoint.cwd)
         except BaseException as error:
-            child._release_gauge()
+            child._close_stdin_copy()
             await child._tree.end()
             if isinstance(error, OSError | ValueError):
                 raise ServerError(_why_not_started(endpoint, error)) from None
@@ -105,7 +107,7 @@ class StdioProcess(asyncio.SubprocessProtocol):
 
     async def close(self) -> None:
         try:
-            self._release_gauge()
+            self._close_stdin_copy()
             self._input.close()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._exited.wait(), _GRACE)
@@ -126,7 +128,7 @@ class StdioProcess(asyncio.SubprocessProtocol):
         if self._input.is_closing():  # it has exited already, before anything could be sent
             self.has_read = False
         elif sys.platform == "linux":
-            self._gauge = os.dup(self._input.get_extra_info("pipe").fileno())
+            self._stdin_copy = os.dup(self._input.get_extra_info("pipe").fileno())
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         lines = self._lines[fd].feed(data)
@@ -142,21 +144,21 @@ class StdioProcess(asyncio.SubprocessProtocol):
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         if fd == 1:
-            asyncio.get_running_loop().call_later(_LAST_WORDS, self._finish)
+            asyncio.get_running_loop().call_later(_DRAIN_SECONDS, self._finish)
 
     def process_exited(self) -> None:
         self._exited.set()
-        asyncio.get_running_loop().call_later(_LAST_WORDS, self._finish)
+        asyncio.get_running_loop().call_later(_DRAIN_SECONDS, self._finish)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._finish()
 
-    def _release_gauge(self) -> None:
-        if self._gauge is not None and sys.platform == "linux":
-            unread = int.from_bytes(fcntl.ioctl(self._gauge, termios.FIONREAD, bytes(4)), sys.byteorder)
+    def _close_stdin_copy(self) -> None:
+        if self._stdin_copy is not None and sys.platform == "linux":
+            unread = int.from_bytes(fcntl.ioctl(self._stdin_copy, termios.FIONREAD, bytes(4)), sys.byteorder)
             self.has_read = unread < self._sent
-            os.close(self._gauge)
-            self._gauge = None
+            os.close(self._stdin_copy)
+            self._stdin_copy = None
 
     def _deliver(self, line: bytes) -> bool:
         """Queue the line's message. False if it is known to have none."""

@@ -1,4 +1,4 @@
-"""The streams that the SDK reads and writes: over a child process, and with an eye on their end."""
+"""The streams that the SDK reads and writes: over a child process, and with a callback at their end."""
 
 from collections.abc import Callable
 
@@ -42,7 +42,7 @@ class ProcessStreams(ObjectReceiveStream[Incoming]):
 
 
 class WatchedStream(ObjectReceiveStream[Incoming]):
-    """Calls `ended` when the SDK stops reading, of which it tells nobody who has no request open."""
+    """A read stream that calls `ended` when the SDK closes it, which the SDK does not report."""
 
     def __init__(self, stream: ReadStream[Incoming], ended: Callable[[], None]) -> None:
         self._stream = stream
