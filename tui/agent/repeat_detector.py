@@ -23,6 +23,8 @@ def _signature(call: ToolCall) -> str:
 
 
 class RepeatDetector:
+    """Notices a model that repeats its calls: it warns the model first, and then ends the turn."""
+
     def __init__(self) -> None:
         self._ever: set[_Outcome] = set()
         self._before: dict[_Outcome, int] = {}

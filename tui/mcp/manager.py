@@ -254,6 +254,8 @@ class McpManager:
 
     def _reconcile(self, revive: bool = False) -> None:
         """Bring the servers to their desired state. During a turn, only list the new ones."""
+        if not (self._entries or self._servers):
+            return
         for name in self._entries.keys() - self._servers.keys():
             self._servers[name] = Server(self._desired_state(name), self._shared)
         self._servers = dict(sorted(self._servers.items()))

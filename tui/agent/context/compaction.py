@@ -24,6 +24,8 @@ _MOST_SKILL_NAMES = 20
 
 
 class Compactor:
+    """Makes a history fit its window, by shortening old results and then by summarising."""
+
     def __init__(self, window: Window, emit: Emit) -> None:
         self._window = window
         self._history = window.history

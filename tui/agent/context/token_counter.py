@@ -42,6 +42,8 @@ class _Count:
 
 
 class TokenCounter:
+    """Estimates the tokens of messages, and corrects the estimates by the counts that the server reports."""
+
     def __init__(self) -> None:
         self.counts_reasoning: Callable[[], bool] = lambda: False
         """Asked each time, since it depends on what the model has learnt of its server."""
