@@ -11,6 +11,8 @@ from tests.support.project import write_settings
 from tui.model.embeddings.files import DEFAULT_MODEL
 from tui.system.app_dirs import settings_file
 
+pytestmark = pytest.mark.slow
+
 
 def stored():
     return yaml.safe_load(settings_file().read_text()).get("embeddings") if settings_file().exists() else None

@@ -9,6 +9,8 @@ from tests.support.mcp_server import entry
 from tests.support.project import write_settings, write_skill
 from tui.core.approval import ApprovalRequest, Grant, TextBlock
 
+pytestmark = pytest.mark.slow
+
 KEYS = [
     *"ynarwl/ @",
     *["enter", "escape", "tab", "shift+tab", "backspace", "up", "down", "left", "right", "pagedown", "end"],

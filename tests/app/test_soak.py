@@ -41,6 +41,7 @@ PER_TURN = ("UserMessage", "AssistantMessage", "TurnEnd", "ReplyBlock", "Window"
 POOLS = ("asyncio_", "AnyIO worker", "ThreadPoolExecutor-", "checkpoints_")
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(sys.platform == "win32", reason="the commands and descriptors are POSIX's"),
     pytest.mark.timeout(180 + 5 * TURNS),
     pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning"),

@@ -31,6 +31,8 @@ MainScreen.action_next_mode = crash
 LEAKING = """
 import os
 from tui.app.main_screen import MainScreen
+
+pytestmark = pytest.mark.slow
 def crash(self):
     settings = self.app.workspace.settings()
     raise ValueError(settings.api_key, os.environ["SHOP_TOKEN"], settings.mcp_servers["s"]["env"])

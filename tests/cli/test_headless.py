@@ -62,6 +62,7 @@ def test_piped_text_is_added_as_data(gbs, model_server, workspace):
     assert typed(model_server.requests[0]["messages"][-1]) == "Review\n\nsee @private.txt"
 
 
+@pytest.mark.slow
 def test_an_idle_pipe_is_given_up_on(gbs):
     with gbs.start("-p", "Go", stdin=subprocess.PIPE) as process:
         assert process.wait(60) == 0
@@ -137,6 +138,7 @@ def test_a_failed_turn_exits_1_and_still_ends_its_json(gbs, model_server):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.slow
 def test_a_signal_leaves_no_process(gbs, model_server, workspace, tmp_path, number):
     write_settings(mcpServers={"s": entry(grandchild=True, stubborn=True, record=tmp_path / "seen")})
     model_server.script(call("run_command", command="sleep 600 & echo $! > pid; wait"))

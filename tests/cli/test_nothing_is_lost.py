@@ -14,6 +14,8 @@ from tests.support.real import program
 from tui.conversations.store import Conversation, list_conversations
 from tui.core.messages import ToolMessage
 
+pytestmark = pytest.mark.slow
+
 
 def tree(root):
     """Every name with its mode and its bytes or target, `.git` included."""

@@ -16,6 +16,8 @@ from tests.support.waiting import until
 from tui.system.app_dirs import cache_folder
 from tui.text.keyword_search import SearchIndex
 
+pytestmark = pytest.mark.slow
+
 DOCUMENTS = [
     ("code-owners", "Who reviews pull requests here, and how."),
     ("findHomes", "Lists houses and apartments for sale."),

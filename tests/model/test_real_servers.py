@@ -22,6 +22,8 @@ from tui.core.model import ContextOverflow, ModelError
 from tui.model.engine.process import available
 from tui.model.servers.find_local import find_servers
 
+pytestmark = pytest.mark.slow
+
 STEP = (AssistantMessage(calls=(ToolCall("c1", "now"),)), ToolMessage("c1", "now", Result("noon")))
 
 

@@ -23,7 +23,11 @@ from tui.conversations.store import Conversation, list_conversations
 from tui.core.messages import AssistantMessage, ToolMessage
 
 GGUF = os.environ.get("GBS_TEST_GGUF", "")
-pytestmark = [pytest.mark.timeout(1200), pytest.mark.skipif(not GGUF, reason="GBS_TEST_GGUF is not set")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.timeout(1200),
+    pytest.mark.skipif(not GGUF, reason="GBS_TEST_GGUF is not set"),
+]
 
 SKILLS = {
     "support-desk": (

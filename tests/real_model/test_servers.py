@@ -16,7 +16,7 @@ from tests.support.session import DrivenSession
 from tui.model.engine import process
 from tui.session.options import Options
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 
 # Session scope puts the skip before the start of the shared Ollama.

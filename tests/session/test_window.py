@@ -69,6 +69,7 @@ def reading(count):
         ("letters", "native", False),
     ],
 )
+@pytest.mark.slow
 async def test_forty_steps_over_large_files_fit_a_window_of_4096(
     start, model_server, workspace, tokenizer_file, kind, protocol, usage
 ):

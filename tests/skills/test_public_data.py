@@ -10,6 +10,8 @@ from tests.benchmarks.skill_search import EVERYDAY, SMALL_TALK, install, install
 from tests.support.skill_files import all_pages, begin_turn, page_text
 from tui.text.tokens import estimate
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("window", [32768, 4096])
 async def test_every_real_skill_and_bundled_file_can_be_read_whole(window, test_data, mine, library):

@@ -16,6 +16,8 @@ from tui.mcp.types import Endpoint
 # server-everything has no option for its address, and would listen on every interface.
 LOOPBACK = """data:text/javascript,
 import { Server } from "node:net";
+
+pytestmark = pytest.mark.slow
 const listen = Server.prototype.listen;
 Server.prototype.listen = function (port, ready) { return listen.call(this, +port, "127.0.0.1", ready); };
 """

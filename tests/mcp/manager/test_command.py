@@ -115,6 +115,7 @@ def test_sigterm_ends_the_servers(gbs, workspace, seen):
     assert process.returncode == 130 and not alive(child["pid"])
 
 
+@pytest.mark.slow
 def test_login_and_logout_leave_no_token_on_a_screen_or_in_a_record(gbs, monkeypatch, model_server, home):
     monkeypatch.setenv("BROWSER", "true")
     with AuthServer() as auth, HttpServer() as server:

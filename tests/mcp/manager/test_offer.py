@@ -87,6 +87,7 @@ async def test_long_matches_come_in_pages(launch):
 
 
 @pytest.mark.parametrize(("by_meaning", "least"), [(False, 0.71), (True, 0.82)])
+@pytest.mark.slow
 async def test_the_right_tool_is_among_the_five(by_meaning, least, launch, test_data, tmp_path, request):
     rig = launch(meaning=request.getfixturevalue("load_meaning")() if by_meaning else None)
     data = json.loads((test_data / "tool-search.json").read_text())
