@@ -63,14 +63,22 @@ async def test_a_running_server_is_found_and_the_pick_remembered(workspace, mode
     assert stored() == {"baseUrl": model_server.url, "model": "large"}
 
 
-async def test_a_name_that_the_server_does_not_list_gets_a_warning(workspace, model_server):
+async def test_a_name_that_the_server_does_not_list_is_questioned_before_it_is_saved(workspace, model_server):
     model_server.models = ["small:latest", "large"]
     async with running(workspace, model_server) as user:
         await user.send("/model small")
         await user.see("Using small")
         await user.send("/model lrage")
         await user.see("does not list lrage", "small:latest, large")
-        assert "does not list small" not in user.screen
+        await user.press("enter")
+        await user.not_see("does not list")
+        assert user.session.workspace.models.info.name == "small"
+        assert "lrage" not in settings_file().read_text()
+        await user.send("/model alias")
+        await user.see("does not list alias")
+        await user.press("down", "enter")
+        await user.see("Using alias")
+        assert "alias" in settings_file().read_text()
 
 
 async def test_a_url_and_a_keys_variable_are_asked_for_until_they_work(workspace, monkeypatch):

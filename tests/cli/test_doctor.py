@@ -1,5 +1,7 @@
 import os
 
+import pytest
+
 from tests.support.mcp_server import entry
 from tests.support.model_server import call, fail
 from tests.support.project import user_skills, write, write_settings
@@ -46,3 +48,11 @@ def test_what_only_hampers_is_a_warning_with_its_cure(gbs, model_server, tmp_pat
     assert "SKILL.md" in found["skills"] and "description" in found["skills"]
     assert "db" in found["servers"] and "3" in found["servers"] and "Mend" in found["servers"]
     assert "Install git" in found["git"]
+
+
+@pytest.mark.parametrize("script", ["#!/bin/sh\necho No tools >&2; exit 1\n", "#!/no/such/shell\n"])
+def test_a_git_that_does_not_run(gbs, tmp_path, monkeypatch, script):
+    write(tmp_path / "bin/git", script)
+    (tmp_path / "bin/git").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    assert "does not run" in troubles(gbs)["git"]

@@ -20,7 +20,7 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 async def test_a_stored_conversation_goes_on_whole(start, model_server, workspace, sample):
     (path,) = shutil.copytree(SAMPLES / sample, workspace_folder(workspace) / "conversations").iterdir()
     old_header, *old_lines = path.read_bytes().splitlines()
-    session = await start(continue_last=True)
+    session = await start(continue_last=True, interactive=False)
     ids = [entry.id for entry in session.entries]
     first, plan = (entry for entry in session.entries if isinstance(entry, UserMessage))
     assert len(set(ids)) == len(old_lines) and first.mode is not Mode.PLAN and plan.mode is Mode.PLAN

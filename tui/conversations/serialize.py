@@ -12,6 +12,7 @@ from tui.core.messages import (
     Entry,
     Json,
     Message,
+    ModeChange,
     ToolMessage,
     TurnEnd,
     UserMessage,
@@ -24,6 +25,7 @@ _CLASSES: dict[str, Any] = {
     "tool": ToolMessage,
     "compaction": Compaction,
     "turn_end": TurnEnd,
+    "mode": ModeChange,
 }
 _NAMES = {cls: name for name, cls in _CLASSES.items()}
 

@@ -11,7 +11,16 @@ from typing import BinaryIO
 
 from tui.conversations.serialize import decode, encode
 from tui.core.errors import UserError
-from tui.core.messages import AssistantMessage, Compaction, Entry, Message, Result, ToolMessage, UserMessage
+from tui.core.messages import (
+    AssistantMessage,
+    Compaction,
+    Entry,
+    Message,
+    ModeChange,
+    Result,
+    ToolMessage,
+    UserMessage,
+)
 from tui.system.app_dirs import workspace_folder
 from tui.system.jsonl import Journal, encode_line, read_header
 from tui.text.sanitize import one_line, plural
@@ -177,6 +186,8 @@ def _mend(entries: list[Entry]) -> list[Entry]:
         if isinstance(entry, ToolMessage):
             if waiting.pop(entry.call_id, None) is not None:
                 mended.append(entry)
+        elif isinstance(entry, ModeChange):  # it can stand between the results of one step
+            mended.append(entry)
         elif not isinstance(entry, Compaction):  # its positions would be off, and it can be made again
             mended += [*(ToolMessage(id, name, lost) for id, name in waiting.items()), entry]
             waiting = {c.id: c.name for c in entry.calls} if isinstance(entry, AssistantMessage) else {}

@@ -216,5 +216,12 @@ class TurnEnd(_Entry):
     """The id of the undo log that holds the turn's changes to files."""
 
 
-Entry = Message | Compaction | TurnEnd
+@dataclass(frozen=True)
+class ModeChange(_Entry):
+    """The user switched the mode."""
+
+    mode: Mode
+
+
+Entry = Message | Compaction | TurnEnd | ModeChange
 """One line of a stored conversation."""

@@ -1,6 +1,7 @@
 """Checks each thing that a turn depends on, and says how to mend what is wrong."""
 
 import shutil
+import subprocess
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Literal
@@ -12,8 +13,9 @@ from tui.core.tool import ToolSpec
 from tui.model.chat_model import SMALL_WINDOW, ChatModel
 from tui.model.embeddings.files import DEFAULT_MODEL
 from tui.session.workspace import Workspace
+from tui.system.files import decode
 from tui.system.ripgrep import ripgrep
-from tui.text.sanitize import plural
+from tui.text.sanitize import one_line, plural
 
 _TRIAL = Request(
     "You are a coding agent. Do what the user asks by calling tools.",
@@ -125,10 +127,22 @@ async def _search(workspace: Workspace) -> Check:
 
 async def _programs() -> AsyncIterator[Check]:
     if git := shutil.which("git"):
-        yield Check("git", "ok", git)
+        yield _runs("git", git, "changes cannot be undone")
     else:
         yield Check("git", "warning", "git is not on PATH, so changes cannot be undone. Install git.")
     try:
-        yield Check("ripgrep", "ok", ripgrep())
+        yield _runs("ripgrep", ripgrep(), "files cannot be searched")
     except UserError as error:
         yield Check("ripgrep", "warning", str(error))
+
+
+def _runs(name: str, program: str, loss: str) -> Check:
+    """Being there is not enough: on a Mac without the developer tools, git is a stub that fails."""
+    try:
+        done = subprocess.run([program, "--version"], input=b"", capture_output=True, timeout=10)
+        if not done.returncode:
+            return Check(name, "ok", program)
+        cause = one_line(decode(done.stderr)) or f"exit code {done.returncode}"
+    except (OSError, subprocess.TimeoutExpired) as error:
+        cause = str(error)
+    return Check(name, "warning", f"{program} does not run ({cause}), so {loss}. Install {name}.")

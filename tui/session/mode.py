@@ -1,14 +1,15 @@
 """The session's mode, and the one to which an approved plan returns."""
 
-from tui.core.events import Changed, Emit
+from collections.abc import Callable
+
 from tui.core.settings import Mode
 
 
 class ModeSwitch:
     """Holds the mode in force."""
 
-    def __init__(self, first: Mode, emit: Emit) -> None:
-        self._emit = emit
+    def __init__(self, first: Mode, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
         self.current = self._first = first
         self._before_plan = Mode.AUTO_EDIT
 
@@ -21,4 +22,9 @@ class ModeSwitch:
         if self.current is not Mode.PLAN:
             self._before_plan = self.current
         self.current = mode
-        self._emit(Changed("status"))
+        self._on_change()
+
+    def tighten(self, mode: Mode | None) -> None:
+        """Switch only to a stricter mode, so that a stored conversation never grants anything."""
+        if mode and list(Mode).index(mode) < list(Mode).index(self.current):
+            self.set(mode)

@@ -14,6 +14,7 @@ from tui.model.servers.find_local import FoundServer, find_servers, list_models
 from tui.session.live_settings import LiveSettings
 from tui.settings.load import edit_settings, load_settings
 from tui.system.logs import keep_out
+from tui.text.sanitize import one_line
 
 _WINDOWS = (8192, 16384, 32768, 65536)
 
@@ -71,15 +72,14 @@ class Models:
         url = settings.base_url or url
         return FoundServer("unknown", url, [model] if model else await list_models(url, settings.api_key))
 
-    async def warn_if_unlisted(self) -> None:
-        """Only a warning, as some servers answer to names that they do not list."""
+    async def doubt(self, name: str) -> str:
+        """Why `name` may be a typo, or nothing. Some servers do answer to names that they do not list."""
         settings = self._settings()
         with contextlib.suppress(UserError):  # the next message will say what is wrong with the server
             names = await list_models(settings.base_url or "", settings.api_key)
-            if names and not {settings.model, f"{settings.model}:latest"} & set(names):
-                self._emit(
-                    Notice(f"The server does not list {settings.model}. {choose_from(names)}", "warning")
-                )
+            if names and not {name, f"{name}:latest"} & set(names):
+                return f"The server does not list {one_line(name)}. {choose_from(names)}"
+        return ""
 
     async def larger_windows(self) -> list[int]:
         """The sizes that `enlarge` can give the model. Raises UserError if there is none."""

@@ -9,7 +9,7 @@ from tui.agent.context.window import Window
 from tui.conversations.store import Conversation
 from tui.core.errors import UserError
 from tui.core.events import Emit, Notice, Recorded
-from tui.core.messages import Compaction, Entry, ToolMessage, UserMessage
+from tui.core.messages import Compaction, Entry, ModeChange, ToolMessage, UserMessage
 from tui.core.settings import Mode
 
 
@@ -52,6 +52,20 @@ class OpenConversation:
         """The user's last message, if no reply has followed it."""
         last = self.history.messages[-1] if self.history.messages else None
         return last if isinstance(last, UserMessage) else None
+
+    @property
+    def last_mode(self) -> Mode | None:
+        """The mode that the conversation was left in, if it says."""
+        for entry in reversed(self.conversation.entries):
+            if isinstance(entry, ModeChange) or (
+                isinstance(entry, UserMessage) and (entry.mode or entry.text)
+            ):
+                return entry.mode
+        return None
+
+    def note_mode(self, mode: Mode) -> None:
+        if self.history.messages and mode is not self.last_mode:
+            self.history.add(ModeChange(mode))
 
     def is_retry(self, typed: UserMessage, mode: Mode) -> bool:
         """Whether sending `typed` would only repeat the last message, which got no reply."""

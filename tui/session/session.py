@@ -37,7 +37,7 @@ class Session:
         self.started = asyncio.Event()
         self._options, self._emit = workspace.options, workspace.emit
         self._chat = self._new_chat()
-        self._mode = ModeSwitch(starting_mode(workspace.path, workspace.settings()), self._emit)
+        self._mode = ModeSwitch(starting_mode(workspace.path, workspace.settings()), self._on_mode_change)
         self._extensions = Extensions(workspace, lambda: self._chat)
         self._tasks = TaskSupervisor(self._emit, self._on_idle)
         self._queue: list[UserMessage] = []
@@ -110,6 +110,8 @@ class Session:
             stored = await asyncio.to_thread(workspace.conversations) if options.continue_last else []
             if name := options.resume or next((summary.id for summary in stored), None):
                 self._switch(await self._stored_chat(name))
+                if options.interactive and not options.flags.get("mode"):
+                    self._mode.tighten(self._chat.last_mode)
             elif options.continue_last:
                 self._emit(Notice("This workspace has no conversation yet, so this is a new one."))
         finally:
@@ -194,6 +196,7 @@ class Session:
                 chat.conversation.close()  # or its lock would stay, and it would next open as a copy
                 raise
             self._switch(chat)
+            self._mode.tighten(chat.last_mode)
 
     def compact(self) -> asyncio.Future[TurnEnd]:
         async def summarise() -> None:
@@ -266,6 +269,10 @@ class Session:
             return end
         finally:
             await self._extensions.end_turn()
+
+    def _on_mode_change(self) -> None:
+        self._chat.note_mode(self.mode)
+        self._emit(Changed("status"))
 
     def _on_idle(self, seconds: float) -> None:
         unsent = "\n".join(self.queued)

@@ -94,5 +94,5 @@ class UserMessageBuilder:
     def _mode_notes(self, mode: Mode) -> list[str]:
         if mode is Mode.PLAN:
             return [PLAN_NOTE]
-        earlier = (m for m in reversed(self.chat.history.messages) if isinstance(m, UserMessage))
+        earlier = (m for m in reversed(self.chat.history.messages) if isinstance(m, UserMessage) and m.text)
         return [PLAN_OVER_NOTE] if next(earlier, UserMessage("")).mode is Mode.PLAN else []

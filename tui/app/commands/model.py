@@ -44,8 +44,10 @@ async def choose(gbs: GbsApp, name: str) -> None:
     if name.lower().endswith(".gguf"):
         await set_up_engine(gbs, name)
     elif name and settings.base_url and settings.local is None:
-        await _use(gbs, settings.base_url, name)
-        await gbs.workspace.models.warn_if_unlisted()
+        doubt = await gbs.workspace.models.doubt(name)
+        options = [Option(False, "Keep the present model"), Option(True, f"Use {name} all the same")]
+        if not doubt or await gbs.ask(Picker("Unknown model", options, doubt)):
+            await _use(gbs, settings.base_url, name)
     else:
         await _offer(gbs, await _found(gbs))
 

@@ -4,7 +4,7 @@ from tui.app.transcript import blocks
 from tui.app.transcript.blocks import Block, ReasoningBlock, ReplyBlock
 from tui.app.transcript.calls import CallBlock
 from tui.core import events
-from tui.core.messages import AssistantMessage, Compaction, Entry, ToolCall, ToolMessage, UserMessage
+from tui.core.messages import AssistantMessage, Compaction, Entry, ToolCall, ToolMessage, TurnEnd, UserMessage
 
 
 class TranscriptModel:
@@ -83,7 +83,7 @@ class TranscriptModel:
             self._calls.remove((entry.call_id, block))
         elif isinstance(entry, Compaction):
             self.add(blocks.CompactionBlock(entry))
-        else:
+        elif isinstance(entry, TurnEnd):
             self._settle(None, None)
             while self._calls:
                 self._calls.pop()[1].finish(None)
