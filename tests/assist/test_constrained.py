@@ -86,6 +86,14 @@ async def test_a_request_for_a_command_cannot_edit(start, small, project, reques
     assert ("edit_file" in choices(small.requests[0])) is edits
 
 
+async def test_a_rewrite_of_a_file_in_another_encoding_is_told_so_and_keeps_its_bytes(start, small, project):
+    (path := project / "harbour.toml").write_bytes("# 港口\nberths = 6\n".encode("gbk"))
+    small.script(pick("edit_file", path="harbour.toml"), code("berths = 7\n"), ANSWER, say("Done."))
+    await (await start()).submit("Set the berths to 7")
+    assert "Not UTF-8" in small.requests[1]["messages"][-1]["content"].partition("Do not call a tool")[2]
+    assert path.read_bytes() == "# 港口\nberths = 7\n".encode("gbk")
+
+
 async def test_sed_becomes_an_edit(start, small, project):
     small.script(pick("run_command", command="sed -i 's/6/7/' harbour.toml"), code("berths = 7\n"))
     small.script(ANSWER, say("Done."))

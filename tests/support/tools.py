@@ -5,6 +5,7 @@ from tui.core.tool import CallContext
 from tui.permissions.checker import PermissionChecker
 from tui.text.check_arguments import check_arguments
 from tui.tools.builtin import builtin_tools
+from tui.tools.files.text_file import NOT_UTF8_NOTE
 
 
 class Toolbox:
@@ -35,6 +36,11 @@ class Toolbox:
         decision = self.gate.decide(action, mode)
         assert decision.verdict == "ask"
         return self.gate.card(action, decision, "agent")
+
+
+async def text_of(box, path):
+    """What `read_file` shows of a short file, without its note on the encoding."""
+    return (await box.run("read_file", path=path)).content.removesuffix(f"\n{NOT_UTF8_NOTE}")
 
 
 def put(path, content=""):

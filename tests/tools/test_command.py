@@ -23,7 +23,10 @@ def live(box):
         ("basename $PWD; echo err >&2; cat", Result("shop\nerr")),
         ("true", Result("[exit 0, no output]")),
         ("echo no; exit 3", Result("no\n[exit 3]", False, "exit 3")),
-        (r"printf '\033[31m[/tmp/x]\033[0m\r\n\xff'", Result("[/tmp/x]\n�")),
+        (
+            r"printf '\033[31m[/tmp/x]\033[0m\r\n\xff'",
+            Result("[/tmp/x]\n�\n[� stands for bytes that are not UTF-8.]"),
+        ),
     ],
 )
 async def test_results(box, command, result):

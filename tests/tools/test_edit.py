@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.support.real import program
-from tests.support.tools import put
+from tests.support.tools import put, text_of
 from tui.core.errors import ToolError
 from tui.text.diff import unified
 
@@ -26,7 +26,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize(
     ("old", "new"),
-    [("= 1", "= 2"), ("café\nprice = 1\n", "café\nprice = 1\nthé\n"), ("café\n", ""), ("caf", "th")],
+    [("= 1", "= 2"), ("café\nprice = 1\n", "a café\nprice = 1\ntea\n"), ("café\n", ""), ("caf", "th")],
 )
 async def test_an_edit_changes_its_bytes_and_no_others(box, workspace, form, old, new):
     file = put(workspace / "a.txt", FORMS[form](TEXT))
@@ -41,7 +41,7 @@ async def test_any_one_line_of_a_file_with_mixed_line_ends(box, workspace):
             b"<%d>" % n + rng.choice([b"", b"\xe9", b"\r."]) + rng.choice([b"\n", b"\r\n"]) for n in range(6)
         ]
         file = put(workspace / "a.txt", b"".join(lines))
-        seen = (await box.run("read_file", path="a.txt")).content
+        seen = await text_of(box, "a.txt")
         n = rng.randrange(6)
         await box.run("edit_file", path="a.txt", old=seen, new=seen.replace(f"<{n}>", "new"))
         assert file.read_bytes() == b"".join(lines).replace(b"<%d>" % n, b"new")
@@ -58,7 +58,8 @@ async def test_any_one_line_of_a_file_with_mixed_line_ends(box, workspace):
         ("one\n", "zzzzzz", "x", "Nothing there is like it"),
         ("one\n", "", "x", "old is empty"),
         ("one\n", "one", "one", "the same"),
-        (b"caf\xe9", "caf", "茶", "cannot hold '茶'"),
+        (b"caf\xe9", "caf", "茶", "not UTF-8"),
+        (codecs.BOM_UTF16_LE + b"a\0b", "a", "cd", "byte-order mark"),
         (b"a\0b", "a", "c", "binary"),
     ],
 )
@@ -181,12 +182,12 @@ def test_git_applies_our_diffs(workspace):
 @pytest.mark.parametrize("form", FORMS)
 async def test_a_write_keeps_what_reading_hides(box, workspace, form):
     file = put(workspace / "a.txt", FORMS[form](TEXT))
-    seen = (await box.run("read_file", path="a.txt")).content
+    seen = await text_of(box, "a.txt")
     same = await box.run("write_file", path="a.txt", content=seen)
     assert same.summary == "unchanged"
     assert ("only a command" in same.content) == (form not in ("LF", "no last line end"))
-    result = await box.run("write_file", path="a.txt", content=seen.replace("price = 1", "thé\nprice = 2"))
-    assert file.read_bytes() == FORMS[form](TEXT.replace("price = 1", "thé\nprice = 2"))
+    result = await box.run("write_file", path="a.txt", content=seen.replace("price = 1", "tea\nprice = 2"))
+    assert file.read_bytes() == FORMS[form](TEXT.replace("price = 1", "tea\nprice = 2"))
     assert result.summary == "+2 −1"
 
 
@@ -219,7 +220,7 @@ async def test_a_write_over_an_odd_file_and_its_diff_agree(box, workspace, befor
 async def test_a_write_neither_changes_the_encoding_nor_adds_a_mark_unseen(box, workspace):
     put(workspace / "a", b"caf\xe9\n")
     await box.run("read_file", path="a")
-    with pytest.raises(ToolError, match="cannot hold '茶'"):
+    with pytest.raises(ToolError, match="not UTF-8"):
         await box.prepare("write_file", path="a", content="café 茶\n")
     put(workspace / "a", "x\n")
     await box.run("read_file", path="a")

@@ -5,7 +5,7 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tui.assist.project import Matches, Project
 from tui.assist.sections import Section, fenced, relevance, sections
@@ -36,14 +36,16 @@ class Excerpt:
     path: str
     section: Section
     lines: int
-    score: float
+    note: str
+    score: float = 0
 
     @property
     def attachment(self) -> Attachment:
         section = self.section
         whole = section.first == 1 and section.last == self.lines
         label = self.path if whole else f"{self.path}, lines {section.first}-{section.last} of {self.lines}"
-        return Attachment(label, encodable(f"{label}:\n{fenced(section.text, self.path)}"), automatic=True)
+        text = f"{label}:\n{fenced(section.text, self.path)}{self.note}"
+        return Attachment(label, encodable(text), automatic=True)
 
 
 def listing(files: Sequence[str], likely: Sequence[str], budget: int) -> Attachment:
@@ -91,9 +93,9 @@ def best_excerpts(
     """Best first, and only those near the best or with a name that is in the request. Blocking."""
     found = []
     for path, bonus in likely.items():
-        for section, lines in _parts(project, path):
-            score = (bonus + relevance(section.text, matches.weights)) * _weight(path, request)
-            found.append(Excerpt(path, section, lines, score))
+        for part in _parts(project, path):
+            score = (bonus + relevance(part.section.text, matches.weights)) * _weight(path, request)
+            found.append(replace(part, score=score))
     best = heapq.nlargest(_MOST_EXCERPTS, found, key=lambda excerpt: excerpt.score)
     names = identifiers(request)
     return [
@@ -119,17 +121,17 @@ def imported_by(project: Project, excerpt: Excerpt, files: Sequence[str]) -> lis
     lines = re.findall(r"(?m)^.*\b(?:import|require|use|include)\b.*$", excerpt.section.text)
     words, kind = set(re.findall(r"[\w-]+", " ".join(lines))), os.path.splitext(excerpt.path)[1]
     paths = [p for p in files if p.endswith(kind) and p.rpartition("/")[2].removesuffix(kind) in words]
-    parts = ((path, list(_parts(project, path))) for path in paths[:2])
-    return [Excerpt(path, *found[0], 0) for path, found in parts if len(found) == 1]
+    parts = (list(_parts(project, path)) for path in paths[:2])
+    return [found[0] for found in parts if len(found) == 1]
 
 
-def _parts(project: Project, path: str) -> Iterator[tuple[Section, int]]:
-    if text := project.text(path):
+def _parts(project: Project, path: str) -> Iterator[Excerpt]:
+    if (file := project.file(path)) and (text := file.text):
         lines = Section(1, text).last
         # Shown more of a table, a model counts its rows by eye, and miscounts.
         if _TABLE.search(path) and lines > 3 * _TABLE_LINES:
             text = "".join(text.splitlines(keepends=True)[:_TABLE_LINES])
-        yield from ((section, lines) for section in sections(text, _SECTION_TOKENS))
+        yield from (Excerpt(path, section, lines, file.note) for section in sections(text, _SECTION_TOKENS))
 
 
 def _weight(path: str, request: str) -> float:

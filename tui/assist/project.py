@@ -72,12 +72,15 @@ class Project:
         return Matches(weights, scores)
 
     def text(self, path: str) -> str | None:
+        return file.text if (file := self.file(path)) else None
+
+    def file(self, path: str) -> TextFile | None:
         """None for a file that is missing, binary or huge, or that the user must be asked for. Blocking."""
         with contextlib.suppress(OSError, Unreadable, ToolError):
             target = locate(path, self.workspace)
             if target.inside and not is_credential_file(target.named):
                 data = read_bytes(target.real, _LARGEST)
-                return None if is_binary(data) else TextFile(data).text
+                return None if is_binary(data) else TextFile(data)
         return None
 
     async def _paths(self, flags: list[str], end: bytes, seconds: float) -> list[str]:

@@ -24,6 +24,7 @@ from tui.text.sanitize import one_line
 from tui.text.tokens import estimate
 from tui.tools.files import syntax
 from tui.tools.files.paths import locate
+from tui.tools.files.text_file import TextFile
 
 _WHOLE_TOKENS = 600
 _SECTION_TOKENS = 300
@@ -55,9 +56,10 @@ class Rewrite:
             exists = os.path.lexists(locate(path, self._project.workspace).named)
         except ToolError as error:
             return replace(call, problem=str(error))
-        text = await asyncio.to_thread(self._project.text, path) if exists else ""
-        if text is None:
+        file = await asyncio.to_thread(self._project.file, path) if exists else TextFile(b"")
+        if file is None:
             return replace(call, problem=f"edit_file cannot open {path}. Use run_command.")
+        text = file.text
         section = self._section(text, (conversation.max_tokens - _FRAME_TOKENS) * 2 // 5)
         old = section.text
         if not text:
@@ -76,7 +78,7 @@ class Rewrite:
         wanted = [word for word in identifiers(progress.request) if word not in text]
         name = path if old == text else f"Lines {section.first}-{section.last} of {path}"
         new = None
-        async for code in self._replies(conversation, path, name, base, again=bool(tried)):
+        async for code in self._replies(conversation, path, name + file.note, base, again=bool(tried)):
             spliced = splice(base, code, progress.request)
             # A small model seldom fixes its own syntax error. A second try stands, in case the parser errs.
             if spliced and not tried and await asyncio.to_thread(_breaks, path, text, old, spliced):

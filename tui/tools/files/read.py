@@ -21,7 +21,7 @@ from tui.tools.truncate import MOST_CHARACTERS
 
 _LARGEST = 64_000_000
 _FOOTER_TOKENS = 45
-_FOOTER_CHARACTERS = 200
+_FOOTER_CHARACTERS = 400
 
 
 class ReadFile(FileTool):
@@ -39,7 +39,7 @@ class ReadFile(FileTool):
 def read(target: Target, budget: int, offset: int = 1, limit: int = 0, column: int = 1) -> Result:
     """Blocking. Lines and columns count from 1, a negative `offset` from the end. A `limit` of 0 is none."""
     target.confirm()
-    file = ""
+    file = note = ""
     try:
         info = target.real.stat()
         if stat.S_ISDIR(info.st_mode):
@@ -49,7 +49,8 @@ def read(target: Target, budget: int, offset: int = 1, limit: int = 0, column: i
         elif is_binary(read_start(target.real, SNIFF_BYTES)):
             return _describe(target, info.st_size)
         else:
-            text = TextFile(read_bytes(target.real, _LARGEST)).text
+            document = TextFile(read_bytes(target.real, _LARGEST))
+            text, note = document.text, document.note
             file = target.label if target.inside else ""
     except (FileNotFoundError, NotADirectoryError):
         raise target.missing() from None
@@ -59,10 +60,10 @@ def read(target: Target, budget: int, offset: int = 1, limit: int = 0, column: i
         raise ToolError(f"{target.label} cannot be read: {error.strerror}.") from None
     if not text:
         return Result(f"[{target.label} is empty.]", summary="empty", file=file)
-    content, summary, start, end = _page(text, budget, offset, limit, column)
+    content, summary, start, end = _page(text, budget - tokens.estimate(note), offset, limit, column)
     part = () if end - start == len(text) else (start, end, len(text))
     seen = (target.version(text, part),) if file else ()
-    return Result(encodable(content), summary=summary, file=file, seen=seen)
+    return Result(encodable(content + note), summary=summary, file=file, seen=seen)
 
 
 def _listing(folder: Path) -> str:

@@ -46,7 +46,7 @@ class WriteFile(FileTool):
                 raise ToolError(f"{target.label} is a binary file. To replace it, delete it first.")
             document = TextFile(before)
             if document.text.strip() and document.text != content:
-                _require_seen(target, document.text, context)
+                _require_seen(target, document, context)
             return document.rewrite(content)
 
         return await _prepare(self.spec.name, target, context, change, encodable(arguments["content"]))
@@ -75,7 +75,11 @@ class EditFile(FileTool):
                 raise ToolError(f"{target.label} is a binary file, which edit_file cannot change.")
             document = TextFile(before)
             every = bool(arguments.get("all"))
-            return document.replace(*match.find(document.text, old, new, target.label, every=every))
+            try:
+                found = match.find(document.text, old, new, target.label, every=every)
+            except ToolError as error:
+                raise ToolError(f"{error}{document.note}") from None
+            return document.replace(*found)
 
         return await _prepare(self.spec.name, target, context, change, new)
 
@@ -92,14 +96,15 @@ def _writable(written: str, workspace: Path) -> Target:
     return target
 
 
-def _require_seen(target: Target, text: str, context: CallContext) -> None:
+def _require_seen(target: Target, document: TextFile, context: CallContext) -> None:
     """A refusal shows the file where it may, so that the next try needs no read."""
-    if (version := target.version(text)) in context.seen:
+    if (version := target.version(document.text)) in context.seen:
         return
     stale = any(known.path == version.path for known in context.seen)
     cause = "has changed since you read it" if stale else "exists, and you have not read all of it"
     refusal = f"Not written: {target.label} {cause}."
-    shown = f"{refusal} Write it again, and keep what should stay. It now holds:\n{encodable(text)}"
+    text = encodable(document.text + document.note)
+    shown = f"{refusal} Write it again, and keep what should stay. It now holds:\n{text}"
     fits = len(shown) <= MOST_CHARACTERS and tokens.estimate(shown) <= context.budget
     if fits and not is_credential_file(target.named):
         raise Unseen(shown, version)

@@ -14,6 +14,7 @@ _HEAD_BYTES = 50_000_000  # with the tail, it must stay within what read_file op
 _TAIL_BYTES = 1_000_000
 _LIVE_BYTES = 8_000
 _PIECE_BYTES = 65_536
+_NOT_UTF8_NOTE = "[\ufffd stands for bytes that are not UTF-8.]"
 _UNFINISHED = re.compile(r"(?:\r|\x1b(?:\[[0-?]{0,40}|\][^\x07\x1b\n]{0,2000}\x1b?)?)\Z")
 
 
@@ -38,6 +39,7 @@ class OutputCapture:
     def __init__(self, pipe: IO[bytes], workspace: Path) -> None:
         self.size = 0
         self.blank = True
+        self._garbled = False
         self._overflow = OverflowFile(workspace)
         self._for_file, self._for_screen = _Decoder(), _Decoder()
         self._redraws = Redraws()
@@ -75,7 +77,7 @@ class OutputCapture:
     def text(self, notes: list[str], budget: int) -> str:
         """The output and then the notes, within the budget. Blocking."""
         with self._storing:
-            for note in notes:
+            for note in [_NOT_UTF8_NOTE] * self._garbled + notes:
                 self._overflow.add(note if self._overflow.tail[-1:] in ("", "\n") else f"\n{note}")
             saved = "the whole"
             if self._dropped:
@@ -112,4 +114,5 @@ class OutputCapture:
     def _store(self, data: bytes | bytearray, *, last: bool = False) -> None:
         text = self._redraws.feed(self._for_file.feed(data, last=last), last)
         self.blank = self.blank and not text.strip()
+        self._garbled = self._garbled or "\ufffd" in text
         self._overflow.add(text)
