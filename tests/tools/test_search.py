@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 
@@ -71,7 +72,7 @@ async def test_grep_finds_a_crlf_line_by_its_end_and_code_by_its_text(box, patte
 
 async def test_sloppy_searches(box):
     assert (await box.run("grep", pattern="needle(", path="a.py")).content.startswith("a.py:2:needle(1)\n[")
-    assert (await box.run("grep", pattern="absent")).content == "No matches."
+    assert (await box.run("grep", pattern="absent", path="src")).content == "No matches."
     for arguments, message in [
         ({"pattern": "a\nb"}, "one line"),
         ({"pattern": "a\0"}, "could not start"),
@@ -108,7 +109,7 @@ async def test_a_flood_of_matches_is_cut(box, workspace):
 async def test_no_matches_says_when_the_search_itself_may_be_at_fault(box):
     assert "No file matches the glob" in (await box.run("grep", pattern="needle", glob=".py")).content
     assert "write a|b" in (await box.run("grep", pattern=r"needle\|hay")).content
-    assert (await box.run("grep", pattern="absent", glob="*.py")).content == "No matches."
+    assert (await box.run("grep", pattern="absent", path="src", glob="*.py")).content == "No matches."
 
 
 @pytest.mark.parametrize(("rule", "found"), [("*", ["a.log", "a.py"]), ("*.log", ["a.py"])])
@@ -122,6 +123,28 @@ async def test_rules_from_above_apply_unless_they_hide_the_whole_workspace(works
     box = Toolbox(project)
     assert (await box.run("glob", pattern="a.*")).content.split() == found
     assert (await box.run("grep", pattern="needle")).content.split() == [f"{name}:1:needle" for name in found]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "links"),
+    [
+        ("grep", {"pattern": "needle", "path": "app"}, "app/one.py, app/only/links/lib"),
+        ("grep", {"pattern": "own", "path": "app", "glob": "*.ts"}, "app/only/links/lib"),
+        ("grep", {"pattern": "own", "glob": "app/**/*.ts"}, "app/only/links/lib"),
+        ("grep", {"pattern": "absent"}, "g.py, out"),
+        ("grep", {"pattern": "needle"}, None),
+        ("glob", {"pattern": "app/**/*.ts"}, "app/only/links/lib"),
+    ],
+)
+async def test_links_to_what_was_not_searched_are_named(box, workspace, tool, arguments, links):
+    put(workspace / "app/own.ts", "own")
+    (workspace / "app/only/links").mkdir(parents=True)
+    targets = {"only/links/lib": "src", "one.py": "a.py", "broken": "gone", "../build/away": "../other"}
+    for link, target in targets.items():
+        (workspace / "app" / link).symlink_to(workspace / target)
+    named = re.search(r"not followed: (.*)\. Give", (await box.run(tool, **arguments)).content)
+    assert (named and named[1]) == links
+    assert "src/b.py:2:" in (await box.run("grep", pattern="needle", path="app/only/links/lib")).content
 
 
 async def test_more_than_a_few_matches_are_counted(box):

@@ -15,6 +15,8 @@ from tui.text.sanitize import encodable, one_line, plural
 from tui.tools import specs
 from tui.tools.files.base import FileTool
 from tui.tools.files.paths import Target, label, locate
+from tui.tools.files.text_file import NOT_UTF8_NOTE, TextFile
+from tui.tools.search.links import links_below
 from tui.tools.search.run_ripgrep import PatternRejected, scan
 
 _MOST = 2000
@@ -28,6 +30,7 @@ _GREP_FLAGS = (
 )
 _HIT = re.compile(rb"([^\0]+)\0(\d+):(.*)", re.DOTALL)
 _WILD = re.compile(r"[*?\[{]")
+_ANY_TEXT = re.compile(r"\.[*+{]|\[\^|\\[wS]")
 _SPECIAL = re.compile(r"[(\[{$^*+?\\]")
 
 _Wanted = Callable[[str], bool]
@@ -116,17 +119,47 @@ async def search_flags(target: Target) -> list[str]:
     return [] if await scan(workspace, ["--files"], b"\0", any) else ["--no-ignore-parent"]
 
 
-async def _files(target: Target, wanted: _Wanted, scope: list[str]) -> list[str]:
+async def _files(target: Target, wanted: _Wanted, flags: list[str]) -> list[str]:
     def collect(records: Iterator[bytes]) -> list[str]:
         paths = islice(filter(wanted, map(os.fsdecode, records)), _MOST + 1)
         return sorted(label(Path(path), target.workspace) for path in paths)
 
-    return await scan(target.real, [*scope, "--files"], b"\0", collect)
+    return await scan(target.real, flags, b"\0", collect)
 
 
 async def _glob(target: Target, glob: str) -> Result:
-    names = await _files(target, await asyncio.to_thread(_check, target, glob), await search_flags(target))
-    return _report(names, "file", "No files match. Folders, links and ignored files are not listed.", [])
+    wanted, scope = await asyncio.to_thread(_check, target, glob), await search_flags(target)
+    names = await _files(target, wanted, [*scope, "--files"])
+    notes = await _links_note(target, glob, wanted, scope, found=bool(names))
+    return _report(names, "file", "No files match. Folders, links and ignored files are not listed.", notes)
+
+
+async def _links_note(
+    target: Target, glob: str, wanted: _Wanted, scope: list[str], *, found: bool
+) -> list[str]:
+    """Names the links to what was not searched. Those that leave the workspace count if nothing is found."""
+    whole = "/" not in glob.removeprefix("/").removeprefix("**/")
+    if not target.real.is_dir() or (found and whole and target.real == target.workspace):
+        return []
+
+    def missed(link: Path) -> bool:
+        real = Path(os.path.realpath(link))
+        if (whole and real.is_relative_to(target.real)) or (
+            found and not real.is_relative_to(target.workspace)
+        ):
+            return False
+        return os.path.isdir(real) or (os.path.isfile(real) and wanted(str(link)))
+
+    def collect(records: Iterator[bytes]) -> list[str]:
+        links = links_below(target.real, map(os.fsdecode, records))
+        return sorted(label(link, target.workspace) for link in links if missed(link))
+
+    names = await scan(target.real, [*scope, "--files"], b"\0", collect)
+    return [f"[Not searched, as links are not followed: {_some(names)}. Give one as path.]"] if names else []
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:3]) + ", …" * (len(names) > 3)
 
 
 async def _grep(pattern: str, target: Target, glob: str) -> Result:
@@ -137,9 +170,14 @@ async def _grep(pattern: str, target: Target, glob: str) -> Result:
 
     def collect(records: Iterator[bytes]) -> list[str]:
         hits = sorted(islice(_hits(records, target, wanted, folder), _MOST + 1))
-        if not folder and not target.inside:  # a saved result's long path would cost more than its lines
-            return [f"{number}:{text}" for _, number, text in hits]
-        return [f"{name}:{number}:{text}" for name, number, text in hits]
+        texts = [TextFile(line) for _, _, line in hits]
+        if any(text.note for text in texts):
+            notes.append(NOT_UTF8_NOTE)
+        named = folder or target.inside  # a saved result's long path would cost more than its lines
+        return [
+            f"{name}:" * named + f"{number}:{encodable(text.text)}"
+            for (name, number, _), text in zip(hits, texts, strict=True)
+        ]
 
     flags = [*_GREP_FLAGS, *scope, f"--regexp={encodable(pattern)}", *([] if folder else ["--text"])]
     if "\\r" not in pattern:
@@ -157,20 +195,27 @@ async def _grep(pattern: str, target: Target, glob: str) -> Result:
         # Code such as `total(cart)` is a valid regex that does not match itself.
         if not lines and _SPECIAL.search(pattern) and (lines := await search("--fixed-strings")):
             notes.append("[Nothing matched the regex, so it was taken as plain text.]")
-    if not lines and glob and folder and not await _files(target, wanted, scope):
+    if not lines and glob and folder and not await _files(target, wanted, [*scope, "--files"]):
         notes.append("[No file matches the glob. Write it like *.py or src/**.]")
     elif not lines and "\\|" in pattern:
         notes.append("[For either of two words, write a|b with no backslash.]")
+    if not pattern.isascii() or (not lines and _ANY_TEXT.search(pattern)):
+        # A dot matches no byte that is not UTF-8.
+        listing = [*scope, "--files-with-matches", "--invert-match", "--regexp=^.*$"]
+        if opaque := await _files(target, wanted, listing):
+            notes.append(f"[Not UTF-8, so only their ASCII text can match: {_some(opaque)}.]")
+    notes += await _links_note(target, glob, wanted, scope, found=bool(lines))
     # Named whether or not they match: else one could learn a secret by guessing it letter by letter.
-    if folder and (skipped := await _files(target, lambda p: is_credential_path(p) and wanted(p), scope)):
-        names = ", ".join(skipped[:3]) + ", …" * (len(skipped) > 3)
-        notes.append(f"[Credential files left out: {names}. Give one as path to ask the user.]")
+    if folder and (
+        skipped := await _files(target, lambda p: is_credential_path(p) and wanted(p), [*scope, "--files"])
+    ):
+        notes.append(f"[Credential files left out: {_some(skipped)}. Give one as path to ask the user.]")
     return _report(lines, "line", "No matches.", notes)
 
 
 def _hits(
     records: Iterator[bytes], target: Target, wanted: _Wanted, folder: bool
-) -> Iterator[tuple[str, int, str]]:
+) -> Iterator[tuple[str, int, bytes]]:
     last, name = b"", ""
     for record in records:
         if not (hit := _HIT.match(record)):
@@ -182,7 +227,7 @@ def _hits(
             shown = shown and not (folder and is_credential_file(Path(path)))
             name = label(Path(path), target.workspace) if shown else ""
         if name:
-            yield name, int(hit[2]), hit[3].decode(errors="replace").removesuffix("\r")
+            yield name, int(hit[2]), hit[3].removesuffix(b"\r")
 
 
 def _report(lines: list[str], noun: str, nothing: str, notes: list[str]) -> Result:
