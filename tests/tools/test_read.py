@@ -89,6 +89,33 @@ def test_mentions(workspace):
     assert len(withheld) == 2 and not any("hunter2" in attachment.text for attachment in withheld)
 
 
+@pytest.mark.parametrize(
+    ("mention", "shown"),
+    [
+        ("@a.py:10-12", [10, 11, 12]),
+        ("@a.py:12-10).", [10, 11, 12]),
+        ("@a.py#L2-L3", [2, 3]),
+        ("@a.py:7:15:", [7]),
+        ("@a.py:0-1 and @a.py:2999-9999", [1, 2999, 3000]),
+        ('@"my notes.md":4-5, and', [4, 5]),
+        ("@odd:3", [77]),
+        ("@.env:1", []),
+    ],
+)
+def test_a_mention_of_lines(workspace, mention, shown):
+    for name in ("a.py", "my notes.md", "odd", ".env"):
+        put(workspace / name, LINES)
+    put(workspace / "odd:3", "line 77 茶")
+    text = "".join(attachment.text for attachment in Mentions(mention, workspace).attach(300))
+    assert text and [int(n) for n in re.findall(r"line (\d+) 茶", text)] == shown
+
+
+def test_lines_that_are_not_there_are_reported(workspace):
+    put(workspace / "a.py", "one\n")
+    mentions = Mentions("@a.py:5 @gone.py:1-2 @db:5", workspace)
+    assert mentions.missing == ["gone.py"] and "it has 1 line" in mentions.attach(300)[0].text
+
+
 async def test_the_checklist(box):
     result = await box.run("todo_write", items='[{"text": "look", "status": "done"}, {"text": "mend"}]')
     assert result.todos == (Todo("look", "done"), Todo("mend"))

@@ -11,7 +11,9 @@ from tui.text import tokens
 from tui.tools.files.paths import Target, locate
 from tui.tools.files.read import read
 
-_MENTION = re.compile(r"""(?<!\S)@(?:"([^"\n]+)"|((?:\\ |\S)+))""")
+_MENTION = re.compile(r"""(?<!\S)@(?:"([^"\n]+)"([:#]\S+)?|((?:\\ |\S)+))""")
+# As editors, compilers and GitHub write them: `:10-12`, `:10:5` with a column, `#L10-L12`.
+_LINES = re.compile(r"(.+?)[:#]L?(\d{1,9})(?::\d+)?(?:[-–]L?(\d{1,9})(?::\d+)?)?")
 _PATH = re.compile(r"[^:(./]*[./][^:(]*")  # not a person, a server's resource or a decorator's call
 _PUNCTUATION = ".,;:!?)]}'\"`。，、；：！？）"
 
@@ -20,20 +22,30 @@ class Mentions:
     """The files and folders that a message mentions as `@path`. Blocking."""
 
     def __init__(self, text: str, workspace: Path) -> None:
-        targets: dict[Path, Target] = {}
+        self._found: dict[tuple[Path, range | None], Target] = {}
         self.missing: list[str] = []
         """Those that look like a path and name nothing."""
-        for quoted, bare in dict.fromkeys(_MENTION.findall(text)):
-            written = quoted or bare.replace("\\ ", " ")
-            if target := _existing(written, workspace):
-                targets.setdefault(target.real, target)
-            elif _PATH.fullmatch(written := written.rstrip(_PUNCTUATION)):
+        for quoted, suffix, bare in dict.fromkeys(_MENTION.findall(text)):
+            written, lines = quoted + suffix or bare.replace("\\ ", " "), None
+            if not (target := _existing(written, workspace)):
+                written, lines = _split_lines(written.rstrip(_PUNCTUATION))
+                target = _existing(quoted or written, workspace)
+            if target:
+                self._found.setdefault((target.real, lines), target)
+            elif _PATH.fullmatch(written):
                 self.missing.append(written)
-        self.targets = list(targets.values())
+        self.targets = list(self._found.values())
 
     def attach(self, budget: int) -> list[Attachment]:
         """Each attachment keeps to `budget`, and one that is cut says how to read on."""
-        return [_attach(target, budget) for target in self.targets]
+        return [_attach(target, lines, budget) for (_, lines), target in self._found.items()]
+
+
+def _split_lines(written: str) -> tuple[str, range | None]:
+    if not (match := _LINES.fullmatch(written)):
+        return written, None
+    first, last = sorted(max(int(number), 1) for number in (match[2], match[3] or match[2]))
+    return match[1], range(first, last + 1)
 
 
 def _existing(written: str, workspace: Path) -> Target | None:
@@ -51,7 +63,7 @@ def _existing(written: str, workspace: Path) -> Target | None:
     return None
 
 
-def _attach(target: Target, budget: int) -> Attachment:
+def _attach(target: Target, lines: range | None, budget: int) -> Attachment:
     opening, closing = f'<file path="{target.label}">\n', "\n</file>"
     # A mention may come from pasted text, and a repository's link hides where it leads.
     leads_out = not target.inside and Path(os.path.normpath(target.named)).is_relative_to(target.workspace)
@@ -59,7 +71,8 @@ def _attach(target: Target, budget: int) -> Attachment:
         body = Result("[Not attached: it needs the user's approval. Call read_file to ask.]")
     else:
         try:
-            body = read(target, budget - tokens.estimate(opening + closing))
+            offset, limit = (lines.start, len(lines)) if lines else (1, 0)
+            body = read(target, budget - tokens.estimate(opening + closing), offset, limit)
         except ToolError as error:
             body = Result(f"[{error}]")
     return Attachment(target.label, opening + body.content.removesuffix("\n") + closing, seen=body.seen)
