@@ -20,6 +20,20 @@ from tui.system.credentials import child_environment, is_credential_file, is_cre
         ".ssh/work",
         ".aws/credentials",
         ".netrc",
+        *(
+            "terraform.tfvars",
+            "prod.auto.tfvars.json",
+            "terraform.tfstate.backup",
+            ".envrc.local",
+            "site.key.bak",
+        ),
+        *("kubeconfig", "kubeconfig.yaml", "kubeconfig-prod", "prod.kubeconfig", "kube_config_cluster.yml"),
+        *(
+            "service-account.json",
+            "serviceAccountKey.json",
+            "gcp_service_account.json",
+            "serviceaccount/token",
+        ),
     ],
 )
 def test_credential_files(workspace, name):
@@ -28,7 +42,19 @@ def test_credential_files(workspace, name):
 
 @pytest.mark.parametrize(
     "name",
-    [".env.example", "id_rsa.pub", "env.py", "keys.py", "credentials.py", ".env/lib/x.py", ".environment"],
+    [
+        *(
+            ".env.example",
+            "id_rsa.pub",
+            "env.py",
+            "keys.py",
+            "credentials.py",
+            ".env/lib/x.py",
+            ".environment",
+        ),
+        *("terraform.tfvars.example", "main.tf", "kubeconfig.go", "kubeconfig_test.go", "docs/kubeconfig.md"),
+        *("serviceaccount.yaml", "service_account.py", "service-account.example.json"),
+    ],
 )
 def test_ordinary_files(workspace, name):
     assert not is_credential_file(workspace / name)
@@ -38,6 +64,21 @@ def test_a_credential_is_known_through_a_link_and_by_its_first_line(workspace):
     (workspace / "notes.txt").symlink_to(put(workspace / ".env"))
     assert is_credential_file(workspace / "notes.txt")
     assert is_credential_file(put(workspace / "deploy", "-----BEGIN OPENSSH PRIVATE KEY-----\n"))
+
+
+@pytest.mark.parametrize(
+    ("content", "secret"),
+    [
+        ('{\n  "type": "service_account",\n  "project_id": "dummy"\n}', True),
+        ('{"client_id": "1", "private_key": "-----BEGIN PRIVATE KEY-----"}', True),
+        ("apiVersion: v1\nclusters:\n- name: dummy\n", True),
+        ("apiVersion: v1\r\nkind: Config\r\n", True),
+        ("apiVersion: v1\nkind: ConfigMap\n", False),
+        ('KEY = {"type": "service_account"}', False),
+    ],
+)
+def test_service_accounts_and_kubeconfigs_by_any_name(workspace, content, secret):
+    assert is_credential_file(put(workspace / "shop-1234", content)) is secret
 
 
 def test_our_own_data_counts_except_saved_results(workspace):

@@ -13,19 +13,33 @@ from tui.text.secrets import SHORTEST_SECRET
 
 _FILE = re.compile(
     r"""(?:^|/)(?:
-        \.env(?:[._~-][^/]*)? | [^/]*\.env | \.envrc | \.dev\.vars
+        \.env(?:[._~-][^/]*)? | [^/]*\.env | \.envrc(?:\.[^/]*)? | \.dev\.vars
       | id_(?:rsa|dsa|ecdsa|ed25519)[^/]* | ssh_host_[^/]*_key
-      | [^/]*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate)
+      | [^/]*\.(?:pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars|tfvars\.json)
+      | (?:[^/]*[._-])?kube[_-]?config(?:[_-][^/.]*)?(?:\.(?:[^/]*\.)?(?:ya?ml|json|conf))?
+      | [^/]*(?:service[._-]?account|firebase-adminsdk|client_secret)[^/]*\.json | serviceaccount/token
+      | \.terraformrc | credentials\.tfrc\.json
       | [._]netrc | \.(?:npmrc|pypirc|pgpass|my\.cnf|git-credentials|htpasswd|vault-token)
       | \.?credentials\.(?:json|toml|ya?ml) | secrets?\.(?:json|toml|ya?ml)
       | application_default_credentials\.json
       | \.(?:ssh|gnupg|aws|azure|password-store)/.+ | \.config/(?:gcloud/.+|gh/hosts\.yml)
       | \.docker/config\.json | \.kube/config | \.(?:cargo|gem)/credentials | huggingface/token
-    )\Z | ^/proc/.+/environ\Z""",
+    )(?:\.(?:bak|backup|old|orig)|~)?\Z | ^/proc/.+/environ\Z""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
-_PUBLIC_FILE = re.compile(r"(?:[._-](?:example|sample|template|dist)|\.pub|/known_hosts)\Z", re.IGNORECASE)
-_PRIVATE_KEY = re.compile(rb"\s*(?:-----BEGIN [A-Z0-9 ]*PRIVATE KEY|PuTTY-User-Key-File)")
+_PUBLIC_FILE = re.compile(
+    r"(?:[._-](?:example|sample|template|dist)(?:\.(?:json|ya?ml|tfvars))?|\.pub|/known_hosts(?:\.old)?)\Z",
+    re.IGNORECASE,
+)
+# A private key, a Google service account or login, and a kubeconfig go by any name.
+_OPENING = re.compile(
+    rb"""(?:\xef\xbb\xbf)?\s*+(?:
+        -----BEGIN\ [A-Z0-9 ]*PRIVATE\ KEY | PuTTY-User-Key-File
+      | \{[^{]*"(?:type"\s*:\s*"(?:service_account|authorized_user)" | private_key"\s*:\s*"-----BEGIN)
+      | apiVersion:\ v1\s+(?:kind:\ Config\s|clusters:)
+    )""",
+    re.VERBOSE,
+)
 
 _VARIABLE = re.compile(
     r"(?:TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|(?:API|ACCESS|SECRET|PRIVATE)KEY)(?![A-Z])"
@@ -42,7 +56,7 @@ def is_credential_path(path: str) -> bool:
 
 
 def is_credential_file(path: Path) -> bool:
-    """By its name, by the name of what it links to, or because it opens like a private key."""
+    """By its name, by the name of what it links to, or because it opens like one."""
     real = Path(os.path.realpath(path))
     return (
         is_credential_path(str(path)) or is_credential_path(str(real)) or _is_ours(real) or _holds_key(real)
@@ -63,7 +77,7 @@ def _holds_key(real: Path) -> bool:
     try:
         if not stat.S_ISREG(real.stat().st_mode):
             return False
-        return bool(_PRIVATE_KEY.match(read_start(real, 80)))
+        return bool(_OPENING.match(read_start(real, 2048)))
     except OSError:
         return False
 
