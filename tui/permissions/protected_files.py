@@ -8,13 +8,11 @@ import sys
 import sysconfig
 import unicodedata
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from pathlib import Path
 
 import tui
-from tui.core.errors import UserError
+from tui.permissions.sourced_files import sourced_files, text_or_nothing
 from tui.system import app_dirs
-from tui.system.files import read_text
 
 _STEERS = "steers an agent"
 _RUNS = "can run code by itself"
@@ -26,19 +24,27 @@ _SHELL_FILES = (
     *(".xprofile", ".xinitrc", ".xsession", "config.fish"),
 )
 _HOOK_FOLDERS = (".husky", ".githooks")
-_AGENT_NAMES = (
-    *(".gbs", ".agents", ".claude", ".mcp.json", "AGENTS.md", "CLAUDE.md", "CLAUDE.local.md"),
-    *(".codex", ".cursor", ".gemini"),
-)
-_RUNNING_NAMES = (
-    *_SHELL_FILES,
-    *_HOOK_FOLDERS,
-    *(".git", ".gitconfig", ".hg", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml"),
-    *(".direnv", "mise.toml", ".mise.toml", ".vscode", ".idea", ".devcontainer"),
-    *(".vimrc", ".exrc", ".nvim.lua", ".dir-locals.el"),
-    *("node_modules", "site-packages", "pyvenv.cfg", "sitecustomize.py", "usercustomize.py"),
-)
-_NAMES = dict.fromkeys(_AGENT_NAMES, _STEERS) | dict.fromkeys(_RUNNING_NAMES, _RUNS)
+_AGENT_NAMES = r"""
+    \.(?:gbs|agents|claude|codex|cursor|gemini|cursorrules|mcp\.json)
+  | (?:agents|claude|gemini)(?:\.local|\.override)?\.md | \.github/copilot-instructions\.md
+"""
+_RUNNING_NAMES = rf"""
+    (?:{"|".join(map(re.escape, _SHELL_FILES))}|\.gitconfig)(?:\.local|\.d)?
+  | \.(?:git|githooks|hg|hgrc|husky) | \.huskyrc[^/]* | \.github/(?:workflows|actions)
+  | \.pre-commit-config\.ya?ml | \.lefthook(?:-local)? | \.?lefthook(?:-local)?\.(?:ya?ml|toml|jsonc?)
+  | \.direnv(?:rc)? | \.?(?:mise|miserc|rtx)(?:\.[^/]+)?\.toml | \.mise | \.config/mise
+  | mise/(?:config[^/]*\.toml|conf\.d)
+  | \.(?:vscode|idea|devcontainer|devcontainer\.json) | [^/]*\.code-workspace
+  | [._](?:[gln]?vimrc|exrc) | \.nvim\.lua | \.dir-locals(?:-2)?\.el
+  | node_modules | (?:site|dist)-packages | pyvenv\.cfg | conda-meta | (?:site|user)customize(?:\.py)?
+"""
+_NAMES = {
+    _STEERS: re.compile(rf"/(?:{_AGENT_NAMES})/", re.VERBOSE),
+    _RUNS: re.compile(rf"/(?:{_RUNNING_NAMES})/", re.VERBOSE),
+    # Git takes any folder for a repository once it has this file, and runs what `config` there names.
+    "can make its folder a git directory": re.compile(r"/head/\Z"),
+}
+_ENVIRONMENT_FOLDERS = ("bin", "lib", "lib64", "etc", "condabin", "Scripts", "Library")
 
 # Whatever is put in one of these is run, and it is often a link to a file elsewhere.
 _HOME_DROP_FOLDERS = (
@@ -52,7 +58,7 @@ _START_UP_VARIABLES = ("BASH_ENV", "ENV", "PYTHONSTARTUP", "GIT_CONFIG_GLOBAL", 
 _GIT_POINTER = re.compile(
     r"""(?:^|\])[ \t]*(hookspath|fsmonitor|path)[ \t]*=[ \t]*("[^"\n]*"|[^#;\n]*)""", re.I | re.M
 )
-_SOURCED = re.compile(r"""(?:^|[\s;&])(?:source|source_env|\.)[ \t]+("[^"\n]+"|'[^'\n]+'|[^\s;&|]+)""")
+_GIT_HEAD = re.compile(r"ref:\s*refs/|[0-9a-fA-F]{40}")
 
 _ProtectedPath = tuple[str | Path, str]
 
@@ -62,7 +68,7 @@ def protection(named: Path, real: Path, workspace: Path, in_use: Iterable[Path])
     for form in (named, real):
         if reason := _by_name(form, workspace):
             return reason
-    if _found_by_search(real):
+    if _found_by_search(real) or _is_sourced(real):
         return _RUNS
     # The file may also be what a protected name elsewhere links to, or points to.
     target = _fold(os.path.join(real, ""))
@@ -83,19 +89,28 @@ def _fold(text: str) -> str:
     return text.casefold()
 
 
-_FOLDED_NAMES = {_fold(name): reason for name, reason in _NAMES.items()}
+def _named(parts: Iterable[str]) -> str:
+    path = "".join(f"/{_fold(part).rstrip('. ')}" for part in parts) + "/"
+    return next((reason for reason, names in _NAMES.items() if names.search(path)), "")
 
 
 def _by_name(path: Path, workspace: Path) -> str:
     below = path.relative_to(workspace) if path.is_relative_to(workspace) else path
-    parts = [_fold(part).rstrip(". ") for part in below.parts]
-    if ".git" in map(_fold, workspace.parts) or (".github", "workflows") in pairwise(parts):
+    if ".git" in map(_fold, workspace.parts):
         return _RUNS
     home = app_dirs.real_home()
     # Any program may keep its start-up file in a dot entry of the home folder.
     start_up = tuple(_fold(os.path.join(home, name)) for name in (".", "Library/", "AppData/"))
     may_run = home.is_relative_to(workspace) and _fold(str(path)).startswith(start_up)
-    return next(filter(None, map(_FOLDED_NAMES.get, parts)), _RUNS if may_run else "")
+    return _named(below.parts) or (_RUNS if may_run else "")
+
+
+def _is_sourced(real: Path) -> bool:
+    home, folded = Path.home(), Path(_fold(str(real)))
+    starts = {folder: [folder / name for name in _SHELL_FILES] for folder in (*real.parents, home)}
+    starts[home].append(home / ".config/fish/config.fish")
+    globs = (glob for folder, files in starts.items() for glob in sourced_files(files, folder))
+    return any(folded.match(_fold(glob)) for glob in globs)
 
 
 def _found_by_search(real: Path) -> bool:
@@ -115,10 +130,10 @@ def _protected_paths(real: Path, workspace: Path, in_use: Iterable[Path]) -> Ite
     yield from ((path, "is part of a skill or of a server's command") for path in in_use)
     for folder in dict.fromkeys((*real.parents, home)):
         if folder == home or folder.is_relative_to(workspace):
-            links = [name for name in _NAMES if os.path.islink(folder / name)]
-            yield from ((folder / name, _NAMES[name]) for name in links)
+            links = (link for below in ("", ".github", ".config") for link in _links(folder / below))
+            yield from ((link, why) for link in links if (why := _named(link.relative_to(folder).parts)))
             yield from ((path, _RUNS) for path in _started_from(folder))
-        yield from ((path, _RUNS) for path in _git_paths(folder))
+        yield from ((path, _RUNS) for path in _git_paths(folder, folder / ".git"))
     running: list[str | Path] = [
         *_SYSTEM_PATHS,
         *(home / name for name in _HOME_PATHS),
@@ -131,34 +146,30 @@ def _protected_paths(real: Path, workspace: Path, in_use: Iterable[Path]) -> Ite
 
 
 def _started_from(folder: Path) -> Iterator[Path]:
-    """A virtual environment, a git directory by any name, hooks, and what shell start-up files read in."""
-    if os.path.exists(folder / "pyvenv.cfg"):
-        yield from (folder / name for name in ("bin", "lib", "Scripts"))
-    if os.path.isfile(folder / "HEAD") and os.path.isdir(folder / "objects"):
-        yield folder
+    """A virtual or conda environment, a git directory by any name, even a half-made one, and hooks."""
+    if any(os.path.exists(folder / name) for name in ("pyvenv.cfg", "conda-meta")):
+        yield from (folder / name for name in _ENVIRONMENT_FOLDERS)
+    head = folder / "HEAD"
+    has_objects = os.path.isfile(head) and os.path.isdir(folder / "objects")
+    if has_objects or os.path.islink(head) or _GIT_HEAD.match(text_or_nothing(head)):
+        yield from _git_paths(folder, folder)
     for name in _HOOK_FOLDERS:
         yield from _links(folder / name)
-    for name in _SHELL_FILES:
-        for written in _SOURCED.findall(_text(folder / name)):
-            sourced = folder / os.path.expanduser(os.path.expandvars(written.strip("\"'")))
-            if not os.path.isdir(sourced):
-                yield sourced
 
 
-def _git_paths(folder: Path) -> Iterator[Path]:
+def _git_paths(folder: Path, git: Path) -> Iterator[Path]:
     """The hooks and settings of a repository at `folder`, wherever its settings say that they are."""
-    git = folder / ".git"
     if not os.path.lexists(git):
         return
-    if pointer := _text(git).partition("gitdir:")[2].strip():
+    if pointer := text_or_nothing(git).partition("gitdir:")[2].strip():
         git = folder / pointer
-    common = git / _text(git / "commondir").strip()
+    common = git / text_or_nothing(git / "commondir").strip()
     yield from (git, common, *_with_links(common / "hooks"))
     settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git/config"
     configs = [common / "config", git / "config.worktree", Path.home() / ".gitconfig", settings]
     for config in configs:  # the list grows by what each includes
         yield config
-        for key, written in _GIT_POINTER.findall(_text(config)):
+        for key, written in _GIT_POINTER.findall(text_or_nothing(config)):
             if not (value := os.path.expanduser(written.strip().strip('"'))):
                 continue
             if key.lower() != "path":
@@ -175,10 +186,3 @@ def _links(folder: Path) -> list[Path]:
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
         return [Path(entry) for entry in entries if entry.is_symlink()]
     return []
-
-
-def _text(path: Path) -> str:
-    try:
-        return read_text(path).replace("\0", "")
-    except (OSError, UserError):
-        return ""
