@@ -237,7 +237,10 @@ async def test_written_patterns(workspace, pattern, covered, not_covered):
         ("sudo /bin/rm a", ("deletes files", "runs as another user")),
         ("bash -c 'rm a'", ("deletes files",)),
         ("echo rm curl > x", ("redirects into x",)),
-        ("for f in a; do rm $f; done", ("deletes files", "uses shell syntax that cannot be checked")),
+        (
+            "for f in a; do rm $f; done",
+            ("cannot tell which files $f names", "deletes files", "uses shell syntax that cannot be checked"),
+        ),
     ],
 )
 async def test_the_card_flags(workspace, command, flags):

@@ -22,7 +22,7 @@ def build_card(action: Action, details: CallDetails, decision: Decision, asker: 
         body.insert(0, TextBlock(action.redefined, "diff", "The tool's definition has changed"))
     flags = [decision.reason, *action.flags]
     flags += [f"a link leads to {abbreviate(target.real)}" for target in details.targets if target.linked]
-    flags += [f"names the credential file {name}" for name in details.secrets]
+    flags += details.named.concerns
     if details.script:
         flags += known_programs.flags(details.script)
     grant = None if decision.always else _grant(action, details)
@@ -40,7 +40,7 @@ def build_card(action: Action, details: CallDetails, decision: Decision, asker: 
 def _grant(action: Action, details: CallDetails) -> Grant | None:
     if details.script:
         widened = dict.fromkeys(map(known_programs.widen, details.script.parts))
-        if None in widened or details.secrets or details.script.doubt:
+        if None in widened or details.named.concerns or details.script.doubt:
             # The whole line, as `sh` alone would be as good as anything that can be piped into it.
             line = action.command.strip(" \t\n")
             return Grant((f"{COMMAND_TOOL}(={line})",), "exactly this command")

@@ -63,11 +63,14 @@ def _covered(action: Action, details: CallDetails, patterns: Sequence[Pattern]) 
     if details.script:
         if any(pattern.covers_line(action.command) for pattern in patterns):
             return True
-        if details.secrets:
+        if details.named.concerns:
             return False
         if details.script.doubt:
             return any(pattern.covers_any_command for pattern in patterns)
-        return all(any(p.covers_part(part) for p in patterns) for part in details.script.parts)
+        return all(
+            any(p.covers_part(part, details.named.real, details.workspace) for p in patterns)
+            for part in details.script.parts
+        )
     if action.kind == "remote":
         return any(pattern.covers_server(action.asker) for pattern in patterns)
     if action.kind == "read":

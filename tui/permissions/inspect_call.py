@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tui.core.tool import Action
+from tui.permissions.named_paths import NamedPaths, named_paths
 from tui.permissions.protected_files import protection
 from tui.permissions.shell_parser import Script, parse
 from tui.system.app_dirs import results_folder
 from tui.system.credentials import is_credential_file
-
-_WORDS_CHECKED = 200
 
 
 @dataclass(frozen=True)
@@ -34,14 +33,13 @@ class CallDetails:
     workspace: Path
     targets: tuple[PathDetails, ...] = ()
     script: Script | None = None
-    secrets: tuple[str, ...] = ()
-    """The credential files that a command names."""
+    named: NamedPaths = field(default_factory=NamedPaths)
 
 
 def inspect_call(action: Action, workspace: Path, in_use: Callable[[], Iterable[Path]]) -> CallDetails:
     if action.kind == "command":
         script = parse(action.command)
-        return CallDetails(workspace, script=script, secrets=_secrets(script, workspace))
+        return CallDetails(workspace, script=script, named=named_paths(script, workspace))
     results = os.path.realpath(results_folder(workspace))
     targets = []
     for named in action.paths:
@@ -52,15 +50,3 @@ def inspect_call(action: Action, workspace: Path, in_use: Callable[[], Iterable[
         saved_result = real.is_relative_to(results)
         targets.append(PathDetails(real, inside, saved_result, is_credential_file(named), protected, linked))
     return CallDetails(workspace, tuple(targets))
-
-
-def _secrets(script: Script, workspace: Path) -> tuple[str, ...]:
-    words = dict.fromkeys([*script.reads, *(word.text for part in script.parts for word in part[1:])])
-    found = []
-    for word in list(words)[:_WORDS_CHECKED]:
-        written = word.rpartition("=")[2].strip('"')
-        if written.isprintable():
-            path = workspace / os.path.expanduser(os.path.expandvars(written))
-            if os.path.isfile(path) and is_credential_file(path):
-                found.append(written)
-    return tuple(found)

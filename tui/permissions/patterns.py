@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -54,18 +55,35 @@ class Pattern:
     def covers_line(self, command: str) -> bool:
         return bool(self.argument) and self.argument == command.strip(" \t\n")
 
-    def covers_part(self, part: tuple[Word, ...]) -> bool:
+    def covers_part(self, part: tuple[Word, ...], real: Mapping[Word, set[Path]], workspace: Path) -> bool:
+        """`real` has the paths that each word may lead to."""
         open_ended = self.words[-1:] == ("*",)
         fixed = self.words[:-1] if open_ended else self.words
         if not self.words or len(part) < len(fixed) or (len(part) > len(fixed) and not open_ended):
             return False
-        return all(map(_fits, part, fixed))
+        return all(
+            _fits(word, expected) and _stays(real.get(word), expected, workspace)
+            for word, expected in zip(part, fixed, strict=False)
+        )
 
 
 def _fits(word: Word, expected: str) -> bool:
     if not word.literal:  # it could turn into any words at all
         return word.text == expected
-    return fnmatchcase(word.text, re.sub(r"[?\[]", r"[\g<0>]", expected))
+    glob = re.sub(r"[?\[]", r"[\g<0>]", expected)
+    climbs = ".." in word.text.split("/")
+    return fnmatchcase(word.text, glob) and (
+        not climbs or fnmatchcase(os.path.normpath(word.text), os.path.normpath(glob))
+    )
+
+
+def _stays(paths: set[Path] | None, expected: str, workspace: Path) -> bool:
+    """A word such as `docs/*` covers only what lies in that folder, whatever links and `cd` come between."""
+    if expected == "*" or "*" not in expected:
+        return True
+    written = os.path.expanduser(os.path.expandvars(os.path.dirname(expected.partition("*")[0])))
+    folder = os.path.realpath(written) if os.path.isabs(written) else os.path.normpath(workspace / written)
+    return paths is not None and all(path.is_relative_to(folder) for path in paths)
 
 
 def parse_pattern(text: str) -> Pattern:

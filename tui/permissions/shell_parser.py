@@ -25,6 +25,7 @@ _SIGNS = {
 }
 _REDIRECTS = {"file_redirect", "heredoc_redirect", "herestring_redirect"}
 _ASSIGNMENTS = {"variable_assignment", "variable_assignments", "declaration_command", "unset_command"}
+_REPEATING = {"while_statement", "for_statement", "c_style_for_statement", "function_definition"}
 _NOT_FILES = {"/dev/null", "/dev/stdout", "/dev/stderr"}
 
 # `{name}>` assigns to a variable, and `$\` before a line feed joins the `$` to the next line.
@@ -61,7 +62,10 @@ class Script:
     parts: list[tuple[Word, ...]] = field(default_factory=list)
     """Each simple command, at any depth. Assignments before a program count as words."""
     writes: list[str] = field(default_factory=list)
-    reads: list[str] = field(default_factory=list)
+    reads: list[Word] = field(default_factory=list)
+    """What is redirected from, and arguments that stand after a redirect."""
+    repeats: bool = False
+    """It has a loop or a function, so a part may run more than once."""
     doubt: str = ""
     """Why `parts` may not be all that happens. Empty when the line is fully understood."""
     parsed: bool = True
@@ -114,6 +118,7 @@ class _ScriptReader:
         return list(map(self.span, starts, ends))
 
     def statement(self, node: "Node") -> None:
+        self.script.repeats |= node.type in _REPEATING
         if node.type == "command":
             self.command(node)
         elif node.type in _REDIRECTS:
@@ -154,6 +159,8 @@ class _ScriptReader:
                 continue
             self.expect((gap or not words) and not self.text(child).startswith("#"))
             word = self.word(child)
+            if words and not gap:  # one word to bash
+                word = Word(words.pop().text + word.text, False)
             self.expect(word.literal or child.type != "command_name", "works out its program while it runs")
             words.append(word)
         names = [word.text for word in words]
@@ -215,19 +222,21 @@ class _ScriptReader:
                 words.append(self.word(child))
         # tree-sitter files the arguments that follow a redirect under it.
         self.expect(len(words) == (0 if sign in (">&-", "<&-") else 1))
-        if not words or sign == "<<<":
+        self.script.reads += words[0 if sign in (">&-", "<&-") else 1 :]
+        if not words or sign in ("<<<", ">&-", "<&-"):
             return
         target = words[0]
         if target.literal and (target.text in _NOT_FILES or (sign in (">&", "<&") and target.text.isdigit())):
             return
         if sign == "<":
             self.expect(target.literal and not target.text.startswith("/dev/"))  # /dev/tcp is the network
-            self.script.reads.append(target.text)
+            self.script.reads.append(target)
         else:
             self.script.writes.append(target.text)
 
     def heredoc(self, node: "Node") -> None:
         """Only the plainest form: tree-sitter misses backticks in the body, which bash runs."""
+        self.script.reads += map(self.word, node.children_by_field_name("argument"))
         match = _HEREDOC.fullmatch(self.text(node))
         body = (match[3] or "") if match else ""
         ends_line = self.source[node.end_byte :][:1] in (b"", b"\n")
