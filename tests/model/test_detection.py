@@ -40,6 +40,11 @@ def studio(*instances):
             {"/v1/models": listing(context_length=9000, supported_parameters=["stop"])},
             ("unknown", 9000, "text"),
         ),
+        ({"/v1/models": listing(capabilities={"function_calling": False})}, ("unknown", 32_768, "text")),
+        (
+            {"/v1/models": {"data": [{"id": "v2", "aliases": ["scripted"], "max_context_length": 9000}]}},
+            ("unknown", 9000, "native"),
+        ),
         ({"/props": {"default_generation_settings": {"n_ctx": 7000}}}, ("llama.cpp", 7000, "native")),
         ({"/api/v1/models": studio({"config": {"context_length": 6000}})}, ("lm-studio", 6000, "native")),
         ({"/v1/models": fail(404)}, ("unknown", 32_768, "native")),
@@ -68,6 +73,30 @@ async def test_lm_studio_is_asked_again_once_it_has_loaded_the_model(connect, mo
     model_server.routes["/api/v1/models"] = studio({"config": {"context_length": 16_000}})
     await model.prepare(screen)
     assert model.window == 16_000
+
+
+async def test_lm_studio_is_asked_again_straight_after_the_first_reply(connect, model_server, screen):
+    loaded = {"config": {"context_length": 6000}}
+    model_server.routes["/api/v1/models"] = lambda _: studio(loaded) if model_server.requests else studio()
+    model = connect()
+    await model.complete(request(), screen)
+    assert model.window == 6000
+    asked = len(model_server.seen)
+    await model.complete(request(), screen)
+    assert len(model_server.seen) == asked + 1
+    assert sum(isinstance(event, Notice) and "6,000" in event.text for event in screen.events) == 1
+
+
+async def test_a_routers_trained_length_is_not_the_window(connect, model_server, screen):
+    model_server.routes |= {
+        "/v1/models": listing(owned_by="llamacpp", context_length=131_072),
+        "/props": {"role": "router", "default_generation_settings": {"n_ctx": 0}},
+        "/props?model=org%2Fm%3AQ4": {"default_generation_settings": {"n_ctx": 9000}},
+    }
+    model_server.routes["/v1/models"]["data"][1]["id"] = "org/m:Q4"
+    model = connect(model="org/m:Q4")
+    await model.prepare(screen)
+    assert model.window == 9000
 
 
 async def test_a_window_that_is_set_wins(connect, model_server, screen):

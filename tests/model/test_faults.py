@@ -10,7 +10,7 @@ import pytest
 from tests.model.helpers import data, request
 from tests.support.model_server import ModelServer, answer, drop, event, fail, hold, raw, say
 from tests.support.waiting import until
-from tui.core.model import ContextOverflow, ModelError
+from tui.core.model import ModelError
 from tui.model.response import stream
 
 KEY = "sk-test-0123456789"
@@ -123,32 +123,6 @@ async def test_a_refused_connection_is_reported_at_once(connect, screen):
 async def test_a_base_url_that_is_none(connect, screen, url):
     with pytest.raises(ModelError, match=r"base.URL|base-url"):
         await connect(base_url=url).prepare(screen)
-
-
-@pytest.mark.parametrize(
-    ("message", "window"),
-    [
-        ("This model's maximum context length is 8192 tokens. However, you requested 9000 tokens", 8192),
-        (
-            "Too large: 'max_tokens' or 'max_completion_tokens'. The maximum context length is 2,048 tokens",
-            2048,
-        ),
-        (
-            "Keeping 5000 when context overflows. It is loaded with context length of only 4096 tokens",
-            4096,
-        ),
-        ("The decoder prompt (length 5000) is longer than the maximum model length of 4096.", 4096),
-        ("prompt is too long: 210000 tokens > 200000 maximum", 200_000),
-        ("Your input exceeds the context window of this model.", 32_768),
-    ],
-)
-async def test_an_overflow_corrects_the_window(connect, model_server, screen, message, window):
-    model_server.script(fail(400, message))
-    model = connect()
-    with pytest.raises(ContextOverflow):
-        await model.complete(request(), screen)
-    await model.prepare(screen)
-    assert (model.window, model.window_known) == (window, window != 32_768)
 
 
 async def test_a_key_is_sent_and_never_shown(connect, model_server, screen):

@@ -116,7 +116,7 @@ async def test_a_refusal_that_adapting_does_not_cure_ends(connect, model_server,
     model_server.fallback = fail(400, "bad temperature, schema and max_completion_tokens")
     with pytest.raises(ModelError, match="bad temperature"):
         await connect(temperature=1.0).complete(request(), screen)
-    assert len(model_server.requests) == 5
+    assert len(model_server.requests) == 4
 
 
 async def test_ids_are_shortened_for_a_server_that_insists(connect, model_server, screen):
@@ -131,15 +131,8 @@ async def test_past_reasoning_goes_only_to_a_server_that_asks(connect, model_ser
     assert [body["messages"][2].get("reasoning_content") for body in model_server.requests] == [None, "Hm."]
 
 
-@pytest.mark.parametrize(
-    "refusal",
-    [
-        fail(400, '"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set'),
-        fail(404, "No endpoints found that support tool use."),
-        fail(500, "tools param requires --jinja flag"),
-    ],
-)
-async def test_a_server_that_refuses_tools_gets_the_text_protocol(connect, model_server, screen, refusal):
+async def test_a_server_that_refuses_tools_gets_the_text_protocol(connect, model_server, screen):
+    refusal = fail(500, "tools param requires --jinja flag")
     model_server.script(refusal, say('<tool_call>{"name": "now"}</tool_call>'))
     model = connect()
     reply = await model.complete(request(), screen)
@@ -173,6 +166,7 @@ def test_a_simplified_schema_keeps_the_shape_and_drops_the_rest():
             "lost": {"$ref": "#/$defs/missing"},
             "list": {"type": "array"},
             "kind": {"const": "x"},
+            "either": {"type": ["string", "array"], "items": {"type": "string"}},
             "odd": True,
         },
         "required": ["pattern", "absent", {}],
@@ -185,6 +179,7 @@ def test_a_simplified_schema_keeps_the_shape_and_drops_the_rest():
             "lost": {},
             "list": {"type": "array", "items": {}},
             "kind": {"enum": ["x"]},
+            "either": {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]},
             "odd": {},
         },
         "required": ["pattern"],

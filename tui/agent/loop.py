@@ -124,6 +124,8 @@ class Loop:
 
 def _remark(reply: Reply) -> str:
     message = reply.message
+    if reply.filtered:
+        return "The server's content filter cut the reply off. Reword the request, or choose another model."
     if message.calls or reply.runaway:
         return ""
     cut = (

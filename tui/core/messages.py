@@ -103,6 +103,8 @@ class ToolCall:
     arguments: Json = field(default_factory=dict)
     problem: str = ""
     """Why it must not run (cut off, not JSON), in words for the model."""
+    extra_content: Json | None = None
+    """What the server attached and wants back with the call, such as Gemini's thought signature."""
 
 
 ID_LENGTH = 9  # Mistral takes nine letters or digits and nothing else

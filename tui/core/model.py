@@ -37,6 +37,8 @@ class Reply:
     """The length limit cut it off."""
     runaway: bool = False
     """gbs-tui cut it off for repeating itself, and has told the user. It counts as `truncated` too."""
+    filtered: bool = False
+    """The server's content filter cut it off. It counts as `truncated` too."""
     side_usage: Usage = Usage()  # noqa: RUF009 (it is frozen)
     """Of further requests that it took, which leave no trace in the conversation."""
 

@@ -20,15 +20,9 @@ from tui.model.request.server_quirks import ServerQuirks
 from tui.model.request.text_tools import poses_as_result
 from tui.model.response.stream import stream_reply
 from tui.model.servers import ollama
-from tui.model.servers.identify import (
-    UNKNOWN_WINDOW,
-    UNLOADED_WINDOW,
-    ServerKind,
-    ServerProfile,
-    identify_server,
-    list_entries,
-)
+from tui.model.servers.identify import ServerProfile, identify_server, list_entries, load_routed
 from tui.model.servers.model_size import SMALL, parameters_in
+from tui.model.vendors import TRAITS, ServerKind, Traits
 from tui.text.sanitize import one_line
 
 if TYPE_CHECKING:
@@ -37,14 +31,6 @@ if TYPE_CHECKING:
 SMALL_WINDOW = 8192
 _DETECTION_TRIES = 3  # a server that never lists its models must not slow every turn
 _INVENTED_RESULT = "The model wrote this “tool response” itself, so it may be made up."
-_THOUGHT_FIELDS: dict[ServerKind, tuple[str, ...]] = {
-    "ollama": ("reasoning",),
-    "llama.cpp": ("reasoning_content",),
-    "built-in": ("reasoning_content",),
-    # These renamed the field at some version, and ignore the name that they do not know.
-    "vllm": ("reasoning", "reasoning_content"),
-    "lm-studio": ("reasoning", "reasoning_content"),
-}
 
 
 class ChatModel:
@@ -71,6 +57,14 @@ class ChatModel:
         return "built-in" if self._connection.engine else self._profile.kind
 
     @property
+    def _traits(self) -> Traits:
+        return TRAITS[self.server]
+
+    @property
+    def _awaits_load(self) -> bool:
+        return self._traits.loads_at_first_request and not self.window_known
+
+    @property
     def protocol(self) -> Literal["native", "text"]:
         return self._quirks.protocol
 
@@ -78,13 +72,15 @@ class ChatModel:
     def window(self) -> int:
         # The engine was started with the setting, and reports what it could make of it.
         chosen = None if self._connection.engine and self._reported_window else self._settings.context_window
-        assumed = UNLOADED_WINDOW if self.server in ("ollama", "lm-studio") else UNKNOWN_WINDOW
-        return self._corrected_window or chosen or self._reported_window or assumed
+        return self._corrected_window or chosen or self._reported_window or self._traits.assumed_window
 
     @property
     def constrains(self) -> bool:
-        able = self.server in ("llama.cpp", "built-in", "ollama", "vllm", "lm-studio")
-        return able and not self._ollama.hosted and "response_format" not in self._quirks.refused
+        return (
+            self._traits.constrains
+            and not self._ollama.hosted
+            and "response_format" not in self._quirks.refused
+        )
 
     @property
     def small(self) -> bool:
@@ -141,14 +137,9 @@ class ChatModel:
                     break
                 except RequestFailure as failure:
                     await self._recover(failure, client, backoff)
-            # LM Studio loads a model at its first request, and names the window only from then on.
-            if self.window_known or self.server != "lm-studio":
+            if not self._awaits_load:
                 self._detections_left = 0 if settled else self._detections_left - 1
-            if self._owns_connection and not knew and self.window_known and self.window < SMALL_WINDOW:
-                size = f"{one_line(self.name)} has a window of only {self.window:,} tokens"
-                code = "can_enlarge" if self.can_enlarge else ""
-                emit(Notice(f"{size}, so long tasks will be compacted often.", "warning", code))
-            emit(Changed("status"))
+            self._announce_window(emit, knew)
 
     async def complete(self, request: Request, emit: Emit) -> Reply:
         if self._detections_left == _DETECTION_TRIES:
@@ -158,14 +149,18 @@ class ChatModel:
         backoff = self._backoff(emit)
         while True:
             quirks = self._quirks
-            fields = sampling(request, self._settings, self.server, self._ollama.sampling)
+            fields = sampling(request, self._settings, self._traits, self._ollama.sampling)
             extra = self._settings.extra_body
             body = await asyncio.to_thread(build_body, request, self.name, quirks, fields, extra)
             client = await self._connection.client(emit)
             try:
-                reply = await stream_reply(client, body, request, used_ids, emit, self._check)
+                reply = await stream_reply(
+                    client, body, request, used_ids, emit, self._check, self._traits.announces_end
+                )
                 if request.tools and poses_as_result(reply.message.text):
                     emit(Notice(_INVENTED_RESULT, "warning"))
+                if self._awaits_load:
+                    await self._read_loaded_window(client, emit)
                 return reply
             except RequestFailure as failure:
                 if failure.overflow:
@@ -187,6 +182,19 @@ class ChatModel:
             return await ollama.make_alias(client, self.name, min(tokens, self.largest_window or tokens))
         except RequestFailure as failure:
             raise self._explained(failure, client) from None
+
+    async def _read_loaded_window(self, client: "Client", emit: Emit) -> None:
+        """Straight after a reply, since the results of its calls are cut to the window."""
+        if window := (await identify_server(client, self._profile.listing)).window(self.name):
+            self._reported_window, self._detections_left = window, 0
+            self._announce_window(emit, knew=False)
+
+    def _announce_window(self, emit: Emit, knew: bool) -> None:
+        if self._owns_connection and not knew and self.window_known and self.window < SMALL_WINDOW:
+            size = f"{one_line(self.name)} has a window of only {self.window:,} tokens"
+            code = "can_enlarge" if self.can_enlarge else ""
+            emit(Notice(f"{size}, so long tasks will be compacted often.", "warning", code))
+        emit(Changed("status"))
 
     def _backoff(self, emit: Emit) -> Backoff:
         return Backoff(emit, restartable=self._connection.engine is not None)
@@ -212,6 +220,9 @@ class ChatModel:
             )  # it may chat all the same
         self._profile = await identify_server(client, listing)
         self.name = self.name or self._only_model(client)
+        if self._profile.router:
+            with activity(emit, f"Loading {one_line(self.name)}"):
+                self._profile = await load_routed(client, self.name, PATIENCE)
         self._reported_window = self._profile.window(self.name)
         calls_tools = self._profile.calls_tools(self.name)
         if self._profile.kind == "ollama":
@@ -224,7 +235,10 @@ class ChatModel:
                     self._reported_window = await ollama.load(client, self.name, PATIENCE)
                 if 0 < self._reported_window < self.window:
                     emit(Notice(self._window_warning(), "warning"))
-        self._quirks = replace(self._quirks, thought_fields=_THOUGHT_FIELDS.get(self.server, ()))
+        simple = self._quirks.simple_schemas or self._traits.simple_schemas
+        self._quirks = replace(
+            self._quirks, thought_fields=self._traits.thought_fields, simple_schemas=simple
+        )
         if not calls_tools and self._settings.tool_protocol == "auto":
             self._quirks = replace(self._quirks, protocol="text")
         return settled
@@ -253,9 +267,10 @@ class ChatModel:
             )
 
     def _adopt(self, quirks: ServerQuirks, emit: Emit) -> None:
-        switched = quirks.protocol != self._quirks.protocol
-        self._quirks = quirks
-        if switched:
+        before, self._quirks = self._quirks, quirks
+        if quirks.tools_without_reasoning != before.tools_without_reasoning:
+            emit(Notice(f"{one_line(self.name)} takes tools only with reasoning off, so it is switched off."))
+        if quirks.protocol != before.protocol:
             emit(Notice(f"The server takes no tools for {one_line(self.name)}, so they go in the prompt."))
             emit(Changed("status"))
 

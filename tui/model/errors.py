@@ -6,24 +6,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from tui.model.http.base_url import BaseUrl
-from tui.model.loose_json import count, dig, parse, string, written
+from tui.model.loose_json import count, dig, objects, parse, string, written
+from tui.model.vendors import ERRORS, Cause
 from tui.text.sanitize import one_line
 
-_OVERFLOW = (
-    r"context_length_exceeded|exceed_context_size|maximum context length|(prompt|input) is too long"
-    r"|exceed\w* (\S+ ){0,4}context|context (\S+ ){0,2}(exceeded|overflows)|greater than the context"
-    r"|maximum (model|prompt) length|exceeds the maximum number of tokens"
-)
-_UNPARSED_CALL = (
-    r"pars\w+ (the )?(tool|function).?call|(tool|function).?call pars|failed to parse (input|json|xml)"
-    r"|invalid diff|output that does not match|xml syntax error|expected element type|invalid character '"
-    r"|unexpected end of json|tool '[^']*' not found"
-)
-_WINDOW = re.compile(
-    r"(?:context (?:length|size|window)|(?:model|prompt) length|n_ctx|tokens allowed|tokens >)"
-    r"(?: is| of| only|[ :=(])*(\d[\d,]{2,10})",
-    re.IGNORECASE,
-)
 _MODELS_NAMED = 12
 
 
@@ -47,7 +33,8 @@ class RequestFailure(Exception):
         if isinstance(body, list) and body:
             body = body[0]
         error = dig(body, "error") or dig(body, "detail") or body
-        message = string(error) or string(dig(error, "message")) or (written(error) if error else "")
+        message = string(error) or string(dig(error, "message")) or _invalid_fields(error)
+        message = message or (written(error) if error else "")
         if upstream := string(dig(error, "metadata", "raw")):  # a gateway's own message says little
             message += f": {upstream}"
         code = " ".join(string(dig(error, key)) for key in ("code", "type", "param"))
@@ -56,31 +43,40 @@ class RequestFailure(Exception):
             status = named if 400 <= named < 600 else 400 if "invalid_request" in code else 500
         return cls("status", message, status, code, count(dig(error, "n_ctx")))
 
-    def mentions(self, pattern: str) -> bool:
-        return bool(re.search(pattern, f"{self.message[:4000]} {self.code}", re.IGNORECASE))
+    def says(self, cause: Cause) -> bool:
+        """The error about a model's call quotes that call, so its words point to no other cause."""
+        return not self.unparsed_call and bool(self._matches(cause))
+
+    def number(self, cause: Cause) -> int:
+        """The figure that the error gives with this cause, or 0."""
+        figures = (match[1] for match in self._matches(cause) if match.lastindex)
+        return int(next(figures, "0").replace(",", ""))
+
+    def _matches(self, cause: Cause) -> list[re.Match[str]]:
+        text = f"{self.message[:4000]} {self.code}"
+        return [match for words in ERRORS[cause].values() if (match := re.search(words, text, re.IGNORECASE))]
 
     @property
     def overflow(self) -> bool:
-        return self.status != 429 and self.mentions(_OVERFLOW)
+        return self.status != 429 and self.says("overflow")
 
     @property
     def unparsed_call(self) -> bool:
         """The model's output was at fault, so the same request would fail in the same way."""
-        return (self.status == 500 and self.mentions(_UNPARSED_CALL)) or "tool_use_failed" in self.code
+        return bool((self.status == 500 and self._matches("unparsed_call")) or self._matches("rejected_call"))
 
     @property
     def named_window(self) -> int:
-        match = _WINDOW.search(self.message)
-        return self.window or (int(match[1].replace(",", "")) if match else 0)
+        return self.window or self.number("overflow") or self.number("window")
 
     @property
     def loading(self) -> bool:
-        return self.status == 503 and self.mentions(r"\bloading\b")
+        return self.status == 503 and self.says("loading")
 
     @property
     def transient(self) -> bool:
         if self.status == 429:
-            return not self.mentions("insufficient_quota")
+            return not self.says("no_quota")
         return self.kind == "dropped" or self.status == 408 or (self.status >= 500 and self.status != 501)
 
     @property
@@ -116,18 +112,24 @@ class RequestFailure(Exception):
             if key:
                 return f"Check the key in {key}."
             return "No key was sent: put one in GBS_API_KEY, or name its variable in the apiKeyEnv setting."
-        if self.status in (400, 404) and self.mentions(r"model\b.*(not.found|not exist)|invalid model"):
+        if self.status in (400, 404) and self.says("no_model"):
             return f"It has no model named {one_line(model)}. {choose_from(models)}"
         if self.status in (404, 405):
             return f"{_check_url(address)} Check the model's name (--model) too."
         if self.status in (402, 429):
             wait = f" It asks for a wait of {self.retry_after:.0f} s." if self.retry_after else ""
             return f"Try again later, or check the account's limits.{wait}"
-        if self.mentions(r"tool call arguments"):
+        if self.says("bad_past_call"):
             return "It could not read a tool call. Try again, or start afresh with /new."
-        if self.mentions(r"\btools?\b|schema"):
+        if self.says("bad_schema") or self.says("no_tools") or re.search(r"\btools?\b", self.message):
             return "If the model cannot call tools, set toolProtocol: text."
         return "Try again, or choose another model with /model."
+
+
+def _invalid_fields(error: Any) -> str:
+    """Pydantic's list of faults without their `input`, a copy of the request that may hold any words."""
+    faults = [f for f in objects(dig(error, "message", "detail") or error) if isinstance(f.get("loc"), list)]
+    return "; ".join(f"{'.'.join(map(str, fault['loc']))}: {string(fault.get('msg'))}" for fault in faults)
 
 
 def _check_url(address: BaseUrl) -> str:

@@ -12,7 +12,7 @@ from tui.core.errors import UserError
 from tui.core.events import Changed, Notice, activity
 from tui.core.messages import Attachment
 from tui.core.tool import Contribution
-from tui.model.servers.identify import UNKNOWN_WINDOW
+from tui.model.vendors import UNKNOWN_WINDOW
 from tui.session.open_conversation import OpenConversation
 from tui.session.workspace import Workspace
 from tui.skills.snapshot import SkillSnapshot

@@ -1,7 +1,7 @@
 """A model server's base URL, and the addresses that derive from it."""
 
 from dataclasses import dataclass
-from urllib.parse import SplitResult, urlsplit
+from urllib.parse import SplitResult, urlencode, urlsplit
 
 from tui.core.model import ModelError
 from tui.text.urls import is_web_url
@@ -25,8 +25,9 @@ class BaseUrl:
         """Without a password or query, either of which may be a secret."""
         return f"{self.parts.scheme}://{self.parts.netloc.rpartition('@')[2]}{self.parts.path}"
 
-    def url(self, path: str = "") -> str:
-        return self.below(path).parts.geturl()
+    def url(self, path: str = "", **query: str) -> str:
+        joined = "&".join(filter(None, [self.parts.query, urlencode(query)]))
+        return self.below(path).parts._replace(query=joined).geturl()
 
     def below(self, path: str) -> "BaseUrl":
         return BaseUrl(self.parts._replace(path=self.parts.path + path))

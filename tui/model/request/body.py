@@ -14,6 +14,7 @@ from tui.core.messages import (
     AssistantMessage,
     Json,
     Message,
+    ToolCall,
     ToolMessage,
     UserMessage,
     open_thoughts,
@@ -30,6 +31,7 @@ from tui.model.request.text_tools import (
     write_call,
     write_result,
 )
+from tui.model.vendors import UNSIGNED
 from tui.text.sanitize import encodable
 
 # Strict chat templates want the roles to take turns. These stand in where one side said nothing.
@@ -45,6 +47,8 @@ def build_body(
     body: Json = {"model": model, "messages": opening + _history(request.messages, quirks), "stream": True}
     if tools := tool_list(request.tools, quirks):
         body["tools"] = tools
+        if quirks.tools_without_reasoning:
+            sampling = sampling | {"reasoning_effort": "none"}
     body[quirks.limit_name] = min(request.max_tokens, quirks.output_limit or request.max_tokens)
     body |= quirks.accepted({**sampling, "stream_options": {"include_usage": True}})
     return _overlaid(body, portable(dict(extra)))
@@ -124,24 +128,25 @@ def _assistant(message: AssistantMessage, quirks: ServerQuirks, thinking: bool) 
         text = "\n".join(filter(None, [text, *map(write_call, message.calls)]))
     sent = _message("assistant", text)
     if message.calls and quirks.protocol == "native":
-        sent["tool_calls"] = [
-            {
-                "id": _id(call.id, quirks),
-                "type": "function",
-                # A name that the model made up may hold anything, and OpenAI checks past names too.
-                "function": {
-                    "name": re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unknown",
-                    "arguments": written(call.arguments),
-                },
-            }
-            for call in message.calls
-        ]
+        sent["tool_calls"] = [_call(call, quirks) for call in message.calls]
+        if quirks.signatures:  # of several calls, only the first is signed
+            sent["tool_calls"][0].setdefault("extra_content", UNSIGNED)
         if thinking:
             sent |= dict.fromkeys(quirks.thought_fields, encodable(message.reasoning))
-    if message.reasoning_details:
+    if message.reasoning_details and "reasoning_details" not in quirks.refused:
         sent["reasoning_details"] = list(message.reasoning_details)
     if quirks.reasoning_content:
         sent["reasoning_content"] = encodable(message.reasoning)
+    return sent
+
+
+def _call(call: ToolCall, quirks: ServerQuirks) -> Json:
+    # A name that the model made up may hold anything, and OpenAI checks past names too.
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unknown"
+    function = {"name": name, "arguments": written(call.arguments)}
+    sent: Json = {"id": _id(call.id, quirks), "type": "function", "function": function}
+    if call.extra_content and "extra_content" not in quirks.refused:
+        sent["extra_content"] = call.extra_content
     return sent
 
 

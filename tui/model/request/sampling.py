@@ -3,10 +3,10 @@
 from tui.core.messages import Json
 from tui.core.model import Request
 from tui.core.settings import Effort, Settings
-from tui.model.servers.identify import ServerKind
+from tui.model.vendors import Traits
 
 
-def sampling(request: Request, settings: Settings, server: ServerKind, own: Json) -> Json:
+def sampling(request: Request, settings: Settings, server: Traits, own: Json) -> Json:
     """`own` holds the model's values, for a server that would not apply them unasked."""
     temperature = request.temperature if settings.temperature is None else settings.temperature
     chosen = {"temperature": temperature, "top_p": settings.top_p}
@@ -19,9 +19,9 @@ def sampling(request: Request, settings: Settings, server: ServerKind, own: Json
     return fields
 
 
-def _reasoning(effort: Effort, server: ServerKind) -> Json:
-    if server not in ("llama.cpp", "built-in", "vllm"):
+def _reasoning(effort: Effort, server: Traits) -> Json:
+    if not server.template_reasons:
         return {"reasoning_effort": "none" if effort == "off" else effort}
-    # Here the chat template decides. Most templates know only a switch, and a few a level.
+    # Most templates know only a switch, and a few a level.
     level = {} if effort == "off" else {"reasoning_effort": effort}
     return {"chat_template_kwargs": {"enable_thinking": effort != "off", **level}, **level}

@@ -1,28 +1,24 @@
 """How one model's server wants its requests, learnt from its refusals."""
 
-import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from tui.core.messages import Json
 from tui.model.errors import RequestFailure
+from tui.model.vendors import Cause
 
-_NO_TOOLS = (
-    r"not support (tool|function)|support tool use|enable-auto-tool-choice|requires --jinja"
-    r"|\b(tools?|function)[ _]?(use|calling|calls)? (is |are )?not (supported|enabled)"
-    r"|(unsupported|unrecognized) [\w ]+: '?tools\b(?![.\[])"
+_OPTIONAL: tuple[Cause, ...] = (
+    "temperature",
+    "top_p",
+    "stream_options",
+    "response_format",
+    "chat_template_kwargs",
+    "reasoning_effort",
 )
-_BAD_SCHEMA = r"schema|grammar|generate parser|function_declarations|tools.{0,40}parameters"
-_OUTPUT_LIMIT = re.compile(r"(?:at most|less than or equal to|range of max_tokens is \[1,) `?(\d{3,9})")
-_OPTIONAL = {
-    "temperature": "temperature",
-    "top_p": r"top.?p\b",
-    "stream_options": "stream_options|include_usage",
-    "response_format": r"response.format|schema|grammar|structured|guided|samplers|(for|invalid) format",
-    "chat_template_kwargs": "chat_template_kwargs|enable_thinking",
-    "reasoning_effort": r"reasoning(?!_content)|\bthink",
-}
-"""The fields that a request can do without, and the words in which servers refuse each."""
+"""The fields that a request can do without."""
+_ECHOED: tuple[Cause, ...] = ("reasoning_details", "extra_content")
+"""The fields of past replies that one server wants back, and that the next may refuse."""
 
 
 def _label(name: str, value: object) -> str:
@@ -38,11 +34,15 @@ class ServerQuirks:
     limit_name: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     output_limit: int | None = None
     refused: frozenset[str] = frozenset()
-    """Optional fields that are left out."""
+    """Optional and echoed fields that are left out."""
     simple_schemas: bool = False
     short_ids: bool = False
     reasoning_content: bool = False
     """The server insists on the reasoning of every message."""
+    signatures: bool = False
+    """The server insists on a thought signature with the calls of every reply."""
+    tools_without_reasoning: bool = False
+    """The server takes tools only with reasoning switched off."""
     thought_fields: tuple[str, ...] = ()
     """Where the server reads the reasoning of the current turn."""
 
@@ -53,21 +53,27 @@ class ServerQuirks:
         """What to try after `body` met this refusal. Changes go one way only, so the tries come to an end."""
         if failure.status not in (400, 404, 422, 500, 501):
             return self
+        return next((quirks for quirks in self._remedies(failure, body, may_switch) if quirks != self), self)
+
+    def _remedies(self, failure: RequestFailure, body: Json, may_switch: bool) -> Iterator["ServerQuirks"]:
+        says = failure.says
         if "tools" in body:
-            if failure.mentions(_NO_TOOLS) or (self.simple_schemas and failure.mentions(_BAD_SCHEMA)):
-                return replace(self, protocol="text") if may_switch else self
-            if failure.mentions(_BAD_SCHEMA):
-                return replace(self, simple_schemas=True)
-        limit = _OUTPUT_LIMIT.search(failure.message)
-        if limit and failure.mentions(r"max_\w*tokens") and 0 < int(limit[1]) < body[self.limit_name]:
-            return replace(self, output_limit=int(limit[1]))
-        if "max_tokens" in body and failure.mentions("max_completion_tokens"):
-            return replace(self, limit_name="max_completion_tokens")
-        if failure.mentions(r"tool.call.ids?\b.*(length|too long|pattern)"):
-            return replace(self, short_ids=True)
-        if failure.mentions(r"missing.{0,20}reasoning_content|reasoning_content.*(missing|passed back)"):
-            return replace(self, reasoning_content=True)
-        for name, value in self.accepted(body).items():
-            if name in _OPTIONAL and failure.mentions(_OPTIONAL[name]):
-                return replace(self, refused=self.refused | {_label(name, value)})
-        return self
+            if says("tools_without_reasoning"):
+                yield replace(self, tools_without_reasoning=True)
+            if says("bad_schema") or (failure.status in (400, 422) and says("maybe_schema")):
+                yield replace(self, simple_schemas=True)
+            if may_switch and (says("no_tools") or says("bad_schema")):
+                yield replace(self, protocol="text")
+        if says("output_limit") and 0 < (limit := failure.number("output_limit")) < body[self.limit_name]:
+            yield replace(self, output_limit=limit)
+        if says("limit_name"):
+            yield replace(self, limit_name="max_completion_tokens")
+        if says("long_ids"):
+            yield replace(self, short_ids=True)
+        if says("needs_reasoning"):
+            yield replace(self, reasoning_content=True)
+        if says("needs_signature"):
+            yield replace(self, signatures=True)
+        for name in (*_ECHOED, *(name for name in _OPTIONAL if name in body)):
+            if says(name):
+                yield replace(self, refused=self.refused | {_label(name, body.get(name))})

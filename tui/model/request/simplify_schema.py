@@ -48,6 +48,10 @@ class _Simplifier:
         if isinstance(schema.get("required"), list):
             known = simple.get("properties", {})
             _merge(simple, {"required": [name for name in schema["required"] if string(name) in known]})
+        if len(kinds) > 1 and "type" not in simple:
+            simple["anyOf"] = [
+                self.node({"type": k, "items": schema.get("items")}, depth, inside) for k in kinds
+            ]
         if simple.get("type") == "array" and ("items" in schema or "items" not in simple):
             simple["items"] = self.node(schema.get("items"), depth + 1, inside)
         return simple
@@ -55,7 +59,7 @@ class _Simplifier:
     def _inherited(self, schema: Json, depth: int, inside: tuple[str, ...]) -> Json:
         simple: Json = {}
         reference = string(schema.get("$ref"))
-        if reference.startswith("#/") and reference not in inside and self._references_left:
+        if reference.startswith("#") and reference not in inside and self._references_left:
             self._references_left -= 1
             simple = self.node(follow_reference(reference, self._root), depth, (*inside, reference))
         for part in objects(schema.get("allOf")):

@@ -12,10 +12,11 @@ from tui.model.errors import RequestFailure
 from tui.model.loose_json import count, dig, objects, portable, string
 from tui.model.response.call_attempts import find_call_attempts, named_tool
 from tui.model.response.native_calls import NativeCalls
-from tui.model.response.repair_json import UNPARSED
+from tui.model.response.repair_json import CUT_OFF, FILTERED, UNPARSED
 from tui.model.response.runaway import Repetition
 from tui.model.response.text_calls import TextCalls
 from tui.model.response.think_tags import ThinkSplitter, split_unopened
+from tui.model.vendors import ENDINGS, Ending
 from tui.text.sanitize import encodable, one_line
 
 # Several times what a token holds, as some servers do not count reasoning towards the limit.
@@ -71,10 +72,14 @@ class ReplyBuilder:
         return bool(waiting and _BARE_JSON.match("".join(self._text[:100])))
 
     @property
+    def _ending(self) -> Ending | None:
+        return ENDINGS.get(self.finish_reason.partition(":")[0].lower())
+
+    @property
     def truncated(self) -> bool:
         # Some servers say "tool_calls" even when the limit ended the call.
         spent = self.usage is not None and self.usage.completion_tokens == self._max_tokens
-        return spent or bool(self.runaway) or self.finish_reason in ("length", "max_tokens", "model_length")
+        return spent or bool(self.runaway) or self._ending is not None
 
     def add(self, chunk: Json) -> None:
         if chunk.get("error") or chunk.get("object") == "error":
@@ -82,9 +87,11 @@ class ReplyBuilder:
         if usage := chunk.get("usage"):
             self._count(usage)
         for choice in objects(chunk.get("choices"))[:1]:
-            if choice.get("error") or choice.get("finish_reason") == "error":
-                raise RequestFailure.reported(choice.get("error") or "the reply ended in an error")
             self.finish_reason = string(choice.get("finish_reason")) or self.finish_reason
+            if choice.get("error") or self._ending == "failure":
+                raise RequestFailure.reported(
+                    choice.get("error") or f"the reply ended in “{self.finish_reason}”"
+                )
             delta = choice.get("delta") or choice.get("message")
             if isinstance(delta, dict):
                 self._add_delta(delta)
@@ -126,21 +133,24 @@ class ReplyBuilder:
 
     def settle_unparsed(self, failure: RequestFailure) -> None:
         """In place of `settle`, when the server gave up on a call. None of the reply's calls runs."""
-        self._settled = True
+        self._settled, self.finish_reason = True, ""
         name = named_tool(f"{self._native.last_name} {failure.message}", self._tools)
         problem = UNPARSED.format(cause=one_line(encodable(failure.message), 200))
         self._calls = [ToolCall("", name, problem=problem)]
 
     def reply(self, used_ids: set[str]) -> Reply:
         """The ids of its calls are new to `used_ids`, and join it."""
-        text = _whole(self._text)
+        text, filtered = _whole(self._text), self._ending == "filter"
+        calls = [
+            replace(c, problem=FILTERED) if filtered and c.problem == CUT_OFF else c for c in self._calls
+        ]
         message = AssistantMessage(
             text.rstrip() if self._calls or text.isspace() else text,
-            tuple(replace(call, id=_unique(call.id, used_ids)) for call in self._calls),
+            tuple(replace(call, id=_unique(call.id, used_ids)) for call in calls),
             _whole(self._reasoning).strip(),
             tuple(portable(_merged(pieces)) for pieces in self._details),
         )
-        return Reply(message, self.usage, self.truncated, bool(self.runaway))
+        return Reply(message, self.usage, self.truncated, bool(self.runaway), filtered)
 
     def _find_call_attempts(self, cut: bool) -> None:
         if (text := "".join(self._text)).strip():

@@ -1,10 +1,10 @@
 """Tool calls put together from a stream's fragments, however the server numbers and names them."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tui.core.messages import Json, ToolCall
-from tui.model.loose_json import dig, parse, string, written
+from tui.model.loose_json import dig, parse, portable, string, written
 from tui.model.response.repair_json import CUT_OFF, make_call
 from tui.text.sanitize import encodable
 
@@ -14,6 +14,7 @@ class _Draft:
     id: str = ""
     name: str = ""
     pieces: list[str] = field(default_factory=list)
+    extra_content: Json | None = None
     named_again: bool = False
     """Its name came again after whole arguments, so more arguments belong to another call."""
 
@@ -61,6 +62,8 @@ class NativeCalls:
                 draft.pieces.clear()
             draft.pieces.append(piece)
         draft.id = draft.id or call_id
+        if (extra := fragment.get("extra_content")) and isinstance(extra, dict):
+            draft.extra_content = portable(extra)
         if call_id:
             self._by_id[index, call_id] = draft
         if index is not None:
@@ -72,7 +75,8 @@ class NativeCalls:
         drafts = self._drafts[:-1] if cut else self._drafts
         calls = [make_call(encodable(d.name.strip()), "".join(d.pieces), d.id) for d in drafts]
         unfinished = self._drafts[len(drafts) :]
-        return calls + [ToolCall(d.id, encodable(d.name) or "unknown", problem=CUT_OFF) for d in unfinished]
+        calls += [ToolCall(d.id, encodable(d.name) or "unknown", problem=CUT_OFF) for d in unfinished]
+        return [replace(c, extra_content=d.extra_content) for c, d in zip(calls, self._drafts, strict=True)]
 
     def _latest(self, index: int | None) -> _Draft | None:
         if index is not None:

@@ -6,6 +6,7 @@ from typing import Any
 from tui.core.messages import ToolCall
 from tui.model.loose_json import parse, portable
 
+FILTERED = "This call was cut off by the server's content filter, so it was not run."
 CUT_OFF = (
     "This call was cut off by the length limit, so it was not run. "
     "Make a shorter one; write a long file in several parts."

@@ -27,12 +27,14 @@ async def stream_reply(
     used_ids: set[str],
     emit: Emit,
     check: Callable[[Json, Reply], None],
+    announces_end: bool,
 ) -> Reply:
     """Raises `RequestFailure`, as `check` may. The deltas of a failed attempt are discarded first."""
     limit = body.get("max_tokens") or body["max_completion_tokens"]
     inputs = [m for m in request.messages if not isinstance(m, AssistantMessage)]
     texts = [m.content if isinstance(m, UserMessage) else m.result.content for m in inputs]
     builder = ReplyBuilder({tool.name for tool in request.tools}, limit, texts)
+    warning = ""
     try:
         async with _showing_waits(builder, emit) as on_delta:
             ended = await _receive(client, body, builder, emit, on_delta)
@@ -42,9 +44,11 @@ async def stream_reply(
         else:
             builder.settle(cut)
         reply = builder.reply(used_ids)
-        if not ended and (reply.message.calls or not reply.message.text):
+        if not ended and (announces_end or reply.message.calls or not reply.message.text):
             raise RequestFailure("dropped", "the stream ended before the reply did")
         check(body, reply)
+        if not ended:
+            warning = "The server did not mark the end of its reply, which may be incomplete."
     except RequestFailure as failure:
         if not (request.tools and failure.unparsed_call):
             if builder.shown:
@@ -54,7 +58,9 @@ async def stream_reply(
         reply = builder.reply(used_ids)
     builder.show(emit)
     if builder.runaway:
-        emit(Notice(f"The model's reply {builder.runaway}, so it was stopped.", "warning"))
+        warning = f"The model's reply {builder.runaway}, so it was stopped."
+    if warning:
+        emit(Notice(warning, "warning"))
     return reply
 
 

@@ -11,7 +11,8 @@ from tui.core.model import ModelError
 from tui.model.errors import RequestFailure
 from tui.model.http.base_url import BaseUrl
 from tui.model.http.preload import open_client
-from tui.model.servers.identify import ServerKind, identify_server, list_entries
+from tui.model.servers.identify import identify_server, list_entries
+from tui.model.vendors import ServerKind
 
 PORTS = (11434, 1234, 8080, 8000)
 """Those of Ollama, LM Studio, llama.cpp and vLLM."""

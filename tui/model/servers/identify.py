@@ -2,22 +2,16 @@
 
 import asyncio
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from tui.core.messages import Json
 from tui.model.errors import RequestFailure
 from tui.model.loose_json import count, dig, objects, string
 from tui.model.servers.model_size import parameters_in
+from tui.model.vendors import WINDOW_FIELDS, ServerKind
 
 if TYPE_CHECKING:
     from tui.model.http.client import Client
-
-ServerKind = Literal["ollama", "llama.cpp", "lm-studio", "vllm", "openai", "built-in", "unknown"]
-
-UNKNOWN_WINDOW = 32_768
-UNLOADED_WINDOW = 4_096
-"""What Ollama and LM Studio give a model unless told otherwise."""
-_WINDOW_KEYS = ("max_model_len", "context_length", "context_window")
 
 
 @dataclass(frozen=True)
@@ -37,6 +31,11 @@ class ServerProfile:
         return [name for name in names if name not in embedders and "embed" not in name.lower()]
 
     @property
+    def router(self) -> bool:
+        """llama.cpp with several models, whose `/props` is about none of them."""
+        return bool(dig(self.details, "role") == "router")
+
+    @property
     def _own_models(self) -> list[Json]:
         return [m for m in objects(dig(self.details, "models")) if string(m.get("key"))]
 
@@ -50,14 +49,19 @@ class ServerProfile:
                 if model in (entry["key"], instance.get("id"))
             ]
             return min(sizes, default=0)
-        served = dig(self.details, "default_generation_settings", "n_ctx")
-        return _listed_window(self._entry(model)) or count(served)
+        entry = self._entry(model)
+        if self.kind == "llama.cpp":  # a router's `context_length` is only what the model was trained for
+            served = dig(self.details, "default_generation_settings", "n_ctx")
+            return count(dig(entry, "meta", "n_ctx")) or count(served)
+        return _listed_window(entry)
 
     def calls_tools(self, model: str) -> bool:
         """True unless the server says otherwise."""
         parameters = self._entry(model).get("supported_parameters")
         if isinstance(parameters, list) and parameters:
             return "tools" in parameters
+        if dig(self._entry(model), "capabilities", "function_calling") is False:
+            return False
         # A template may list the tools and yet have no form for a call, which the server then cannot parse.
         abilities = ("supports_tools", "supports_tool_calls")
         return all(dig(self.details, "chat_template_caps", name) is not False for name in abilities)
@@ -72,7 +76,9 @@ class ServerProfile:
     def _entry(self, model: str) -> Json:
         if self.kind == "llama.cpp" and len(self.listing) == 1:  # it answers to any name
             return self.listing[0]
-        return next((entry for entry in self.listing if entry["id"] == model), {})
+        named = [entry for entry in self.listing if entry["id"] == model]
+        aliased = [e for e in self.listing if isinstance(e.get("aliases"), list) and model in e["aliases"]]
+        return next(iter(named + aliased), {})
 
 
 async def list_entries(client: "Client", seconds: float = 5.0) -> tuple[Json, ...]:
@@ -114,6 +120,12 @@ async def identify_server(client: "Client", listing: tuple[Json, ...], seconds: 
     return ServerProfile("ollama" if is_ollama else "unknown", listing)
 
 
+async def load_routed(client: "Client", model: str, seconds: float) -> ServerProfile:
+    """What llama.cpp's router says of one model. Asking loads it, and only a loaded one is listed in full."""
+    props = await client.ask(client.address.root.url("/props", model=model), seconds=seconds)
+    return ServerProfile("llama.cpp", await list_entries(client), props)
+
+
 async def _entries(client: "Client", url: str, seconds: float) -> tuple[Json, ...]:
     answer = await client.ask(url, seconds=seconds)
     if isinstance(answer, dict) and "data" in answer:
@@ -124,5 +136,5 @@ async def _entries(client: "Client", url: str, seconds: float) -> tuple[Json, ..
 
 
 def _listed_window(entry: Json) -> int:
-    sizes = (dig(entry, "meta", "n_ctx"), *map(entry.get, _WINDOW_KEYS))
+    sizes = (dig(entry, *path) for path in WINDOW_FIELDS.values())
     return next(filter(None, map(count, sizes)), 0)
