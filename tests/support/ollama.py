@@ -1,21 +1,18 @@
 """A real Ollama on a port of its own, with the models in GBS_TEST_OLLAMA_MODELS."""
 
 import contextlib
+import hashlib
 import json
 import os
 import shutil
-import socket
-import subprocess
 import urllib.request
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
-from tests.support.real import missing, program
-from tests.support.waiting import wait_until
+from tests.support.real import free_port, missing, program, running
 
 SMALL, LARGE = "smollm2-135m", "smollm2-1.7b"
+_OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def _store():
@@ -47,9 +44,16 @@ class Ollama:
         gguf(name)
         return name
 
+    def create(self, name, weights, template):
+        """Make a model of a GGUF file and a template."""
+        data = weights.read_bytes()
+        digest = f"sha256:{hashlib.sha256(data).hexdigest()}"
+        _OPENER.open(f"{self.root}/api/blobs/{digest}", data, timeout=120).close()
+        recipe = {"model": name, "files": {weights.name: digest}, "template": template, "stream": False}
+        self.api("/api/create", recipe)
+
     def api(self, path, body=None):
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(self.root + path, body and json.dumps(body).encode(), timeout=120) as response:
+        with _OPENER.open(self.root + path, body and json.dumps(body).encode(), timeout=120) as response:
             return json.load(response)
 
 
@@ -66,9 +70,7 @@ def serve(scratch):
 @contextlib.contextmanager
 def serve_store(store, scratch):
     executable = program("ollama")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        host = f"127.0.0.1:{probe.getsockname()[1]}"
+    host = f"127.0.0.1:{free_port()}"
     server = Ollama(f"http://{host}", scratch / "ollama.log")
     environment = {
         "PATH": os.environ["PATH"],
@@ -79,23 +81,6 @@ def serve_store(store, scratch):
         "OLLAMA_NOPRUNE": "1",
         "OLLAMA_DEBUG": "1",  # for its figures on the prompt cache
     }
-
-    def listening():
-        assert process.poll() is None, server.log.read_text()
-        return "Listening on" in server.log.read_text()
-
-    with server.log.open("w") as log:
-        process = subprocess.Popen([executable, "serve"], env=environment, stdout=log, stderr=log)
-    try:
-        wait_until(listening, 60)
+    with running([executable, "serve"], environment, server.log, "Listening on"):
         server.api("/api/version")
         yield server
-    finally:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            for member in [
-                psutil.Process(process.pid),
-                *psutil.Process(process.pid).children(recursive=True),
-            ]:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    member.kill()
-        process.wait()
