@@ -369,3 +369,16 @@ async def test_help_opens_from_a_card_which_then_returns(start, model_server, wo
         await user.answer("y")
         await user.see("All done.")
     assert made(workspace) == ["one"]
+
+
+async def test_a_field_takes_a_paste_as_clean_text_and_refuses_a_huge_one(start, model_server):
+    model_server.script(call("run_command", command="echo hi"), say("Understood."))
+    async with start() as user:
+        await user.send("Go")
+        await user.read_card()
+        await user.press("r")
+        await user.until(lambda: user.app.focused is not None)
+        await user.paste("x" * 20_001)
+        await user.paste("\x1b[31mnot now\x1b[0m")
+        await user.until(lambda: user.app.focused.value == "not now")
+        assert ["up to 20,000" in note.message for note in user.app._notifications] == [True]

@@ -19,6 +19,7 @@ from tests.support.waiting import alive, wait_until
 
 termios = pytest.importorskip("termios")
 pyte = pytest.importorskip("pyte")
+pytestmark = pytest.mark.slow
 
 MAIN = "import sys; from tui.cli.main import main; sys.exit(main())"
 CRASHING = """
@@ -31,12 +32,24 @@ MainScreen.action_next_mode = crash
 LEAKING = """
 import os
 from tui.app.main_screen import MainScreen
-
-pytestmark = pytest.mark.slow
 def crash(self):
     settings = self.app.workspace.settings()
     raise ValueError(settings.api_key, os.environ["SHOP_TOKEN"], settings.mcp_servers["s"]["env"])
 MainScreen.action_next_mode = crash
+"""
+CONTINUED_WHILE_CLOSING = """
+import os, signal
+from tui.session.session import Session
+close = Session.close
+async def continued(self):
+    os.kill(os.getpid(), signal.SIGCONT)
+    await close(self)
+Session.close = continued
+"""
+NOT_ITS_TERMINAL = """
+import signal
+signal.signal(signal.SIGHUP, signal.SIG_IGN)
+fcntl.ioctl(0, termios.TIOCNOTTY)
 """
 
 
@@ -83,7 +96,8 @@ class Terminal:
         return "\n".join(self._screen.display)
 
     def type(self, text):
-        os.write(self.master, text.encode())
+        with open(self.master, "wb", closefd=False) as keyboard:
+            keyboard.write(text.encode(errors="surrogateescape"))
 
     def see(self, text):
         wait_until(lambda: text in self.read(), 60)
@@ -183,3 +197,63 @@ def test_wide_characters_are_typed_deleted_and_sent(workspace, model_server):
         terminal.type("你好吗\x7f 🎉 한글\r")
         terminal.see("Okay.")
     assert typed(model_server.requests[0]["messages"][-1]).endswith("你好 🎉 한글")
+
+
+def test_sigcont_during_shutdown_does_not_take_the_terminal_again(workspace, model_server):
+    with Terminal(workspace, "--base-url", model_server.url, prelude=CONTINUED_WHILE_CLOSING) as terminal:
+        terminal.type("/hel")
+        terminal.see("/help")
+        terminal.process.send_signal(signal.SIGHUP)
+        assert terminal.exit_code() == 130
+        assert terminal.is_sane()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a session's leader give up its terminal")
+def test_a_terminal_that_closes_with_no_signal_ends_the_app(workspace, model_server):
+    with Terminal(workspace, "--base-url", model_server.url, prelude=NOT_ITS_TERMINAL) as terminal:
+        terminal.see("f1 help")
+        terminal.close()
+        assert terminal.exit_code() == 130
+
+
+def test_a_stopped_app_goes_on_when_continued_and_ends_if_its_terminal_closes(workspace, model_server):
+    def stop(how):
+        terminal.process.send_signal(how)
+        wait_until(lambda: terminal.read() and psutil.Process(terminal.process.pid).status() == "stopped")
+
+    with Terminal(workspace, "--base-url", model_server.url, "--model", "scripted") as terminal:
+        terminal.type("draft")
+        terminal.see("› draft")
+        for how in (signal.SIGSTOP, signal.SIGTSTP):
+            stop(how)
+            os.write(terminal.slave, b"\x1b[2Ja shell")
+            terminal.see("a shell")
+            terminal.process.send_signal(signal.SIGCONT)
+            terminal.see("› draft")
+        terminal.type(" goes on")
+        terminal.see("› draft goes on")
+        stop(signal.SIGTSTP)
+        assert terminal.is_sane()
+        terminal.close()
+        assert terminal.exit_code() == 130
+
+
+def test_a_terminal_that_closes_under_the_editor_ends_the_app(workspace, model_server):
+    editor = "sh -c 'echo editing; read line'"
+    with Terminal(workspace, "--base-url", model_server.url, VISUAL=editor) as terminal:
+        terminal.see("f1 help")
+        terminal.type("\x07")
+        terminal.see("editing")
+        terminal.close()
+        assert terminal.exit_code() == 130
+
+
+def test_pastes_key_codes_and_stray_bytes_make_one_message(workspace, model_server):
+    with Terminal(workspace, "--base-url", model_server.url, "--model", "scripted") as terminal:
+        terminal.see("f1 help")
+        terminal.type("\x1b[200~" + "too long\r" * 1_200_000 + "\x1b[201~")
+        terminal.see("10,000,000")
+        terminal.type("\x1b[200~one\r\x1b[31mtwo\x1b[0m\rcaf\udce9 \x1b[201~")
+        terminal.type("\x1b[44u\x1b[113;5:3u\x1b[27;2;13~\x1b[57413;129u\x1b\rend\x1b[57414;129u")
+        terminal.see("Okay.")
+    assert typed(model_server.requests[0]["messages"][-1]).endswith("one\ntwo\ncaf\ufffd ,\n+\nend")

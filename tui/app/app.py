@@ -24,6 +24,7 @@ from tui.app.composer.widget import Composer
 from tui.app.main_screen import MainScreen
 from tui.app.panes.sidebar import Sidebar
 from tui.app.submit import SubmitController
+from tui.app.terminal.parser import LONGEST_PASTE, PasteTooLong
 from tui.app.themes import DARK, PLAIN, THEMES
 from tui.app.transcript.view import Transcript
 from tui.app.widgets.status_bars import Header, StatusLine
@@ -187,6 +188,10 @@ class GbsApp(App[None], inherit_bindings=False):
             if is_text(event) and self.screen is self.main and not self.sidebar.opened:
                 self.focus_draft()
         await super().on_event(event)
+
+    def on_paste_too_long(self, _: PasteTooLong) -> None:
+        problem = f"The paste is over {LONGEST_PASTE:,} characters. Save it to a file, and name that with @."
+        self.notify(problem, severity="warning")
 
     def on_composer_submitted(self, message: Composer.Submitted) -> None:
         self.submitter.submit(message.text)

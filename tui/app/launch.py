@@ -34,6 +34,9 @@ def run(options: Options) -> int:
     app = GbsApp(options, on_loaded=_collect_from_now_on)
     stderr = sys.__stderr__
     if stderr and sys.platform != "win32":
+        from tui.app.terminal.driver import TerminalDriver  # Windows has no termios
+
+        app.driver_class = TerminalDriver
         terminal = io.BufferedWriter(_Terminal(stderr.fileno(), "w", closefd=False))
         sys.__stderr__ = io.TextIOWrapper(terminal, stderr.encoding, "replace")  # type: ignore[misc]
     try:

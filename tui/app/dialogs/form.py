@@ -15,10 +15,11 @@ from tui.app.dialogs.dialog import Dialog
 from tui.app.dialogs.fields import Field, InvalidEntry, read_fields
 from tui.app.widgets.line_layout import MUTED, plain
 from tui.core.messages import Json
-from tui.text.sanitize import one_line
+from tui.text.sanitize import clean, one_line
 
 ROW_OF_CHOICES = 44
 """Cells. Choices that take more stand one above the other."""
+_LONGEST_PASTE = 20_000  # a field lays out its whole line again for each key
 
 
 class TextField(Input):
@@ -37,6 +38,15 @@ class TextField(Input):
         if not event.is_printable and (bound := self._bindings.key_to_bindings.get(event.key)):
             event.stop()
             await self.run_action(bound[0].action)
+
+    def on_paste(self, event: events.Paste) -> None:
+        """Runs before Input's own handler, which inserts the first line as it is."""
+        if len(event.text) > _LONGEST_PASTE:
+            self.notify(
+                f"This field takes a paste of up to {_LONGEST_PASTE:,} characters.", severity="warning"
+            )
+            event.text = ""
+        event.text = clean(event.text)
 
 
 class ChoiceField(Widget, can_focus=True):

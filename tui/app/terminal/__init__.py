@@ -1,0 +1,1 @@
+"""What stands between a POSIX terminal and Textual: its signals, pastes and key codes."""

@@ -1,0 +1,77 @@
+"""Textual's POSIX driver, made to outlast neither its terminal nor the app."""
+
+import codecs
+import os
+import select
+import signal
+from typing import Any
+
+from textual import constants
+from textual.app import App
+from textual.drivers.linux_driver import LinuxDriver
+
+from tui.app.terminal.parser import InputParser
+
+_LONGEST_WAIT = 0.1  # seconds until the input thread sees that it must end
+
+
+class TerminalDriver(LinuxDriver):
+    """Reads input with `InputParser`, and takes the terminal back after a stop only while the app runs."""
+
+    def __init__(self, app: App[Any], **options: Any) -> None:
+        super().__init__(app, **options)
+        # One round of the loop later, so that the SIGHUP or SIGTERM that comes with it is seen first.
+        self._loop.add_signal_handler(signal.SIGCONT, self._loop.call_soon, self._continue)
+
+    @property
+    def _has_terminal(self) -> bool:
+        """False while suspended, and after that if the terminal was closed meanwhile."""
+        return self._writer_thread is not None and self._writer_thread.is_alive()
+
+    def _continue(self) -> None:
+        if self._auto_restart and not self._app._exit:
+            self.suspend_application_mode()  # SIGSTOP gives no chance to, and two input threads would run
+            self.resume_application_mode()
+            self._app.refresh(layout=True)
+
+    def write(self, data: str) -> None:
+        if self._has_terminal:  # else the writer's queue would fill, and block for good
+            super().write(data)
+
+    def disable_input(self) -> None:
+        if self._has_terminal:  # a job in the background is stopped if it touches the terminal
+            super().disable_input()
+
+    def suspend_application_mode(self) -> None:
+        if self._has_terminal:
+            super().stop_application_mode()
+            self.close()
+
+    def stop_application_mode(self) -> None:
+        self._auto_restart = False
+        if self._has_terminal:
+            super().stop_application_mode()
+
+    def run_input_thread(self) -> None:
+        parser, decode = InputParser(), codecs.getincrementaldecoder("utf-8")("replace").decode
+        wait = _LONGEST_WAIT
+        while not self.exit_event.is_set():
+            if not self._wait_for_input(wait):
+                wait, messages = _LONGEST_WAIT, parser.pause()
+            elif data := self._read():
+                wait, messages = constants.ESCAPE_DELAY, parser.feed(decode(data))
+            else:  # the terminal is gone, and its SIGHUP goes only to the shell, which may not pass it on
+                os.kill(os.getpid(), signal.SIGHUP)
+                return
+            for message in messages:
+                self.process_message(message)
+        self._wait_for_input(_LONGEST_WAIT)  # for mouse reports on their way, which are then flushed
+
+    def _wait_for_input(self, seconds: float) -> bool:
+        return bool(select.select([self.fileno], [], [], seconds)[0])
+
+    def _read(self) -> bytes:
+        try:
+            return os.read(self.fileno, 4096)
+        except OSError:
+            return b""
