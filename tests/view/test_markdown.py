@@ -33,6 +33,15 @@ def roles_of(spans, word):
         "handlers[name](event)",
         "&#x202e; &amp; *",
         "cp *.py *.md out",
+        "Use src/*.js or lib/*.js here",
+        "src/*/a, lib/*/b and docs/*, tests/*",
+        "src/**/a.py and lib/**/b.py",
+        "**/*.py, **/*.js and **/node_modules/**",
+        '["**/build", "**/dist"] or ("*.py", "*.js")',
+        "*.env* and *.{js,ts} (*.md)",
+        "*_test.go or test_*, spec_*, gpt-*, o-*",
+        "count(*) and sum(*), (.*) and (.*)",
+        "x**2 + y**2",
     ],
 )
 def test_what_only_looks_like_markup_stays(text):
@@ -44,6 +53,21 @@ def test_inline_styles_and_links():
     assert text_of(spans) == "b i s a*b* site (https://x.example/é) a.py"
     assert roles_of(spans, "i") == ["bold", "italic"]
     assert [roles_of(spans, word) for word in ("s", "a*b*", "site")] == [["strike"], ["code"], ["link"]]
+
+
+@pytest.mark.parametrize(
+    ("text", "word", "role"),
+    [
+        ("**Use src/*.js or lib/*.js** now", "Use src/*.js or lib/*.js", "bold"),
+        ("*not src/*.js.* Then", "not src/*.js.", "italic"),
+        ("**src/**: sources", "src/", "bold"),
+        ("**/help** and **.env**", "/help", "bold"),
+        ("**yes**/**no**", "no", "bold"),
+        ("(*really*) non-*trivial*", "trivial", "italic"),
+    ],
+)
+def test_emphasis_works_beside_paths_and_globs(text, word, role):
+    assert (word, [role]) in [(part, roles.split()) for part, roles in inline(text)]
 
 
 def test_escape_codes_never_get_through():

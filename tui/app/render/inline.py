@@ -9,10 +9,33 @@ from tui.text.sanitize import one_line
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_inline import StateInline
 
 _MARKUP = re.compile(r"[*`\\]|~~|\]\(|(?<!\w)_")
 _TARGET = re.compile(r"[/#]|\w[.:]\w")  # so `handlers[name](event)` is no link
+_IN_WORD = re.compile(r"[A-Za-z0-9.]")  # after these a star opens nothing: 2*3, (.*)
 _ROLES = {"strong": "bold", "em": "italic", "s": "strike", "a": "link"}
+_LITERAL_STARS = re.compile(
+    r"""
+      (?<=/) \* (?!\*)  |  \* (?= / | \.[\w{\[*] )     # src/*  */a  *.js
+    | \*_ (?=\w)  |  (?<=\w[_-]) \* (?![\w*])          # *_test  test_*  gpt-*
+    | (?<=[(\["']) \* (?=[)\]"',])                     # count(*)  "*"
+    | (?<=/) \*\* (?= / | \.\w )                       # src/**/a  src/**.js
+    | \*\* (?= / (?:[^\s*]{1,200}/)? \* (?!\*\w) )     # **/*.js  **/build/**
+    | (?<=["',!]) \*\* (?=/)                           # "**/build"
+    | (?<=[a-z0-9)]) \*\* (?=\d)                       # x**2
+    """,
+    re.VERBOSE,
+)
+
+
+def _literal_stars(state: "StateInline", silent: bool) -> bool:
+    """Takes the stars of a glob as text, before two of them can pair up as emphasis."""
+    if not (stars := _LITERAL_STARS.match(state.src, state.pos, state.posMax)):
+        return False
+    state.pending += "" if silent else stars[0]
+    state.pos = stars.end()
+    return True
 
 
 @cache
@@ -29,7 +52,9 @@ def parser() -> "MarkdownIt":
         def validateLink(self, url: str) -> bool:
             return bool(_TARGET.search(url))
 
-    return Parser("zero").enable(["backticks", "emphasis", "escape", "link", "strikethrough"])
+    markdown = Parser("zero").enable(["backticks", "emphasis", "escape", "link", "strikethrough"])
+    markdown.inline.ruler.before("emphasis", "literal_stars", _literal_stars)
+    return markdown
 
 
 def inline(text: str, base: str = "") -> Spans:
@@ -41,7 +66,7 @@ def inline(text: str, base: str = "") -> Spans:
         roles = opened[-1][0] if opened else base
         if token.nesting > 0:
             before = spans[-1][0][-1:] if spans else ""
-            if token.markup == "__" or (token.tag == "em" and before.isascii() and before.isalnum()):
+            if token.markup == "__" or (token.tag == "em" and _IN_WORD.match(before)):
                 spans.append((token.markup, roles))
                 opened.append((roles, token.markup, len(spans)))
             else:
