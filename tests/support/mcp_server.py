@@ -14,6 +14,8 @@ Options, all JSON (as `entry`'s keywords, or as a JSON object or a JSON file's p
     prompts       [{"name", "description", "arguments": [{"name", "required"}], "text": "Hi {who}"}]
     resources     [{"uri", "name", "text" or "blob"}]; with "uriTemplate" in place of "uri", a template.
     page_size     Lists come in pages of this size. With `repeat_cursor`, the last page points to itself.
+    endless       A method whose pages never end: each has the same items, and a new cursor.
+    cursors       {cursor: [names, next cursor]} is the list of tools. "first" stands for no cursor.
     broken        Methods that are answered with an error.
     record        A file that gets a JSON line {"method", "params"} for every message received, and the
                   events "start" (pid, cwd, env), "grandchild" (pid) and "answer" (to our own requests).
@@ -139,6 +141,13 @@ class Script:
                 return None
         elif method == ("server/discover" if self.stateless else "initialize"):
             return self.greeting()
+        elif method == options.get("endless"):
+            return {**self.page(LISTS[method], None), "nextCursor": str(next(self.ids))}
+        elif method == "tools/list" and "cursors" in options:
+            if (cursor := params.get("cursor", "first")) not in options["cursors"]:
+                raise Refusal(-32602, "Invalid cursor")
+            names, after = options["cursors"][cursor]
+            return {"tools": [definition(name) for name in names], "nextCursor": after}
         elif method in LISTS:
             return self.page(LISTS[method], params.get("cursor"))
         elif method == "tools/call":

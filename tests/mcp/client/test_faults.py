@@ -186,6 +186,44 @@ async def test_a_repeated_cursor_and_a_broken_list(connect, scripted, heard, see
     assert heard.log == ["Could not list its prompts: prompts/list is broken"]
 
 
+@pytest.mark.parametrize(
+    "cursors",
+    [
+        {"first": [["a"], ""], "": [["b"], None]},
+        {"first": [[], ""], "": [["a"], "2"], "2": [["b"], None]},
+        {"first": [["a"], "2"], "2": [["b"], ""], "": [["a"], "2"]},
+        {"first": [["a", "b"], ""]},
+    ],
+    ids=["goes on", "after an empty page", "starts over", "is refused"],
+)
+async def test_an_empty_cursor_is_followed_and_may_prove_to_be_the_end(connect, scripted, heard, cursors):
+    connection = await connect(scripted(cursors=cursors))
+    assert [tool.name for tool in connection.tools] == ["a", "b"]
+    assert heard.log == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("page", "limit"),
+    [
+        ({"generate": 5000}, "20,000 items"),
+        ({"tools": []}, "1,000 pages"),
+        ({"tools": [{"name": "wordy", "description": "x" * 100_000}]}, "20 MB"),
+    ],
+)
+async def test_endless_pages_of_tools_fail_the_server_at_a_limit(connect, scripted, seen, page, limit):
+    with pytest.raises(ServerError, match=f"list of tools is over the limit of {limit}"):
+        await connect(scripted(endless="tools/list", **page))
+    assert not alive(seen("start")[0]["pid"])
+
+
+async def test_endless_pages_of_resources_cost_only_the_rest_of_them(connect, scripted, heard):
+    resources = [{"uri": f"x://{n}"} for n in range(1000)]
+    connection = await connect(scripted(endless="resources/list", resources=resources))
+    assert (len(connection.tools), len(connection.resources)) == (1, 1000)
+    assert "resources is over the limit of 20,000 items" in heard.log[0]
+
+
 async def test_malformed_results_are_repaired(connect, scripted):
     hologram = {"type": "hologram", "frames": 2}
     picture = {"type": "image", "data": "data:image/png;base64,AAE", "mimeType": "image/png"}

@@ -11,6 +11,7 @@ from tests.support.mcp_http import HttpServer, LoopbackServer
 from tests.support.real import program
 from tests.support.waiting import until
 from tui.mcp.client import sdk_session
+from tui.mcp.client.transport import http
 from tui.mcp.types import Endpoint, NeedsLogin, ServerError, ServerGone
 
 KEY = "sk-0123456789abcdef"
@@ -74,6 +75,22 @@ async def test_a_call_cut_off_by_a_restart_is_not_sent_again(connect, revision):
             await call
         await connection.call("echo", {})
         assert server.calls == ["hang", "echo"]
+
+
+async def test_a_json_response_that_never_ends_fails_its_call_alone(connect, monkeypatch):
+    def endless(request):
+        if b"hang" in request.body:
+            request.reply(200)
+            while True:
+                request.wfile.write(b" " * 65536)
+
+    monkeypatch.setattr(http, "MESSAGE_LIMIT", 1_000_000)
+    with HttpServer() as server:
+        connection = await connect(remote(server))
+        server.intercept = endless
+        with pytest.raises(ServerError, match="over 1 MB"):
+            await connection.call("hang", {})
+        assert (await connection.call("echo", {"text": "on"})).blocks[0].text == "on"
 
 
 async def test_a_tool_that_speaks_of_a_session_is_not_run_again(connect):

@@ -60,7 +60,7 @@ async def test_results(rig):
         *("fail", "error", "progress"),
     ]
     await rig.start(a=entry(tools=tools))
-    assert (await rig.call("mcp__a__both")).content == "words\nwords"
+    assert (await rig.call("mcp__a__both")).content == 'words\nwords\n{"n": 1}'
     assert (await rig.call("mcp__a__data")).content == '{"n": "é"}'
     mixed = (await rig.call("mcp__a__mixed")).content
     assert mixed.startswith("words\n") and "2 images, 1 resource_link" in mixed and "x://more" in mixed
@@ -69,6 +69,40 @@ async def test_results(rig):
     assert not (await rig.call("mcp__a__fail")).ok and not (await rig.call("mcp__a__error")).ok
     await rig.call("mcp__a__progress")
     await until(lambda: CallProgress("call-1", "1/3 step 1") in rig.events)
+
+
+async def test_structured_content_is_added_unless_the_text_holds_it(rig):
+    cases = [  # the texts, the structured content, and whether that is news
+        (["Found 10 orders."], {"id": 1}, True),
+        (['{"a": 1}'], {"a": 1, "b": 2}, True),
+        (["Done."], [0], True),
+        (["Here:", '{\n "b": "\\u00e9", "a": 1}'], {"a": 1, "b": "é"}, False),
+        (["plain"], {"result": "plain"}, False),
+        (["5"], {"result": 5}, False),
+        (["5"], {"result": "5"}, False),
+        (['{"a": 1}', '{"a": 2}'], {"result": [{"a": 1}, {"a": 2}]}, False),
+        (["Done."], {}, False),
+    ]
+    results = [
+        {"content": [{"type": "text", "text": text} for text in texts], "structuredContent": data}
+        for texts, data, _ in cases
+    ]
+    await rig.start(a=entry(tools=[{"name": f"t{n}", "result": x} for n, x in enumerate(results)]))
+    for n, (texts, data, is_news) in enumerate(cases):
+        assert (await rig.call(f"mcp__a__t{n}")).content == "\n".join(texts + [json.dumps(data)] * is_news)
+
+
+async def test_embedded_text_is_shown_in_its_place_and_bytes_are_saved(rig):
+    note = {"type": "resource", "resource": {"uri": "x://note", "text": "the body"}}
+    blob = {"type": "resource", "resource": {"uri": "x://blob", "blob": "AAEC"}}
+    content = [{"type": "text", "text": "before"}, note, blob, {"type": "text", "text": "after"}]
+    result = {"content": content, "structuredContent": {"content": content}}
+    await rig.start(a=entry(tools=[{"name": "get", "result": result}]))
+    shown, saved = (await rig.call("mcp__a__get")).content.split(": saved to ")
+    assert (
+        shown == "before\n[Resource x://note]\nthe body\nafter\n[Not shown: 1 resource]\n- resource x://blob"
+    )
+    assert Path(saved).read_bytes() == b"\0\1\2"
 
 
 async def test_credentials_reach_a_server_only_through_its_entry_and_are_masked(rig, monkeypatch):

@@ -74,6 +74,8 @@ def call_result(result: Json) -> RemoteResult:
     blocks = tuple(_block(item) for item in items(result, "content") if item is not None)
     # Servers from before the first revision answer with `toolResult`.
     structured = result.get("structuredContent", result.get("toolResult"))
+    if blocks and structured == {"content": result["content"]}:  # a copy, with any image's base64 in it
+        structured = None
     return RemoteResult(blocks, structured, bool(result.get("isError")))
 
 

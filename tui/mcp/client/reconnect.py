@@ -1,6 +1,7 @@
 """A server's sessions over time: finding the handshake that works, and replacing an expired session."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 from functools import partial
 from http import HTTPStatus
@@ -25,6 +26,11 @@ _LIST_METHODS: dict[str, Callable[..., Awaitable[object]]] = {
     "resources": Client.list_resources,
     "resourceTemplates": Client.list_resource_templates,
 }
+_MOST_ITEMS, _MOST_PAGES, _MOST_MEGABYTES = 20_000, 1_000, 20  # of one list
+
+
+def _too_long(kind: str, limit: str) -> ServerError:
+    return ServerError(f"Its list of {kind} is over the limit of {limit}. Set the server up to offer fewer.")
 
 
 class ReconnectingSession:
@@ -82,12 +88,29 @@ class ReconnectingSession:
     async def list_into(self, items: list[Any], kind: str) -> None:
         """Add each page of one of the server's lists as it comes, so a failure keeps the earlier ones."""
         seen: set[str | None] = set()
-        cursor = None
+        cursor, size = None, 0
         while cursor not in seen:  # the first page's None also marks the last
             seen.add(cursor)
-            result = await self.send(partial(_LIST_METHODS[kind], cursor=cursor))
-            items += parse.items(result, kind)
-            cursor = parse.string(result.get("nextCursor")) or None
+            # An empty cursor is a cursor. But some servers mean the end by it, and refuse it or start over.
+            try:
+                result = await self.send(partial(_LIST_METHODS[kind], cursor=cursor))
+            except HttpRefused:
+                if cursor == "":
+                    return
+                raise
+            page = parse.items(result, kind)
+            if cursor == "" and page and page == items[: len(page)]:
+                return
+            size += len(json.dumps(result))
+            if size > _MOST_MEGABYTES * 1_000_000:
+                raise _too_long(kind, f"{_MOST_MEGABYTES} MB")
+            if len(seen) > _MOST_PAGES:
+                raise _too_long(kind, f"{_MOST_PAGES:,} pages")
+            items += page
+            if len(items) > _MOST_ITEMS:
+                del items[_MOST_ITEMS:]
+                raise _too_long(kind, f"{_MOST_ITEMS:,} items")
+            cursor = parse.string(after) if isinstance(after := result.get("nextCursor"), str) else None
 
     async def _renew(self, expired: SdkSession) -> None:
         async with self._renewing:

@@ -17,28 +17,46 @@ _MOST_SAVED = 50
 
 
 def call_result(remote: RemoteResult, shared: McpSharedState) -> Result:
-    texts = [block.text for block in remote.blocks if block.type == "text" and block.text]
-    if not texts and remote.structured is not None:
-        texts = [json.dumps(remote.structured, ensure_ascii=False)]
-    others = [block for block in remote.blocks if block.type != "text"]
-    content = _join(texts, others, shared)
+    shown = [block for block in remote.blocks if _is_text(block) and (block.text or block.uri)]
+    texts = [f"[Resource {block.uri}]\n{block.text}" if block.uri else block.text for block in shown]
+    if remote.structured is not None and not _holds([block.text for block in shown], remote.structured):
+        texts.append(json.dumps(remote.structured, ensure_ascii=False))
+    content = _join(texts, remote.blocks, shared)
     empty = "The tool failed and gave no reason." if remote.is_error else "(no output)"
     return Result(content or empty, ok=not remote.is_error)
 
 
 def blocks_text(blocks: Sequence[ContentBlock], shared: McpSharedState) -> str:
-    """A prompt or resource as text. Unlike in a tool's result, embedded text is shown, not saved."""
-
-    def readable(block: ContentBlock) -> bool:
-        return block.type in ("text", "resource") and not block.data
-
-    texts = [block.text for block in blocks if readable(block)]
-    return _join(texts, [block for block in blocks if not readable(block)], shared) or "(empty)"
+    """A prompt or resource as text."""
+    return _join([block.text for block in blocks if _is_text(block)], blocks, shared) or "(empty)"
 
 
-def _join(texts: list[str], others: list[ContentBlock], shared: McpSharedState) -> str:
+def _is_text(block: ContentBlock) -> bool:
+    return block.type in ("text", "resource") and not block.data
+
+
+def _holds(texts: list[str], structured: object) -> bool:
+    """Whether the texts already give this data, as the protocol asks of a server and its SDKs do."""
+    if not texts:
+        return False
+    values = [_parsed(text) for text in texts]
+    forms = [*texts, *values, texts, values]  # a list may come as one block for each item
+    # The SDKs wrap what is not an object, as in {"result": 5}.
+    wrapped = list(structured.values()) if isinstance(structured, dict) and len(structured) == 1 else []
+    return structured == {} or any(data in forms for data in (structured, *wrapped))
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _join(texts: list[str], blocks: Sequence[ContentBlock], shared: McpSharedState) -> str:
+    """The texts, and then where the blocks that are not text were saved."""
     lines = list(texts)
-    if others:
+    if others := [block for block in blocks if not _is_text(block)]:
         counts = Counter(one_line(block.type, 30) for block in others).most_common(5)
         lines.append(f"[Not shown: {', '.join(plural(count, kind) for kind, count in counts)}]")
         lines += (_describe_block(block, shared) for block in others[:_MOST_SAVED])
@@ -51,8 +69,8 @@ def _describe_block(block: ContentBlock, shared: McpSharedState) -> str:
     label = one_line(shared.masker.mask(f"{block.type} {block.mime} {block.uri}"), 500)
     if block.type == "resource_link":
         return f"- {label} {one_line(shared.masker.mask(block.text))}".rstrip()
-    data = shared.masker.mask_bytes(block.data or block.text.encode(errors="replace"))
-    suffix = mimetypes.guess_extension(block.mime.partition(";")[0]) or (".bin" if block.data else ".txt")
+    data = shared.masker.mask_bytes(block.data)
+    suffix = mimetypes.guess_extension(block.mime.partition(";")[0]) or ".bin"
     # The server has no say in the name, and a repeated result is the same text, which the loop can notice.
     path = results_folder(shared.workspace) / f"mcp-{hashlib.sha256(data).hexdigest()[:12]}{suffix}"
     try:

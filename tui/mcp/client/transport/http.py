@@ -26,6 +26,30 @@ _HEADER_VALUE = re.compile(r"[\t -~]*")
 _ACKNOWLEDGE_SECONDS = 10.0
 
 
+class _LimitedBody(httpx2.AsyncByteStream):
+    """A response's body that fails once it is longer than a message may be."""
+
+    def __init__(self, stream: httpx2.AsyncByteStream) -> None:
+        self._stream = stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            if (size := size + len(chunk)) > MESSAGE_LIMIT:
+                raise httpx2.StreamError(f"It sent a message of over {MESSAGE_LIMIT // 1_000_000} MB.")
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
+async def _limit_body(response: httpx2.Response) -> None:
+    """An event stream has no end, and the SDK limits each of its events."""
+    is_events = response.headers.get("content-type", "").lower().startswith("text/event-stream")
+    if not is_events and isinstance(response.stream, httpx2.AsyncByteStream):
+        response.stream = _LimitedBody(response.stream)
+
+
 class HttpClient(httpx2.AsyncClient):
     """The HTTP client for MCP servers. It sets no timeout on a request: `Connection` does."""
 
@@ -42,6 +66,7 @@ class HttpClient(httpx2.AsyncClient):
             ) from None
         if "user-agent" not in httpx2.Headers(options.get("headers")):
             self.headers["user-agent"] = f"gbs-tui/{__version__}"
+        self.event_hooks["response"].append(_limit_body)
         self.post_failed: Callable[[Exception], None] = lambda _: None
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
