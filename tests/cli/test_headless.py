@@ -63,6 +63,15 @@ def test_piped_text_is_added_as_data(gbs, model_server, workspace):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("megabytes", "code", "reason"), [(19, 1, "This message needs about 19,0"), (21, 2, "Over 20 MB")]
+)
+def test_a_huge_pipe_is_refused_with_its_size(gbs, model_server, megabytes, code, reason):
+    assert reason in gbs("-p", "Review", input="123456789\n" * megabytes * 100_100, code=code).stderr
+    assert not model_server.requests
+
+
+@pytest.mark.slow
 def test_an_idle_pipe_is_given_up_on(gbs):
     with gbs.start("-p", "Go", stdin=subprocess.PIPE) as process:
         assert process.wait(60) == 0

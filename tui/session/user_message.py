@@ -22,11 +22,13 @@ from tui.text.tokens import estimate
 from tui.tools.files.mentions import Mentions
 
 _NOTES = 80  # tokens kept free for the notes
+_SLICE = 100_000  # characters
 _MENTION = re.compile(r"(?<!\S)@\S")
 
 
 async def mentioned_file(text: str, workspace: Path) -> str | None:
     """The last file that the text attaches."""
+    text = text[-_SLICE:]  # a huge text has not been refused yet, and each mention costs a look at the disk
     files = (await asyncio.to_thread(Mentions, text, workspace)).targets if _MENTION.search(text) else []
     return files[-1].label if files else None
 
@@ -44,6 +46,7 @@ class UserMessageBuilder:
     async def build(self, typed: UserMessage, mode: Mode) -> UserMessage:
         """Raises UserError if something that it names cannot be had, or if it could never fit the window."""
         window, text = self.window, typed.text
+        self._refuse_if_huge(typed.content)
         # Leave room for at least one call and its result.
         most = window.room - min(window.room // 4, window.model.window // 4)
         free = window.counter.budget(most - window.counter.count([typed]) - _NOTES)
@@ -62,12 +65,23 @@ class UserMessageBuilder:
         kept = [*earlier, message]
         # A compaction leaves a note of its own beside the request.
         if (size := window.counter.count(kept) + _NOTES) > window.room:
-            raise UserError(
-                f"This message needs about {size:,} tokens, and {max(window.room, 0):,} are free in a window "
-                f"of {window.model.window:,}. Shorten it, switch off some skills or servers, or give the "
-                "model a larger window."
-            )
+            raise self._too_long(size)
         return message
+
+    def _refuse_if_huge(self, text: str) -> None:
+        """Counting megabytes takes seconds and 30 times their memory, so stop once the window is full."""
+        size = 0
+        for end in range(_SLICE, len(text), _SLICE):
+            if (size := size + estimate(text[end - _SLICE : end])) > self.window.room:
+                raise self._too_long(size * len(text) // end)
+
+    def _too_long(self, size: int) -> UserError:
+        window = self.window
+        return UserError(
+            f"This message needs about {size:,} tokens, and {max(window.room, 0):,} are free in a window "
+            f"of {window.model.window:,}. Shorten it, switch off some skills or servers, or give the "
+            "model a larger window."
+        )
 
     async def _expand(self, text: str, budget: int) -> Attachment | None:
         """What a contributed slash command at the start of the text stands for."""
