@@ -49,6 +49,18 @@ async def test_a_tool_that_brought_nothing_new_leaves_the_schema(start, small, p
     assert ["grep" in choices(request) for request in small.requests[:3]] == [True, True, False]
 
 
+async def test_a_command_that_is_denied_in_two_forms_leaves_the_schema(start, small, project):
+    small.script(*(pick("run_command", command=f"fares --set {n}") for n in (5, 6)), ANSWER, say("No."))
+    small.fallback = ANSWER
+    session = await start()
+    turn = session.submit("Change the child fare to 5")
+    for _ in range(2):
+        await session.choose("no")
+    await turn
+    assert ["run_command" in choices(request) for request in small.requests[:3]] == [True, True, False]
+    assert "edit_file" in choices(small.requests[2]) and small.requests[0]["max_tokens"] == 1000
+
+
 async def test_a_search_that_misses_gets_one_more_try(start, small, project):
     small.script(pick("grep", pattern="gulls"), pick("grep", pattern="gull"), say("Nowhere."))
     session = await start()

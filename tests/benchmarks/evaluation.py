@@ -17,6 +17,7 @@ from tests.support.command import GBS_TUI
 from tests.support.mcp_server import entry, recorded
 
 SETS = {"basics": basics, "library": library, "scrapy": scrapy}
+SECONDS = 600
 # In the order that they run: tasks with the same system prompt follow each other, and share its cache.
 KINDS = ("read", "edit", "command", "skill", "mcp", "skill and mcp")
 
@@ -46,7 +47,7 @@ def attempt(task, chosen, scratch, settings):
 
     kept = {name: os.environ[name] for name in ("PATH", "PYTHONPATH", "GBS_API_KEY") if name in os.environ}
     done = subprocess.run(
-        [GBS_TUI, "-p", task.prompt, "--json"],
+        ["timeout", str(SECONDS), GBS_TUI, "-p", task.prompt, "--json"],
         cwd=workspace,
         env={**kept, "HOME": str(home), "GBS_DISCOVERY_PORTS": ""},
         stdin=subprocess.DEVNULL,

@@ -22,6 +22,7 @@ from tui.text.keyword_search import keywords
 
 _TEMPERATURE = 0.2  # at a server's usual 0.8, a small model often takes its second-best tool
 _PAGE_TOKENS = 600
+_CALL_TOKENS = 1000  # a schema cannot end a string, and a model that never does would fill the window
 _SHELL_EDIT = re.compile(r"(?:sed(?: -\w+)* -i(?: -\w+)* \S+|(?:echo|printf)[\w -]* >>?) ([\w./-]+)")
 _NOT_A_CALL = "That reply was cut off, or was no call. Reply with one short call, in JSON."
 
@@ -57,7 +58,8 @@ class ConstrainedModel:
         plain = replace(request, system=system, tools=(), messages=messages, temperature=_TEMPERATURE)
         choice = Reply(AssistantMessage())
         if not (call := menu.only_call(specs)):
-            choice = await self._model.complete(replace(plain, schema=menu.schema(specs)), without_text(emit))
+            held = replace(plain, schema=menu.schema(specs), max_tokens=min(plain.max_tokens, _CALL_TOKENS))
+            choice = await self._model.complete(held, without_text(emit))
             if not (call := _read(choice.message)):  # the server has ignored the schema
                 emit(TextDelta(choice.message.text))
                 return choice

@@ -166,7 +166,13 @@ class RequestProgress:
             if result.diff:
                 made, wasted = set(), []
             key = call.name + json.dumps(call.arguments, sort_keys=True)
-            if key in made or is_idle_edit(call) or _nothing_new(call, result, "\n".join(shown)):
+            denied_again = result.summary == "denied" and result.content in shown
+            if (
+                key in made
+                or denied_again
+                or is_idle_edit(call)
+                or _nothing_new(call, result, "\n".join(shown))
+            ):
                 wasted.append(call.name)
             made.add(key)
             written = call.arguments.get("new") or call.arguments.get("content", "")
