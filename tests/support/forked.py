@@ -3,13 +3,16 @@
 The fork has its own environment, folder, pipes and signals, as a real start would.
 """
 
+import itertools
 import multiprocessing
 import os
+import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["tests.support.preloaded"])
+_WRITES = {"os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.chmod", "os.symlink", "subprocess.Popen"}
 
 
 def _run(words, folder, environment, pipes):
@@ -24,6 +27,29 @@ def _run(words, folder, environment, pipes):
         pipe.close()
     sys.stdin, sys.stdout, sys.stderr = (open(n, mode, closefd=False) for n, mode in enumerate("rww"))  # noqa: SIM115
     sys.exit(main(words))
+
+
+def _call(environment, last_step, function, arguments):
+    os.environ.clear()
+    os.environ.update(environment)
+    steps = itertools.count(1)
+
+    def count(event, details):
+        writes = event in _WRITES or (event == "open" and details[2] & (os.O_WRONLY | os.O_RDWR))
+        if writes and next(steps) == last_step:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.addaudithook(count)
+    function(*arguments)
+
+
+def killed_at(step, function, *arguments):
+    """Call a function in a fork that dies just before its `step`-th write. False if it got through."""
+    process = _context.Process(target=_call, args=(dict(os.environ), step, function, arguments))
+    process.start()
+    process.join()
+    assert process.exitcode in (0, -signal.SIGKILL)
+    return process.exitcode != 0
 
 
 class Forked:

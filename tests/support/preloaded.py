@@ -6,6 +6,8 @@ from tui.system.background_import import import_now
 preload()
 import_now(
     "tests.support.forked",
+    "tests.support.undo_steps",
+    "filelock",
     "tui.cli.main",
     "tui.headless.run",
     "tui.mcp.client.reconnect",

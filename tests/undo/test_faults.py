@@ -160,7 +160,7 @@ async def test_old_turns_and_their_content_are_pruned(agent, make_agent, workspa
 async def test_turns_expire_by_age(agent, workspace, monkeypatch):
     await agent.turn("touch a")
     later = store.time.time_ns() + 40 * 86_400 * 10**9
-    monkeypatch.setattr(store.time, "time_ns", lambda: later)
+    monkeypatch.setattr(store, "time", SimpleNamespace(time_ns=lambda: later))
     await agent.turn("touch b")
     await agent.undo()
     with pytest.raises(UserError, match="Nothing to undo"):

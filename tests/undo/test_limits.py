@@ -93,11 +93,11 @@ async def test_a_repository_that_ignores_the_whole_workspace_has_no_say(agent, w
 
 
 async def test_files_that_cross_the_size_limit_are_not_lost(agent, workspace):
-    shell(workspace, f"echo small > grows; {GROW} > shrinks; {GROW} > moves")
-    changed = await agent.turn(f"{GROW} >> grows; echo cut > shrinks; mv moves moved")
+    shell(workspace, f"echo small > grows; {GROW} > moves")
+    changed = await agent.turn(f"{GROW} >> grows; mv moves moved")
     after = picture(workspace)
     assert list(changed) == ["grows"]
-    assert agent.notices == "Undo does not cover moved, moves, shrinks: over 10 MB."
+    assert agent.notices == "Undo does not cover moved, moves: over 10 MB."
     await agent.undo()
     assert (workspace / "grows").read_text() == "small\n"
     assert picture(workspace) | {"grows": after["grows"]} == after

@@ -231,7 +231,7 @@ async def test_a_change_that_leaves_size_and_every_time_alone_is_seen(agent, wor
 
     # A file system whose clock stands still throughout the test, as a coarse one does for a moment.
     tick = (int(workspace.stat().st_ctime) + 3600) * 10**9
-    monkeypatch.setattr(scan, "_mark", lambda info: (info.st_mode, info.st_size, tick, info.st_ino, tick))
+    monkeypatch.setattr(scan, "mark_of", lambda info: (info.st_mode, info.st_size, tick, info.st_ino, tick))
     plant(workspace, {"d/a": "1\n"})
     assert await agent.turn("echo 2 > d/a; touch d/b") == {"d/a": (1, 1), "d/b": (0, 0)}
 
@@ -333,3 +333,14 @@ async def test_every_byte_of_the_users_stays_or_comes_back_with_redo(agent, work
         if chance.random() < 0.3:
             agent.restart()
     assert agent.notices == ""
+
+
+async def test_every_conversation_that_may_have_seen_the_changes_is_told(agent):
+    await agent.turn("touch first")
+    agent.service.take_notes("spoke before")
+    await agent.turn("touch a")
+    agent.service.take_notes("spoke since")
+    agent.restart()
+    await agent.service.apply(await agent.service.plan("undo"), conversation="resumed")
+    told = [len(agent.service.take_notes(id)) for id in ("talk", "resumed", "spoke since", "spoke before")]
+    assert told == [1, 1, 1, 0]

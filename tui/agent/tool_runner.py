@@ -235,7 +235,7 @@ class ToolRunner:
     def _snapshots(self, action: Action) -> AbstractAsyncContextManager[object]:
         if action.kind in ("internal", "read"):
             return nullcontext()
-        return self._policy.undo.around(action.paths if action.kind == "edit" else None)
+        return self._policy.undo.around(action.paths if action.kind == "edit" else None, action.command)
 
     def _record(self, job: _PendingCall) -> None:
         if job.whole and not job.result:

@@ -212,7 +212,7 @@ class Session:
         """Carry out a plan from `workspace.undo`, for an undo or a redo, but for the files in `keep`."""
 
         async def apply() -> TurnEnd:
-            outcome = await self.workspace.undo.apply(plan, keep)
+            outcome = await self.workspace.undo.apply(plan, keep, self.id)
             told = [f"{plan.direction.capitalize()}: restored {plural(len(outcome.restored), 'file')}."]
             told += [f"Left alone: {', '.join(outcome.left)}."] if outcome.left else []
             code = f"can_{plan.opposite}" if outcome.restored else ""

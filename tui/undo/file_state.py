@@ -23,7 +23,10 @@ GAPS = {
     "git": "a repository's own data",
     "skipped": "beyond the size that snapshots cover",
     "moved": "moved from a place that snapshots do not cover",
+    "copy": "may be the only copy of something that snapshots do not cover",
 }
+SPARED = ("moved", "copy")
+"""The gaps of files that could be stored, but that undo must neither delete nor replace."""
 
 
 class FileState(NamedTuple):
@@ -53,7 +56,7 @@ class Change(NamedTuple):
             return False
         if self.after and self.after.gap:
             # A file that outgrew the limit, say. Undo stores it before it puts the old one back.
-            return self.before is not None and stat.S_ISREG(self.after.mode)
+            return self.before is not None and stat.S_ISREG(self.after.mode) and self.after.gap not in SPARED
         return True
 
 
@@ -65,6 +68,9 @@ def blob_id(content: bytes) -> str:
     digest = hashlib.sha1(b"blob %d\0" % len(content), usedforsecurity=False)
     digest.update(content)
     return digest.hexdigest()
+
+
+EMPTY = blob_id(b"")
 
 
 def stamp(size: int, modified: int, inode: int) -> str:
@@ -90,10 +96,12 @@ def join(folder: str, name: str) -> str:
 
 def parents(path: str) -> Iterator[str]:
     """The folders above a path, from the top down, without the workspace itself."""
-    return (path[:position] for position, char in enumerate(path) if char == "/")
+    position = -1
+    while (position := path.find("/", position + 1)) >= 0:
+        yield path[:position]
 
 
-def examine(workspace: Path, path: str) -> os.stat_result | None:
+def examine(workspace: Path | str, path: str) -> os.stat_result | None:
     """A path's own status. One that could only be reached through a link does not exist."""
     with contextlib.suppress(FileNotFoundError, NotADirectoryError):
         if all(stat.S_ISDIR(os.lstat(f"{workspace}/{parent}").st_mode) for parent in parents(path)):
@@ -110,7 +118,7 @@ def capture(workspace: Path, path: str, keep: Keep = blob_id, limit: int = SIZE_
 
 
 def read_state(
-    path: Path, mode: int, size: int, stamped: str, keep: Keep, limit: int = SIZE_LIMIT
+    path: Path, mode: int, size: int, stamped: str, keep: Keep = blob_id, limit: int = SIZE_LIMIT
 ) -> FileState | None:
     if stat.S_ISDIR(mode):
         return FileState(mode)

@@ -12,12 +12,17 @@ class PlannedFile:
 
     path: str
     """Relative to the workspace. A folder's ends in `/`."""
-    effect: Literal["restore", "create", "delete"]
+    effect: Literal["restore", "create", "delete", "move"]
+    """`move` takes what snapshots do not cover along with its renamed folder."""
     added: int
     """Lines that carrying out the plan adds."""
     removed: int
-    conflict: bool = False
-    """It has changed since, so it will be left alone."""
+    cause: str = ""
+    """Why it will be left alone, if it will."""
+
+    @property
+    def conflict(self) -> bool:
+        return bool(self.cause)
 
 
 @dataclass(frozen=True)

@@ -1,129 +1,246 @@
-"""Changing the workspace's files from one version to another, and no file that is at neither."""
+"""Changing the workspace's files from one version to another, and no file that is at neither.
+
+Each step leaves a path at one of its two versions, and deletions come last. So a restore that is cut short
+can be taken up again, or turned round, from the files alone.
+"""
 
 import contextlib
 import errno
 import os
 import stat
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from tui.core.errors import UserError
-from tui.system.files import temporary_beside
-from tui.undo.file_state import Change, FileState, capture, examine, is_folder, parents, stamp_of
+from tui.undo.file_state import EMPTY, Change, FileState, examine, is_folder, parents, read_state, stamp_of
 
 SAVE_LIMIT = 256 * 2**20
 """The largest file that undo replaces. It must store it first, for redo."""
+TEMPORARY = ".gbs-undo.tmp"
+"""Always this name, so that the next restore finds the one that a crash left."""
 
 CHANGED = "changed since"
 NOT_EMPTY = "holds other files"
+ONLY_COPY = "may be the only copy of a file that cannot be put back"
 _NO_FOLDER = "its folder is now a file or a link"
+_TAKEN = "its former place is taken"
+
+Progress = Callable[[str, Collection[str]], Iterator[str]]
+"""Goes through paths, and tells the user how far a verb has come."""
 
 
-def matches(workspace: Path, path: str, version: FileState | None) -> bool:
-    if not (version and version.gap):
-        return capture(workspace, path, limit=SAVE_LIMIT if version else 0) == version
-    try:
-        info = examine(workspace, path)
-    except OSError:
-        return False
-    return info is not None and (info.st_mode, stamp_of(info)) == version[:2]
+class Survey:
+    """Which changes and moves can be carried out, and why others cannot. The rest are there already."""
+
+    def __init__(self, workspace: Path, progress: Progress, *, resumed: bool) -> None:
+        self.files = Files(workspace)
+        self.ready: dict[str, Change] = {}
+        self.moves: dict[str, str] = {}
+        """From where to where, in an order in which each finds its place free."""
+        self.blocked: dict[str, str] = {}
+        self.seen: dict[str, tuple[str, int] | None] = {}
+        self._progress = progress
+        self._resumed = resumed
+
+    def run(
+        self,
+        changes: Mapping[str, Change],
+        moves: Mapping[str, str],
+        refused: Mapping[str, str],
+        stranded: Iterable[Change],
+    ) -> "Survey":
+        """`refused` gives causes that are known already. `stranded` are changes that stay unreversed."""
+        for path in self._progress("Checking", sorted(changes)):
+            self._sort(path, changes[path])
+        self._order(moves)
+        self._block(
+            {path: cause for path, cause in refused.items() if path in self.ready or path in self.moves}
+        )
+
+        obstacles = {path: self.files.obstacle(path) for path, c in self.ready.items() if c.after}
+        obstacles |= {source: self.files.obstacle(target) for source, target in self.moves.items()}
+        contents = {p: self.files.inside(p) for p, c in self.ready.items() if _removes_folder(c)}
+        stranded = list(stranded)
+        while True:
+            stuck = [*stranded, *(changes[path] for path in self.blocked if path in changes)]
+            causes = dict.fromkeys(only_copies(self.ready, stuck), ONLY_COPY)
+            causes |= {p: _NO_FOLDER for p, found in obstacles.items() if found and found not in self.ready}
+            for path, inside in contents.items():
+                if any(entry not in self.ready and entry not in self.moves for entry in inside):
+                    causes[path] = NOT_EMPTY
+            if causes.keys() <= self.blocked.keys():
+                return self
+            self._block(causes)
+
+    def read_only_folders(self) -> dict[str, int]:
+        """The modes of those that a restore must make writable for a while."""
+        paths = (*self.ready, *self.moves, *self.moves.values())
+        found = {folder: self.files.status(folder or ".") for folder in folders_of(paths)}
+        return {f or ".": i.st_mode for f, i in found.items() if i and i.st_mode & 0o170200 == stat.S_IFDIR}
+
+    def _sort(self, path: str, change: Change) -> None:
+        before, after = change
+        now, self.seen[path] = self.files.state(path, change)
+        if now == after:
+            return
+        # A crash can leave a folder without its mode, and nothing where a file was to replace a folder.
+        between = is_folder(now) and any(map(is_folder, change)) if now else _changes_kind(change)
+        if now != before and not (self._resumed and between):
+            self.blocked[path] = CHANGED
+        elif after and after.gap:
+            self.blocked[path] = "its content was never stored"
+        else:
+            self.ready[path] = Change(now, after)
+
+    def _order(self, moves: Mapping[str, str]) -> None:
+        present = {path for path in (*moves, *moves.values()) if self.files.status(path)}
+        waiting = {source: target for source, target in moves.items() if source in present}
+        while free := {source: target for source, target in waiting.items() if target not in present}:
+            self.moves |= free
+            present = present - free.keys() | set(free.values())
+            waiting = {source: target for source, target in waiting.items() if source not in free}
+        # The place of one that has gone on may hold the next in a chain, which is no obstacle.
+        refilled = set(moves.values()) if self._resumed else set()
+        self.blocked |= dict.fromkeys(waiting.keys() - refilled, _TAKEN)
+
+    def _block(self, causes: Mapping[str, str]) -> None:
+        for path, cause in causes.items():
+            self.blocked.setdefault(path, cause)
+            self.ready.pop(path, None)
+            self.moves.pop(path, None)
 
 
-def find_ready(workspace: Path, changes: Mapping[str, Change]) -> tuple[set[str], dict[str, str]]:
-    """The paths that can go from `before` to `after`, and why others cannot. The rest are there already."""
-    ready: set[str] = set()
-    blocked: dict[str, str] = {}
-    for path, (before, after) in sorted(changes.items()):
-        if matches(workspace, path, before):
-            obstacle = after and next((p for p in parents(path) if _in_the_way(workspace, p)), None)
-            if obstacle and obstacle not in ready:
-                blocked[path] = _NO_FOLDER
-            elif after and after.gap:
-                blocked[path] = "its content was never stored"
-            else:
-                ready.add(path)
-        elif not matches(workspace, path, after):
-            blocked[path] = CHANGED
-    for path in sorted(ready, reverse=True):
-        if is_folder(changes[path].before) and not is_folder(changes[path].after):
-            with contextlib.suppress(OSError):
-                if any(f"{path}/{name}" not in ready for name in os.listdir(workspace / path)):
-                    ready.remove(path)
-                    blocked[path] = NOT_EMPTY
-    return ready, blocked
+def only_copies(ready: Mapping[str, Change], stuck: Collection[Change]) -> set[str]:
+    """The files that may hold what the `stuck` changes cannot bring back: as it is, or edited or packed."""
+    stuck = [change for change in stuck if _has_content(change.after)]
+    contents = {after.data for _, after in stuck if after}
+    deleted = any(not _is_file(before) for before, _ in stuck)
+    return {
+        path
+        for path, (before, after) in (ready.items() if stuck else ())
+        if before and _has_content(before)
+        if not (after and after.data == before.data)
+        if before.data in contents or (deleted and not _is_file(after))
+    }
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    return {path.rpartition("/")[0] for path in paths}
 
 
 class Restore:
-    """Writes a set of changes to the workspace, and records which were `done` and which `failed`."""
+    """Carries out what a survey found ready, and records which paths were `done` and which `failed`."""
 
-    def __init__(self, workspace: Path, read: Callable[[str], bytes]) -> None:
-        self._workspace = workspace
+    def __init__(self, survey: Survey, read: Callable[[str], bytes], modes: Mapping[str, int]) -> None:
+        """`modes` are those of the read-only folders."""
+        self._survey = survey
+        self._files = survey.files
         self._read = read
-        self._modes: dict[Path, int] = {}
+        self._modes = dict(modes)
         """Folders get their modes last: a read-only one could not be filled."""
+        self._ready = dict(survey.ready)
+        self._cleared: set[str] = set()
+        self._twins: dict[tuple[FileState | None, str], list[str]] = {}
+        """Files to delete, by state and name. Renaming one is quicker than a write, and keeps its times."""
         self.failed: dict[str, str] = {}
         self.done: set[str] = set()
+        self.unfinished = False
+        """The system refused a write, so another try could do more."""
 
-    def run(self, changes: Mapping[str, Change], ready: set[str]) -> None:
-        """Carry out the `ready` changes. The others are those that seemed to be there already."""
+    def run(self, changes: Mapping[str, Change], progress: Progress) -> None:
+        ready, files = self._ready, self._files
+        replaced = {path for path, change in ready.items() if _changes_kind(change)}
+        early = {p for p in ready if not replaced.isdisjoint([p, *parents(p)])} if replaced else set()
+        early = {path for path in early if ready[path].before}
+        late = sorted((p for p, c in ready.items() if not c.after and p not in early), reverse=True)
+        for path in late:
+            self._twins.setdefault((ready[path].before, path.rpartition("/")[2]), []).append(path)
         try:
-            for path in sorted(ready, reverse=True):
-                self._try(self._clear, path, changes[path])
-            for path, change in sorted(changes.items()):
-                # Where names ignore case, `A` seems to be there already until `a` is cleared away.
-                if path not in self.failed and (path in ready or not self._exists(path)):
-                    self._try(self._put, path, change)
-                    if path not in self.failed and (path in ready or change.after):
-                        self.done.add(path)
+            for folder, mode in self._modes.items():
+                self._set_mode(folder, mode | stat.S_IRWXU)
+            self._each(self._remove, (path for path in early if not is_folder(ready[path].before)))
+            self._each(self._move, self._survey.moves)
+            self._each(self._remove, sorted(early - self._cleared, reverse=True))
+            self._each(self._put, progress("Restoring", sorted(p for p, c in ready.items() if c.after)))
+            spare = only_copies(ready, [ready[path] for path in self.failed if path in ready])
+            self.failed |= dict.fromkeys(spare.intersection(late) - self._cleared, ONLY_COPY)
+            self._each(self._remove, progress("Deleting", [p for p in late if p not in self._cleared]))
+            # Where names ignore case, `A` seems to be there already until `a` is deleted.
+            there = changes.keys() - ready.keys() - self._survey.blocked.keys()
+            lacking = {p: c for p in sorted(there) if (c := changes[p]).after and not files.status(p)}
+            ready |= lacking
+            self._each(self._put, lacking)
         finally:
             for folder, mode in sorted(self._modes.items(), reverse=True):
-                with contextlib.suppress(OSError):
-                    folder.chmod(stat.S_IMODE(mode))
+                self._set_mode(folder, mode)
 
-    def _try(self, step: Callable[[str, Change], None], path: str, change: Change) -> None:
-        try:
-            step(path, change)
-        except UserError as problem:
-            self.failed[path] = str(problem)
-        except OSError as error:
-            self.failed[path] = NOT_EMPTY if error.errno == errno.ENOTEMPTY else error.strerror or str(error)
+    def _each(self, step: Callable[[str], None], paths: Iterable[str]) -> None:
+        for path in paths:
+            try:
+                if path not in self.failed:
+                    step(path)
+            except UserError as problem:
+                self.failed[path] = str(problem)
+            except OSError as error:
+                refused = error.errno != errno.ENOTEMPTY
+                self.failed[path] = error.strerror or str(error) if refused else NOT_EMPTY
+                self.unfinished |= refused
 
-    def _exists(self, path: str) -> bool:
-        return os.path.lexists(self._workspace / path)
-
-    def _clear(self, path: str, change: Change) -> None:
-        """Remove what cannot simply be replaced."""
-        before, after = change
-        if before is None or (after and is_folder(before) == is_folder(after)):
-            return
-        target = self._reach(path)
-        if is_folder(before):
-            target.rmdir()
-            self._modes.pop(target, None)
+    def _remove(self, path: str) -> None:
+        if is_folder(self._ready[path].before):
+            os.rmdir(self._files.reach(path))
+            self._modes.pop(path, None)
         else:
-            self._check(path, before)
-            target.unlink()
+            self._check(path)
+            os.unlink(self._files.reach(path))
+        self._note_cleared(path)
 
-    def _put(self, path: str, change: Change) -> None:
-        before, after = change
-        if after is None:
-            return
-        target = self._reach(path)
+    def _note_cleared(self, path: str) -> None:
+        self._cleared.add(path)
+        if not self._ready[path].after:
+            self.done.add(path)
+
+    def _move(self, source: str) -> None:
+        target = self._survey.moves[source]
+        if self._files.status(target):
+            raise UserError(_TAKEN)
+        os.rename(self._files.reach(source), self._files.reach(target, create=True))
+        self.done.add(source)
+
+    def _put(self, path: str) -> None:
+        after, target = self._ready[path].after, self._files.reach(path, create=True)
+        assert after
         if is_folder(after):
-            if not is_folder(capture(self._workspace, path, limit=0)):
-                target.mkdir(0o700)
-            self._modes[target] = after.mode
-            return
-        temporary = temporary_beside(target)
-        try:
-            self._write(temporary, target, after)
-            if self._exists(path):
-                self._check(path, before)
-            os.replace(temporary, target)
-        finally:
-            temporary.unlink(missing_ok=True)
+            info = self._files.status(path)
+            if not (info and stat.S_ISDIR(info.st_mode)):
+                os.mkdir(target, 0o700)
+            self._modes[path] = after.mode
+        elif not self._rename_twin(path, after, target):
+            temporary = f"{target.rpartition('/')[0]}/{TEMPORARY}"
+            try:
+                self._write(temporary, target, after)
+                if os.path.lexists(target):
+                    self._check(path)
+                os.replace(temporary, target)
+            except BaseException:
+                Path(temporary).unlink(missing_ok=True)
+                raise
+        self.done.add(path)
 
-    def _write(self, temporary: Path, target: Path, version: FileState) -> None:
+    def _rename_twin(self, path: str, version: FileState, target: str) -> bool:
+        twins = self._twins.get((version, path.rpartition("/")[2]))
+        if not twins or os.path.lexists(target):
+            return False
+        source = twins.pop()
+        try:
+            self._check(source)
+            os.rename(self._files.reach(source), target)
+        except (OSError, UserError):
+            return False
+        self._note_cleared(source)
+        return True
+
+    def _write(self, temporary: str, target: str, version: FileState) -> None:
         content = self._read(version.data)
         if stat.S_ISLNK(version.mode):
             os.symlink(content, os.fsencode(temporary))
@@ -131,32 +248,91 @@ class Restore:
         with open(temporary, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             file.write(content)
         with contextlib.suppress(OSError, AttributeError):
-            owner = target.lstat()
+            owner = os.lstat(target)
             os.chown(temporary, owner.st_uid, owner.st_gid)
-        temporary.chmod(stat.S_IMODE(version.mode))
+        os.chmod(temporary, stat.S_IMODE(version.mode))
 
-    def _check(self, path: str, version: FileState | None) -> None:
+    def _check(self, path: str) -> None:
         """A last look, as the user may be saving files while a long restore runs."""
-        if not matches(self._workspace, path, version):
+        if _signature(self._files.status(path)) != self._survey.seen[path]:
             raise UserError(CHANGED)
 
-    def _reach(self, path: str) -> Path:
-        """Make sure that real folders, not links, lead to a path, and that the last can be written to."""
-        for parent in parents(path):
-            if _in_the_way(self._workspace, parent):
-                raise UserError(_NO_FOLDER)
-            if not self._exists(parent):
-                (self._workspace / parent).mkdir()
-        target = self._workspace / path
-        if not os.access(target.parent, os.W_OK):
-            mode = target.parent.stat().st_mode
-            target.parent.chmod(mode | stat.S_IRWXU)
-            self._modes.setdefault(target.parent, mode)
-        return target
+    def _set_mode(self, folder: str, mode: int) -> None:
+        if (info := self._files.status(folder)) and stat.S_ISDIR(info.st_mode):
+            with contextlib.suppress(OSError):
+                os.chmod(self._files.reach(folder), stat.S_IMODE(mode))
 
 
-def _in_the_way(workspace: Path, folder: str) -> bool:
-    try:
-        return not stat.S_ISDIR(os.lstat(f"{workspace}/{folder}").st_mode)
-    except OSError:
-        return False
+class Files:
+    """The workspace's paths, reached through real folders only. One that a link leads to does not exist."""
+
+    def __init__(self, workspace: Path) -> None:
+        self._root = str(workspace)
+
+    def obstacle(self, path: str) -> str | None:
+        """The file or link that stands where a folder above the path should be."""
+        with contextlib.suppress(OSError):
+            for parent in parents(path):
+                if not stat.S_ISDIR(os.lstat(f"{self._root}/{parent}").st_mode):
+                    return parent
+        return None
+
+    def status(self, path: str) -> os.stat_result | None:
+        try:
+            return examine(self._root, path)
+        except OSError:
+            return None
+
+    def state(self, path: str, change: Change) -> tuple[FileState | None, tuple[str, int] | None]:
+        """The path as it is, in the terms of the change's versions, and a signature that a save alters."""
+        try:
+            info = examine(self._root, path)
+        except OSError:
+            return FileState(0, "", "unreadable"), None
+        if not info:
+            return None, None
+        stamped = stamp_of(info)
+        unstored = next((v for v in change if v and v.gap and v[:2] == (info.st_mode, stamped)), None)
+        full = f"{self._root}/{path}"
+        now = unstored or read_state(Path(full), info.st_mode, info.st_size, stamped, limit=SAVE_LIMIT)
+        return now, _signature(info)
+
+    def inside(self, folder: str) -> list[str]:
+        try:
+            return [f"{folder}/{name}" for name in os.listdir(f"{self._root}/{folder}") if name != TEMPORARY]
+        except OSError:
+            return []
+
+    def reach(self, path: str, *, create: bool = False) -> str:
+        if self.obstacle(path):
+            raise UserError(_NO_FOLDER)
+        full = f"{self._root}/{path}"
+        if create and not os.path.isdir(folder := full.rpartition("/")[0]):
+            os.makedirs(folder)
+        return full
+
+    def remove_temporaries(self, paths: Iterable[str]) -> None:
+        for folder in folders_of(paths):
+            with contextlib.suppress(OSError, UserError):
+                os.unlink(self.reach(f"{folder or '.'}/{TEMPORARY}"))
+
+
+def _signature(info: os.stat_result | None) -> tuple[str, int] | None:
+    # Not the change time, which moves when another hard link to the file is deleted.
+    return info and (stamp_of(info), info.st_mode)
+
+
+def _changes_kind(change: Change) -> bool:
+    return None not in change and is_folder(change.before) != is_folder(change.after)
+
+
+def _removes_folder(change: Change) -> bool:
+    return is_folder(change.before) and not is_folder(change.after)
+
+
+def _is_file(version: FileState | None) -> bool:
+    return version is not None and stat.S_ISREG(version.mode)
+
+
+def _has_content(version: FileState | None) -> bool:
+    return version is not None and _is_file(version) and version.data != EMPTY

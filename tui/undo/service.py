@@ -16,6 +16,7 @@ from tui.core.errors import UserError
 from tui.core.events import Emit, Event, Notice
 from tui.core.messages import FileChange
 from tui.text.sanitize import one_line
+from tui.undo import model_notes
 from tui.undo.plan import Direction, UndoOutcome, UndoPlan
 from tui.undo.snapshot.recorder import Recorder
 from tui.undo.undo_redo import UndoRedo
@@ -39,12 +40,12 @@ class UndoService:
         self._conversation, self._label = conversation_id, one_line(label, 60)
 
     @contextlib.asynccontextmanager
-    async def around(self, paths: Sequence[Path] | None) -> AsyncIterator[None]:
+    async def around(self, paths: Sequence[Path] | None, command: str = "") -> AsyncIterator[None]:
         """Record what the body does to these files, or with None to any. Faults become notices."""
         stop, names = threading.Event(), (self._conversation, self._label)
         self._recording = True
         try:
-            await self._try("Undo will not cover this", lambda r: r.enter(stop, paths, names))
+            await self._try("Undo will not cover this", lambda r: r.enter(stop, paths, names, command))
             yield
         finally:
             stop.set()
@@ -70,21 +71,14 @@ class UndoService:
         """Changes no file. Raises UserError if there is no turn to undo or redo."""
         return await self._use(direction, lambda u: u.plan(direction))
 
-    async def apply(self, plan: UndoPlan, keep: Collection[str] = ()) -> UndoOutcome:
+    async def apply(self, plan: UndoPlan, keep: Collection[str] = (), conversation: str = "") -> UndoOutcome:
         """Carry out a plan, but for the files and folders in `keep`. Cancelling does not stop it halfway."""
-        conversation = self._conversation
+        conversation = conversation or self._conversation
         return await self._use(plan.direction, lambda u: u.apply(plan, keep, conversation))
 
     def take_notes(self, conversation_id: str) -> list[str]:
-        """What the model has not been told of undo and redo yet. Blocks."""
-        order = self._recorder.store.order
-        notes: list[str] = []
-        # If the notes cannot be struck off, telling the model twice is better than failing its turn.
-        with contextlib.suppress(UserError):
-            if notes := order.read().get("notes", {}).get(conversation_id, []):
-                with order.edit() as data:
-                    notes = data["notes"].pop(conversation_id, [])
-        return notes
+        """What the model has not been told of undo and redo yet. Call it for each message. Blocks."""
+        return model_notes.take(self._recorder.store.order, conversation_id)
 
     async def _try(self, failure: str, work: Callable[[Recorder], T]) -> T | None:
         def attempt() -> T | None:
@@ -103,7 +97,7 @@ class UndoService:
         def use() -> T:
             with self._recorder.locked():
                 self._recorder.recover()
-                return work(UndoRedo(self._recorder.store))
+                return work(UndoRedo(self._recorder.store, self._recorder.show_activity))
 
         try:
             return await self._run(use)

@@ -36,6 +36,8 @@ def run(args: argparse.Namespace, workspace: Workspace) -> int:
 
 
 def _sum_up(plan: UndoPlan, outcome: UndoOutcome) -> str:
+    if outcome.failed and not outcome.restored:
+        return "No file was changed."
     if not outcome.restored:
         return f"No file was changed. Another {plan.direction} goes on to the next turn in line."
     left = f", {len(outcome.left):,} left alone" if outcome.left else ""
@@ -66,7 +68,7 @@ def _describe(plan: UndoPlan, keep: set[str]) -> str:
         if file.path in keep:
             effect, detail = "keep", ""
         elif file.conflict:
-            effect, detail = "leave", "(changed since)"
+            effect, detail = "leave", f"({file.cause})"
         lines.append(f"  {effect:<7}  {printable(file.path)}  {detail}".rstrip())
     if not plan.files:
         lines.append("  No file needs changing.")

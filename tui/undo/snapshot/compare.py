@@ -1,24 +1,24 @@
 """What changed between two snapshots."""
 
-import contextlib
-import os
+from collections.abc import Collection
 from pathlib import Path
 
-from tui.undo.file_state import Change, FileState, is_folder, join, parents, stamp_of
-from tui.undo.storage.index import Folder, Tree
+from tui.undo.file_state import Change, FileState, is_folder, join, parents
+from tui.undo.snapshot.birth_time import birth_time
+from tui.undo.storage.index import Folder, Tree, mark_at, state_at
+from tui.undo.storage.turn_log import TurnLog
 
 _EMPTY = Folder()
 
 
 def covers(tree: Tree, path: str) -> bool:
     """Whether a snapshot holds the path's content."""
-    folder, _, name = path.rpartition("/")
-    version = tree.get(folder, _EMPTY).versions.get(name)
+    version = state_at(tree, path)
     return version is not None and not version.gap
 
 
-def compare(workspace: Path, old: Tree, new: Tree) -> dict[str, Change]:
-    """Changes by path, straight after `new` was taken.
+def compare(old: Tree, new: Tree) -> dict[str, Change]:
+    """Changes by path.
 
     Below a folder that either side could not see into, nothing counts as created or deleted.
     That folder is reported as a gap, under its path and a final `/`.
@@ -42,32 +42,51 @@ def compare(workspace: Path, old: Tree, new: Tree) -> dict[str, Change]:
                     if any(version and version.gap and is_folder(version) for version in change):
                         children.discard(name)
         waiting += [join(path, name) for name in children]
-    _spare_moved(workspace, changes)
-    _drop_caches(new, changes)
     return changes
 
 
-def _spare_moved(workspace: Path, changes: dict[str, Change]) -> None:
-    """What was renamed from an uncovered place looks new, but deleting it would lose the only copy."""
-    vanished = {before.data for before, _ in changes.values() if before and before.gap and before.data}
-    if not vanished:
-        return
-    moved: set[str] = set()
-    for path, (before, after) in sorted(changes.items()):
-        if before is None and after and not after.gap:
-            if not moved.isdisjoint(parents(path)):
-                del changes[path]
+def find_carried(workspace: Path, old: Tree, new: Tree, turn: TurnLog) -> dict[str, str]:
+    """What snapshots do not cover and a renamed folder took along: its new paths, and its former ones."""
+    places = {mark[3]: path for path in new if (mark := mark_at(new, path))}
+    renamed = {p: places[m[3]] for p in old if (m := mark_at(old, p)) and places.get(m[3], p) != p}
+    if not renamed:
+        return {}
+    # Undo restores these where they are, so they cannot be moved as well.
+    edited = {folder for path in turn.changes for folder in (path, *parents(path))}
+    carried: dict[str, str] = {}
+    for former, folder in renamed.items():
+        for name, mark in old[former].marks.items():
+            source, target = join(former, name), join(folder, name)
+            if covers(old, source) and not old.get(source, _EMPTY).gap and source not in turn.carried:
                 continue
-            with contextlib.suppress(OSError):
-                if (stamped := stamp_of(os.lstat(workspace / path))) in vanished:
-                    moved.add(path)
-                    changes[path] = Change(None, FileState(after.mode, stamped, "moved"))
+            if source in edited or turn.created(source) or covers(old, target) or covers(new, source):
+                continue
+            # A deleted file's inode is soon given to a new one.
+            same = mark and (now := mark_at(new, target)) and now[3] == mark[3]
+            if same and (birth_time(f"{workspace}/{target}") or 0) <= turn.baseline.since:
+                carried[target] = source
+    return {
+        target: source for target, source in carried.items() if carried.keys().isdisjoint(parents(target))
+    }
 
 
-def _drop_caches(tree: Tree, changes: dict[str, Change]) -> None:
+def drop_carried(changes: dict[str, Change], carried: dict[str, str]) -> None:
+    """What was carried has neither been deleted nor created."""
+    sources = set(carried.values())
+    for path, (before, after) in list(changes.items()) if carried else ():
+        within = [path, *parents(path)]
+        left = before if sources.isdisjoint(within) else None
+        came = after if carried.keys().isdisjoint(within) else None
+        changes[path] = Change(left, came)
+        if left == came or (path.endswith("/") and not sources.isdisjoint(within)):
+            del changes[path]
+
+
+def drop_caches(tree: Tree, changes: dict[str, Change], carried: Collection[str]) -> None:
     """A new folder that holds only what is not covered, such as a tool's cache, is nothing to undo."""
     created = [path for path, (before, after) in changes.items() if before is None and is_folder(after)]
-    for path in sorted(created, reverse=True):
+    renamed = {folder for path in carried for folder in parents(path)}
+    for path in sorted(set(created) - renamed, reverse=True):
         inside = [changes.get(join(path, name)) for name in tree.get(path, _EMPTY).versions]
         if inside and changes[path].reversible and not any(c and c.reversible for c in inside):
             del changes[path]

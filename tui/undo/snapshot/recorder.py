@@ -7,24 +7,29 @@ calls may overlap, and what changes while none is running is never taken for the
 import contextlib
 import os
 import threading
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from stat import S_ISDIR
 
 from tui.core.events import Activity, Event, Notice
 from tui.core.messages import FileChange
-from tui.system.app_dirs import abbreviate, holds_home
+from tui.system.app_dirs import abbreviate, data_folder, holds_home
 from tui.undo import summary
-from tui.undo.file_state import Change, capture, is_folder, parents
+from tui.undo.file_state import Change, Keep, capture, is_folder, parents
 from tui.undo.snapshot import user_git
-from tui.undo.snapshot.compare import compare, covers
+from tui.undo.snapshot.compare import compare, covers, drop_caches, drop_carried, find_carried
+from tui.undo.snapshot.only_copies import Arrivals, Losses, is_copying, spared, watch_ignored
 from tui.undo.snapshot.scan import WorkspaceScan
 from tui.undo.storage import blobs
-from tui.undo.storage.index import Tree
+from tui.undo.storage.index import Mark, Tree, mark_at
 from tui.undo.storage.store import SnapshotStore
 from tui.undo.storage.turn_log import Baseline, DamagedTurn, TurnLog
 
 _FILES_PER_REPORT = 500
+_CLOCK_TICK = 0.01
+"""Files get their times from a clock that lags by up to this many seconds."""
 
 
 class SnapshotCancelled(Exception):
@@ -43,6 +48,14 @@ class Recorder:
         self._calls: dict[threading.Event, set[str] | None] = {}
         self._written: set[str] = set()
         """Paths that file tools wrote. They stay covered, ignored or not."""
+        self._copying = False
+        """Whether the one call that runs only copies or unpacks."""
+        self._watched: dict[str, Mark] | None = {}
+        """What lay in ignored folders before the running calls. None after a crash."""
+        self._commanded: set[str] = set()
+        """Paths that this turn's commands and MCP calls changed."""
+        self._lost = False
+        """Whether they removed something that no snapshot holds."""
         self._starts_turn = True
         self._warned: set[str] = set()
         self._activity = ""
@@ -51,7 +64,9 @@ class Recorder:
     def turn_id(self) -> str:
         return self._turn.id if self._turn else ""
 
-    def enter(self, call: threading.Event, paths: Sequence[Path] | None, names: tuple[str, str]) -> None:
+    def enter(
+        self, call: threading.Event, paths: Sequence[Path] | None, names: tuple[str, str], command: str
+    ) -> None:
         """Take a snapshot before a call. `names` are its turn's conversation and label.
 
         The event `call` identifies the call, and is set when the call is cancelled.
@@ -61,8 +76,10 @@ class Recorder:
             if self._turn is None:
                 self.recover(call)
                 self._turn = self.store.start_turn(*names)
+                self._watched, self._commanded, self._lost = {}, set(), False
             self._before = self._step(self._turn, self._before, list(calls.values()), call)
         self._calls = calls
+        self._copying = is_copying(command) and len(calls) == 1
         self._written |= calls[call] or set()
 
     def leave(self, call: threading.Event) -> None:
@@ -97,6 +114,7 @@ class Recorder:
         for id in self.store.unfinished()[1]:
             with contextlib.suppress(DamagedTurn), self.store.open_turn(id) as turn:
                 if turn.baseline != Baseline():
+                    self._watched, self._commanded, self._copying = None, set(turn.runs), False
                     self.store.index.catch_up()
                     before = turn.baseline.position and self.store.index.tree_at(turn.baseline.position)
                     self._step(turn, before or {}, [], stop, note=summary.CUT_SHORT)
@@ -119,33 +137,36 @@ class Recorder:
         note: str = "",
     ) -> Tree:
         """Record what changed since the turn's baseline, and set a new one for the calls now running."""
-        old, index = turn.baseline, self.store.index
+        old, since = turn.baseline, time.time_ns()
         anything = None in calls
         whole = anything and self._can_scan()
         wanted = {path for paths in calls for path in paths or ()}
+        index, git = self.store.index, self.store.git
         tree: Tree = {}
-        with blobs.writing(self.store.git) as keep:
-            if before or whole:
-                index.catch_up()
-                with user_git.Ignores(self.store.git) as ignores:
-                    starts = self._starts_turn and not before
-                    report = partial(self._report_progress, stop)
-                    scan = WorkspaceScan(
-                        self._workspace, index.tree, keep, ignores, report, starts_turn=starts
-                    )
-                    tree = scan.run()
-            if anything:
-                wanted |= {path for path in self._written if not covers(tree, path)}
-            files = {path: capture(self._workspace, path, keep) for path in wanted | old.files.keys()}
-        if tree:
-            index.save(tree)
+        with blobs.all_or_nothing(git):
+            with blobs.writing(git) as keep:
+                if before or whole:
+                    tree = self._scan(keep, stop, starts_turn=self._starts_turn and not before)
+                if anything:
+                    wanted |= {path for path in self._written if not covers(tree, path)}
+                files = {path: capture(self._workspace, path, keep) for path in wanted | old.files.keys()}
+            if tree:
+                index.save(tree)
+        watched = watch_ignored(self._workspace, tree, Path(os.path.realpath(data_folder())))
 
-        changes = compare(self._workspace, before, tree) if before else {}
+        changes = compare(before, tree) if before else {}
         for path, version in old.files.items():
             if version != files[path]:
                 if path in changes and not changes[path].reversible and is_folder(version or files[path]):
                     changes[f"{path}/"] = changes[path]  # all else in that folder is still not covered
                 changes[path] = Change(version, files[path])
+        carried = find_carried(self._workspace, before, tree, turn) if changes else {}
+        drop_carried(changes, carried)
+        if old.since:
+            Arrivals(self._workspace, before, tree, old.since, copying=self._copying).spare(changes)
+        if before:
+            self._spare_copies(turn, changes, before, tree, watched)
+            drop_caches(tree, changes, carried)
         tops = [path for path, folder in tree.items() if path and ".git" in folder.versions]
         heads = {path: user_git.head(self._workspace / path) for path in tops}
         if top := user_git.enclosing(self._workspace):
@@ -153,14 +174,59 @@ class Recorder:
         moved = (path for path, head in old.heads.items() if heads.get(path, head) != head)
         notes = list(map(summary.head_moved, moved))
         files = {path: files[path] for path in wanted}
-        baseline = Baseline(index.position if whole else None, files, heads if anything else {})
-        turn.record(changes, [*notes, note] if note else notes, baseline, heads.get(""))
+        place = index.position if whole else None
+        baseline = Baseline(place, files, heads if anything else {}, since if anything else 0)
+        turn.record(changes, carried, [*notes, note] if note else notes, baseline, heads.get(""))
+        self._watched = watched
+        if anything:  # so that all that the call makes is younger than `since`
+            time.sleep(min(max(_CLOCK_TICK - (time.time_ns() - since) / 1e9, 0), _CLOCK_TICK))
 
         if whole and not before:
             self._starts_turn = False
             if text := summary.left_out(tree):
                 self._warn_once(text)
         return tree if whole else {}
+
+    def _scan(self, keep: Keep, stop: threading.Event | None, *, starts_turn: bool) -> Tree:
+        self.store.index.catch_up()
+        known, report = self.store.index.tree, partial(self._report_progress, stop)
+        with user_git.Ignores(self.store.git) as ignores:
+            return WorkspaceScan(self._workspace, known, keep, ignores, report, starts_turn=starts_turn).run()
+
+    def _unstored(self, turn: TurnLog, before: Tree, changes: dict[str, Change]) -> dict[str, Mark]:
+        """What the user had before a call, no snapshot holds, and the call may have removed."""
+        paths = (
+            path.rstrip("/") for path, c in changes.items() if path[-1] == "/" or (c.before and c.before.gap)
+        )
+        marks = (self._watched or {}) | {path: mark for path in paths if (mark := mark_at(before, path))}
+        if self._lost:  # what the turn has made since may hold that content now
+            return marks
+        return {
+            path: mark
+            for path, mark in marks.items()
+            if mark[2] < turn.started or not any(map(turn.created, [path, *parents(path)]))
+        }
+
+    def _spare_copies(
+        self, turn: TurnLog, changes: dict[str, Change], before: Tree, tree: Tree, watched: dict[str, Mark]
+    ) -> None:
+        """An earlier call can have packed what this one deleted, so the turn's other files count too."""
+        losses = Losses(self._workspace, self._unstored(turn, before, changes), tree, watched)
+        if self._watched is None:  # any folder that the call touched may have lost a file
+            losses.gone |= any(
+                S_ISDIR(mark[0]) and mark[2] > turn.baseline.since for mark in watched.values()
+            )
+        self._commanded |= changes.keys()
+        self._lost |= losses.gone
+        if not (losses.gone or losses.sizes):
+            return
+        with blobs.reading(self.store.git) as read:
+            for path in self._commanded & (changes.keys() | turn.runs.keys()):
+                last, new = turn.runs[path][-1] if path in turn.runs else None, changes.get(path)
+                start, now = new or (turn.runs[path][-1].after,) * 2
+                net = Change(last.before if last and last.after == start else start, now)
+                if now and losses.may_hold(net, mark := mark_at(tree, path), read):
+                    changes[path] = Change(start, spared(now, mark, "copy"))
 
     def _report_progress(self, stop: threading.Event | None, files_read: int) -> None:
         if stop and stop.is_set():

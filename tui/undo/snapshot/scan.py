@@ -18,7 +18,7 @@ from tui.system.app_dirs import data_folder
 from tui.undo.file_state import SIZE_LIMIT, FileState, Keep, join, read_state, stamp
 from tui.undo.snapshot import user_git
 from tui.undo.snapshot.user_git import Ignores
-from tui.undo.storage.index import Folder, Mark, Tree
+from tui.undo.storage.index import UNTRUSTED, Folder, Mark, Tree
 
 MOST_PATHS = 100_000
 MOST_BYTES = 2**30
@@ -26,7 +26,7 @@ MOST_BYTES = 2**30
 ROOM_FOR_CALLS = 20_000
 """Paths on top of MOST_PATHS, so that what a call makes is covered in a tree that is already full."""
 
-_mark: Callable[[os.stat_result], Mark] = attrgetter(
+mark_of: Callable[[os.stat_result], Mark] = attrgetter(
     "st_mode", "st_size", "st_mtime_ns", "st_ino", "st_ctime_ns"
 )
 _SECOND = 10**9
@@ -73,7 +73,8 @@ class WorkspaceScan:
     def run(self) -> Tree:
         # Known folders come first. New ones take turns by top-level folder, the least costly so far
         # next, so that one vast folder cannot use up the room before the others are reached.
-        known = [("", self._trusted(_mark(os.stat(self._root))), self._outer_rules())]
+        known: list[tuple[str, Mark | None, _Rules]]
+        known = [("", self._trusted(mark_of(os.stat(self._root))), self._outer_rules())]
         new: dict[str, list[tuple[str, Mark | None, _Rules]]] = {}
         turns: list[tuple[float, str]] = []
         costs: Counter[str] = Counter()
@@ -112,7 +113,7 @@ class WorkspaceScan:
 
     def _visit(self, path: str, own: Mark | None, rules: _Rules) -> tuple[Folder, _Rules]:
         old = self._known.get(path, _UNKNOWN)
-        same_names = own is not None and own == old.listed and _BY_DESCRIPTOR
+        same_names = own is not None and own[4] != UNTRUSTED and own == old.listed and _BY_DESCRIPTOR
         if old.gap == "skipped" and (same_names or not self._starts_turn):
             return old, rules
         room = self._paths_left + (0 if self._starts_turn and not old.marks else ROOM_FOR_CALLS)
@@ -188,11 +189,12 @@ class WorkspaceScan:
             self._on_progress(self._read)
         return read_state(location / name, mode, size, stamped, self._keep)
 
-    def _trusted(self, mark: Mark) -> Mark | None:
-        """No mark, if a further change could fall in the same tick of the file system's clock."""
+    def _trusted(self, mark: Mark) -> Mark:
+        """One that matches no later mark, if a change could fall in the same tick of the clock."""
         modified, changed = mark[2], mark[4]
         tick = _SECOND // 20 if modified % _SECOND and changed % _SECOND else 3 * _SECOND
-        return None if changed > self._started - tick or abs(modified - self._started) < tick else mark
+        recent = changed > self._started - tick or abs(modified - self._started) < tick
+        return (*mark[:4], UNTRUSTED) if recent else mark
 
 
 def _look(folder: str, known: Collection[str], same_names: bool, room: int) -> dict[str, Mark] | None:
@@ -211,7 +213,7 @@ def _look(folder: str, known: Collection[str], same_names: bool, room: int) -> d
         marks = {}
         for name in names:
             try:
-                marks[name] = _mark(lstat(prefix + name, dir_fd=descriptor))
+                marks[name] = mark_of(lstat(prefix + name, dir_fd=descriptor))
             except FileNotFoundError:
                 continue
         return marks

@@ -38,6 +38,32 @@ def writing(git: Git) -> Iterator[Keep]:
 
 
 @contextlib.contextmanager
+def all_or_nothing(git: Git) -> Iterator[None]:
+    """Delete the content that a block stored if it fails, as on a full disk."""
+    folder = git.folder / "objects" / "pack"
+    earlier = set(folder.iterdir())
+    try:
+        yield
+    except (UserError, OSError):
+        for path in set(folder.iterdir()) - earlier:
+            path.unlink(missing_ok=True)
+        raise
+
+
+def remove_leftovers(git: Git) -> None:
+    """Delete what a git that failed or was killed had half written."""
+    with contextlib.suppress(OSError):
+        for pattern in ("objects/pack/*tmp*", "fast_import_crash_*"):
+            for path in git.folder.glob(pattern):
+                path.unlink()
+
+
+def missing(git: Git, ids: Collection[str]) -> set[str]:
+    report = git.run("cat-file", "--buffer", "--batch-check=%(objectname)", data=_lines(ids)) if ids else b""
+    return set(ids).difference(report.decode().splitlines())
+
+
+@contextlib.contextmanager
 def reading(git: Git) -> Iterator[Callable[[str], bytes]]:
     with git.start("cat-file", "--batch") as process:
 
@@ -85,16 +111,18 @@ def pack_count(git: Git) -> int:
 def keep_only(git: Git, ids: Collection[str]) -> bool:
     """Put these contents in one pack and delete all others. Says whether all of them were there."""
     objects = git.folder / "objects"
-    wanted = "".join(f"{id}\n" for id in ids).encode()
-    report = git.run("cat-file", "--batch-check=%(objectname)", data=wanted)
-    present = [line for line in report.splitlines(keepends=True) if b" " not in line]
-    name = git.run("pack-objects", "-q", "--window=0", str(objects / "pack" / "pack"), data=b"".join(present))
-    for path in [*(objects / "pack").iterdir(), *git.folder.glob("fast_import_crash_*")]:
+    present = set(ids) - missing(git, ids)
+    name = git.run("pack-objects", "-q", "--window=0", str(objects / "pack" / "pack"), data=_lines(present))
+    for path in list((objects / "pack").iterdir()):
         if path.stem != f"pack-{name.decode().strip()}":
             path.unlink()
     for folder in objects.glob("[0-9a-f][0-9a-f]"):
         shutil.rmtree(folder)
     return len(present) == len(ids)
+
+
+def _lines(ids: Collection[str]) -> bytes:
+    return "".join(f"{id}\n" for id in ids).encode()
 
 
 def _compare(git: Git, pairs: Sequence[Pair], form: str) -> bytes:

@@ -22,6 +22,8 @@ _NAMES_PER_LINE = 1000
 
 Mark = tuple[int, int, int, int, int]
 """A path's mode, size, modification time, inode and change time."""
+UNTRUSTED = -1
+"""Stands for the change time in a mark that was too recent to vouch for the content."""
 IndexPosition = tuple[str, int]
 """A log's id, and a length of it."""
 
@@ -32,7 +34,7 @@ class Folder:
 
     versions: dict[str, FileState] = field(default_factory=dict)
     marks: dict[str, Mark | None] = field(default_factory=dict)
-    """While a name's mark stays the same, so does its version. None: it was too recent to be trusted."""
+    """While a name's mark stays the same, so does its version. Older logs have None for untrusted."""
     rules: str = ""
     """A fingerprint of its own ignore rules, as they were when its names were sorted by them."""
     gap: str = ""
@@ -48,6 +50,16 @@ class Folder:
 
 Tree = dict[str, Folder]
 """Folders by path. The workspace itself is ""."""
+
+
+def mark_at(tree: Tree, path: str) -> Mark | None:
+    folder, _, name = path.rpartition("/")
+    return tree[folder].marks.get(name) if folder in tree else None
+
+
+def state_at(tree: Tree, path: str) -> FileState | None:
+    folder, _, name = path.rpartition("/")
+    return tree[folder].versions.get(name) if folder in tree else None
 
 
 class SnapshotIndex:

@@ -28,7 +28,7 @@ class SnapshotStore:
         self.workspace = workspace
         self.folder = workspace_folder(workspace) / "undo"
         self.order = StateFile(self.folder / "order.json")
-        """The ids of the turns that are `done` and `undone`, latest last, and `notes` by conversation."""
+        """The ids of the turns that are `done` and `undone`, latest last. One that is halfway is in both."""
         self.git = Git(self.folder / "git")
         self.index = SnapshotIndex(self.folder / "index.jsonl")
 
@@ -41,7 +41,10 @@ class SnapshotStore:
                 waiting()
                 time.sleep(0.02)
             self.git.create()
-            yield
+            try:
+                yield
+            finally:
+                blobs.remove_leftovers(self.git)
 
     def start_turn(self, conversation: str, label: str) -> TurnLog:
         """Its file stays locked until it is closed, which tells a running turn from a crashed one."""
@@ -54,7 +57,7 @@ class SnapshotStore:
             raise
 
     def finish_turn(self, turn: TurnLog) -> None:
-        if turn.changes:
+        if turn.matters:
             with self.order.edit() as order:
                 order.setdefault("done", []).append(turn.id)
         else:

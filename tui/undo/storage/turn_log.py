@@ -7,7 +7,7 @@ from pathlib import Path
 from tui.core.errors import UserError
 from tui.core.messages import Json
 from tui.system.jsonl import VERSION, Journal, encode_line, read_header
-from tui.undo.file_state import Change, FileState, is_folder, load_state, parents
+from tui.undo.file_state import SPARED, Change, FileState, is_folder, load_state, parents
 from tui.undo.storage.index import IndexPosition
 
 
@@ -19,6 +19,18 @@ class Baseline:
     """Where the index holds the snapshot, if one of the whole workspace was taken."""
     files: dict[str, FileState | None] = field(default_factory=dict)
     heads: dict[str, str] = field(default_factory=dict)
+    since: int = 0
+    """When that snapshot began, in nanoseconds."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What an undo or a redo must know if it is to finish one that was cut short."""
+
+    direction: str = ""
+    kept: list[str] = field(default_factory=list)
+    modes: dict[str, int] = field(default_factory=dict)
+    """Of the read-only folders that it makes writable for a while."""
 
 
 class TurnLog:
@@ -34,6 +46,9 @@ class TurnLog:
         self.notes: list[str] = []
         self.undone: set[str] = set()
         """The paths that undo put back. Redo touches no others, such as one the user put back by hand."""
+        self.attempt = Attempt()
+        self.carried: dict[str, str] = {}
+        """What snapshots do not cover and renamed folders took along: its paths now, and before the turn."""
         self.baseline = Baseline()
         self.head: str | None = None
         """What HEAD was after the last call."""
@@ -67,19 +82,51 @@ class TurnLog:
                 last[folder] = Change(self._folders[folder], last[folder].after)
         return {path: change for path, change in last.items() if change.before != change.after}
 
+    @property
+    def stranded(self) -> list[Change]:
+        """The reverse of the changes that undo does not reverse, where they removed stored content."""
+        left = (c for runs in self.runs.values() for c in (runs[:-1] if runs[-1].reversible else runs))
+        return [
+            Change(change.after if change.reversible else None, change.before)
+            for change in left
+            if change.before and not change.before.gap and change.before != change.after
+        ]
+
+    @property
+    def matters(self) -> bool:
+        """Whether undo stops here. If it passed over `gzip big.csv`, it would revert the turn before."""
+        every = (change for runs in self.runs.values() for change in runs if change.before != change.after)
+        return bool(self.changes or self.carried) or any(
+            version and version.gap in (*SPARED, "large") for change in every for version in change
+        )
+
+    @property
+    def started(self) -> int:
+        """In nanoseconds."""
+        return int(self.id.partition("-")[0])
+
+    def created(self, path: str) -> bool:
+        return path in self.runs and self.runs[path][0].before is None
+
     def record(
-        self, changes: dict[str, Change], notes: list[str], baseline: Baseline, head: str | None
+        self,
+        changes: dict[str, Change],
+        carried: dict[str, str],
+        notes: list[str],
+        baseline: Baseline,
+        head: str | None,
     ) -> None:
-        stored = {"place": baseline.position, "files": baseline.files, "heads": baseline.heads}
-        self._add({"changes": changes, "notes": notes, "watch": stored, "head": head})
+        stored: Json = {"place": baseline.position, "files": baseline.files, "heads": baseline.heads}
+        stored["since"] = baseline.since
+        self._add({"changes": changes, "carried": carried, "notes": notes, "watch": stored, "head": head})
 
     def record_saved(self, versions: dict[str, FileState]) -> None:
         """Undo has stored files that the turn left too large for a snapshot."""
         self._add({"saved": versions})
 
-    def record_undone(self, paths: set[str]) -> None:
-        if paths != self.undone:
-            self._add({"undone": sorted(paths)})
+    def record_undone(self, paths: set[str], attempt: Attempt) -> None:
+        if (paths, attempt) != (self.undone, self.attempt):
+            self._add({"undone": sorted(paths), "attempt": vars(attempt)})
 
     def _add(self, record: Json) -> None:
         self.journal.append([encode_line(record)])
@@ -87,7 +134,7 @@ class TurnLog:
 
     def _apply(self, record: Json) -> None:
         if "undone" in record:
-            self.undone = set(record["undone"])
+            self.undone, self.attempt = set(record["undone"]), Attempt(**record.get("attempt", {}))
             return
         if "saved" in record:
             for path, version in record["saved"].items():
@@ -101,10 +148,15 @@ class TurnLog:
             if runs and runs[-1].after == before:
                 before = runs.pop().before
             runs.append(Change(before, after))
+        origins = {
+            path: self.carried.pop(former, former) for path, former in record.get("carried", {}).items()
+        }
+        self.carried |= {path: origin for path, origin in origins.items() if path != origin}
         self.notes += [note for note in record["notes"] if note not in self.notes]
         baseline, self.head = record["watch"], record["head"]
         files = {path: load_state(version) for path, version in baseline["files"].items()}
-        self.baseline = Baseline(baseline["place"] and tuple(baseline["place"]), files, baseline["heads"])
+        place = baseline["place"] and tuple(baseline["place"])
+        self.baseline = Baseline(place, files, baseline["heads"], baseline.get("since", 0))
 
 
 class DamagedTurn(UserError):
