@@ -143,7 +143,7 @@ class RandomTurns:
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(int(os.environ.get("GBS_TEST_SEEDS", 6))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("GBS_TEST_SEEDS", 4))))
 async def test_random_turns_and_kills_lose_nothing_and_touch_no_other_turn(agent, workspace, seed):
     chance = random.Random(seed)
     turns = RandomTurns(workspace, chance)

@@ -141,7 +141,7 @@ class Restore:
         self._ready = dict(survey.ready)
         self._cleared: set[str] = set()
         self._twins: dict[tuple[FileState | None, str], list[str]] = {}
-        """Files to delete, by state and name. Renaming one is quicker than a write, and keeps its times."""
+        """Files to delete, by state and name or "". Renaming one is quicker than a write, and keeps times."""
         self.failed: dict[str, str] = {}
         self.done: set[str] = set()
         self.unfinished = False
@@ -154,7 +154,8 @@ class Restore:
         early = {path for path in early if ready[path].before}
         late = sorted((p for p, c in ready.items() if not c.after and p not in early), reverse=True)
         for path in late:
-            self._twins.setdefault((ready[path].before, path.rpartition("/")[2]), []).append(path)
+            for name in (path.rpartition("/")[2], ""):
+                self._twins.setdefault((ready[path].before, name), []).append(path)
         try:
             for folder, mode in self._modes.items():
                 self._set_mode(folder, mode | stat.S_IRWXU)
@@ -228,7 +229,12 @@ class Restore:
         self.done.add(path)
 
     def _rename_twin(self, path: str, version: FileState, target: str) -> bool:
-        twins = self._twins.get((version, path.rpartition("/")[2]))
+        for name in (path.rpartition("/")[2], ""):
+            twins = self._twins.get((version, name), [])
+            while twins and twins[-1] in self._cleared:
+                twins.pop()
+            if twins:
+                break
         if not twins or os.path.lexists(target):
             return False
         source = twins.pop()
