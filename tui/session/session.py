@@ -24,7 +24,7 @@ from tui.session.tasks import TaskSupervisor
 from tui.session.turn import MainAgent, Turn
 from tui.session.workspace import Workspace
 from tui.skills.load.levels import Levels, levels
-from tui.text.sanitize import plural
+from tui.text.sanitize import one_line, plural
 from tui.tools.truncate import prune
 from tui.undo.plan import UndoPlan
 
@@ -214,7 +214,7 @@ class Session:
         async def apply() -> TurnEnd:
             outcome = await self.workspace.undo.apply(plan, keep, self.id)
             told = [f"{plan.direction.capitalize()}: restored {plural(len(outcome.restored), 'file')}."]
-            told += [f"Left alone: {', '.join(outcome.left)}."] if outcome.left else []
+            told += [f"Left alone: {one_line(', '.join(outcome.left), 1000)}."] if outcome.left else []
             code = f"can_{plan.opposite}" if outcome.restored else ""
             self._emit(Notice(" ".join([*told, *outcome.notes]), code=code))
             return TurnEnd("done")

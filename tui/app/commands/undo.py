@@ -30,8 +30,9 @@ async def _restore(gbs: GbsApp, direction: Direction) -> None:
         if not file.conflict
     ]
     lines = [f"“{one_line(plan.label, 70)}”", *plan.notes]
-    if changed := [file.path for file in plan.files if file.conflict]:
-        lines.append(f"Left alone, as you have changed them since: {one_line(', '.join(changed))}")
+    for cause in dict.fromkeys(file.cause for file in plan.files if file.conflict):
+        paths = ", ".join(file.path for file in plan.files if file.cause == cause)
+        lines.append(f"Left alone ({cause}): {one_line(paths)}")
     dialog = Checklist(
         direction.capitalize(), options, "\n".join(lines), direction, "keep this file as it is"
     )
