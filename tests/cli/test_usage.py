@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from tests.support.project import write
+from tests.support.project import write, write_settings
 from tui.cli.arguments import options_from, parse
 from tui.system.app_dirs import settings_file
 from tui.system.logs import fault, keep_out, log_file, start_logging
@@ -95,3 +95,9 @@ def test_the_log_is_private_and_holds_no_secret(monkeypatch):
 
 def test_the_version_is_told_after_a_command_too(gbs):
     assert gbs("skills", "--version").stdout == gbs("--version").stdout == "gbs-tui 0.1.0\n"
+
+
+def test_an_invalid_rule_stops_a_turn_but_not_the_subcommands(gbs):
+    write_settings(allow=["Bash(ls)"])
+    assert "not valid" in gbs("-p", "Hi", code=2).stderr and "not valid" in gbs("doctor", code=2).stderr
+    assert gbs.json("history") == {"conversations": []}

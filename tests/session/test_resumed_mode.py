@@ -39,3 +39,22 @@ async def test_by_command_after_a_plan(start, model_server, answer, expected):
     second = await start()
     await second.resume(first.id)
     assert second.mode == expected
+
+
+async def test_a_resumed_plan_is_carried_out_in_the_mode_that_came_before_it(start):
+    first = await start(mode="ask")
+    await first.submit("Look")
+    first.set_mode(Mode.PLAN)
+    await first.close()
+    second = await start(continue_last=True)
+    second.submit("Plan it")
+    assert "in ask mode" in (await second.cards())[0].card.title
+
+
+async def test_a_conversation_that_is_only_looked_at_is_not_written_to(start):
+    first = await start()
+    await first.submit("Go")
+    await first.close()
+    second = await start(continue_last=True)
+    second.set_mode(Mode.ASK)
+    assert second.entries == first.entries

@@ -82,3 +82,10 @@ async def test_a_general_subagents_changes_are_the_turns(start, model_server, wo
     checkpoints = session.workspace.undo
     await checkpoints.apply(await checkpoints.plan("undo"))
     assert list(workspace.iterdir()) == []
+
+
+async def test_an_explorer_is_not_told_to_mend_a_write(start, model_server, workspace):
+    (workspace / "a").write_text("old")
+    model_server.script(call("task", prompt="Look"), call("write_file", path="a", content="new"))
+    await (await start()).submit("Go")
+    assert "may only read" in model_server.requests[2]["messages"][-1]["content"]

@@ -18,6 +18,7 @@ _ASSISTED = (
 )
 _SMALL_RESULT = 800  # a small model reads slowly, and loses the request behind a long result
 
+ONLY_READ = "Refused: you may only read. Say in your report what should be done."
 PLAN_NOTE = "Plan mode: you may only read. Do not edit files or run commands. End with a short plan."
 PLAN_OVER_NOTE = "Plan mode is over: you may edit files and run commands."
 
@@ -33,6 +34,8 @@ class PromptAndTools:
     contributions: tuple[Contribution, ...]
     longest_result: int | None = None
     """In tokens, if less than the window would allow."""
+    withheld: frozenset[str] = frozenset()
+    """The tools that a read-only agent lacks."""
 
     @property
     def specs(self) -> tuple[ToolSpec, ...]:
@@ -59,11 +62,16 @@ def for_subagent(
     workspace: Path, contributions: Sequence[Contribution], kind: SubagentKind
 ) -> PromptAndTools:
     parts = [replace(part, section="") if part.main_only else part for part in contributions]
-    if kind.read_only:
-        parts = [
-            _unlist(p, lambda t: t.access is not Access.READ or t.spec.name == "todo_write") for p in parts
-        ]
-    return for_agent(workspace, parts, kind.role)
+    if not kind.read_only:
+        return for_agent(workspace, parts, kind.role)
+    reading = [replace(part, tools=_reading(part.tools), unlisted=_reading(part.unlisted)) for part in parts]
+    withheld = frozenset(t.spec.name for part in parts for t in part.tools if t.access is not Access.READ)
+    return replace(for_agent(workspace, reading, kind.role), withheld=withheld)
+
+
+def _reading(tools: Sequence[Tool]) -> tuple[Tool, ...]:
+    # The checklist is the main agent's.
+    return tuple(tool for tool in tools if tool.access is Access.READ and tool.spec.name != "todo_write")
 
 
 def _unlist(part: Contribution, hide: Callable[[Tool], bool]) -> Contribution:

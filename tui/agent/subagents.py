@@ -11,7 +11,7 @@ from tui.agent.context.token_counter import TokenCounter
 from tui.agent.context.window import Window
 from tui.agent.hooks import Hook
 from tui.agent.loop import Loop
-from tui.agent.profile import for_subagent
+from tui.agent.profile import ONLY_READ, for_subagent
 from tui.agent.tool_runner import ToolPolicy, ToolRunner
 from tui.core.errors import ToolError, UserError
 from tui.core.events import Activity, CallOutput, CallProgress, CallUpdated, Event, Notice, Recorded
@@ -30,9 +30,11 @@ BUILT_IN_KINDS = (SubagentKind("explore", _ROLE, read_only=True), SubagentKind("
 
 
 class _ReadOnly(Hook):
+    """Refuses a write that comes through a tool which can also read, such as `call_tool`."""
+
     async def before_tool(self, action: Action) -> None:
         if action.access is not Access.READ:
-            raise ToolError("Refused: you may only read. Say in your report what should be done.")
+            raise ToolError(ONLY_READ)
 
 
 class TaskTool:

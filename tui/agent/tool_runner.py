@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tui.agent.context.history import History
 from tui.agent.hooks import Hook
-from tui.agent.profile import PromptAndTools
+from tui.agent.profile import ONLY_READ, PromptAndTools
 from tui.agent.repeat_detector import RepeatDetector
 from tui.core.approval import Answer, ApprovalRequest
 from tui.core.approval_queue import ApprovalQueue
@@ -79,6 +79,7 @@ class ToolRunner:
     ) -> None:
         self._listed = [tool.spec.name for tool in profile.tools]
         self._tools = {tool.spec.name: tool for tool in (*profile.unlisted, *profile.tools)}
+        self._withheld = profile.withheld
         self._advisers = [part.advice for part in profile.contributions if part.advice]
         self._policy = policy
         self._history = history
@@ -189,6 +190,8 @@ class ToolRunner:
     def _find(self, name: str) -> Tool:
         if tool := self._tools.get(name):
             return tool
+        if name in self._withheld:
+            raise ToolError(ONLY_READ)
         if advice := "".join(advise(name) for advise in self._advisers):
             raise ToolError(f"There is no tool {name!r}. {advice}")
         near = [known for known in self._tools if name and known.endswith(f"__{name}")][:3]

@@ -258,7 +258,7 @@ class GbsApp(App[None], inherit_bindings=False):
             except UserError as problem:
                 self.emit(Notice(str(problem), "error", problem.code))
                 if self.sidebar.opened:  # it may be covering the conversation
-                    self.status.flash(str(problem), 6)
+                    self.status.flash(f"{problem} {REMEDIES.get(problem.code, '')}", 6)
 
         self.run_worker(run(), group="commands")
 

@@ -43,6 +43,7 @@ class Check:
 async def examine(workspace: Workspace) -> AsyncIterator[Check]:
     """Yields each result as it is known, and closes the workspace."""
     try:
+        _ = workspace.permissions  # an invalid rule is an error, as it is for a turn
         for group in (_model(workspace), _extensions(workspace), _programs()):
             async for check in group:
                 yield check

@@ -1,6 +1,6 @@
 """The session's mode, and the one to which an approved plan returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from tui.core.settings import Mode
 
@@ -24,7 +24,9 @@ class ModeSwitch:
         self.current = mode
         self._on_change()
 
-    def tighten(self, mode: Mode | None) -> None:
-        """Switch only to a stricter mode, so that a stored conversation never grants anything."""
-        if mode and list(Mode).index(mode) < list(Mode).index(self.current):
-            self.set(mode)
+    def restore(self, modes: Sequence[Mode]) -> None:
+        """Go back to a stored conversation's last mode, and to the one before its plan, where stricter."""
+        working = [mode for mode in modes if mode is not Mode.PLAN]
+        for mode in (*working[-1:], *modes[-1:]):
+            if list(Mode).index(mode) < list(Mode).index(self.current):
+                self.set(mode)

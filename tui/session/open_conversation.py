@@ -29,6 +29,7 @@ class OpenConversation:
         self.window: Window | None = None
         """As the latest turn filled it."""
         self._emit = emit
+        self._continued = False
 
     @classmethod
     async def stored(
@@ -53,18 +54,18 @@ class OpenConversation:
         last = self.history.messages[-1] if self.history.messages else None
         return last if isinstance(last, UserMessage) else None
 
-    @property
-    def last_mode(self) -> Mode | None:
-        """The mode that the conversation was left in, if it says."""
-        for entry in reversed(self.conversation.entries):
-            if isinstance(entry, ModeChange) or (
-                isinstance(entry, UserMessage) and (entry.mode or entry.text)
-            ):
-                return entry.mode
-        return None
+    def modes(self) -> list[Mode]:
+        """The modes that the conversation has been in, in order. An unknown one counts as the loosest."""
+        said = (
+            e
+            for e in self.conversation.entries
+            if isinstance(e, ModeChange) or (isinstance(e, UserMessage) and e.text)
+        )
+        return [entry.mode or Mode.FULL_AUTO for entry in said]
 
     def note_mode(self, mode: Mode) -> None:
-        if self.history.messages and mode is not self.last_mode:
+        """A conversation that is only looked at stays as it is, and so keeps its place in the history."""
+        if self._continued and self.modes()[-1:] != [mode]:
             self.history.add(ModeChange(mode))
 
     def is_retry(self, typed: UserMessage, mode: Mode) -> bool:
@@ -78,6 +79,7 @@ class OpenConversation:
         self.counter, self.window, self.prefix_is_new = TokenCounter(), None, True
 
     def _added(self, entry: Entry) -> None:
+        self._continued = True
         if isinstance(entry, ToolMessage) and entry.result.file:
             self.open_file = entry.result.file
         elif isinstance(entry, Compaction):

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import replace
+from typing import Literal
 
 from tui.agent.context.compaction import Compactor
 from tui.agent.context.window import Window
@@ -34,6 +35,7 @@ class Session:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+        self._permissions = workspace.permissions
         self.started = asyncio.Event()
         self._options, self._emit = workspace.options, workspace.emit
         self._chat = self._new_chat()
@@ -111,7 +113,7 @@ class Session:
             if name := options.resume or next((summary.id for summary in stored), None):
                 self._switch(await self._stored_chat(name))
                 if options.interactive and not options.flags.get("mode"):
-                    self._mode.tighten(self._chat.last_mode)
+                    self._mode.restore(self._chat.modes())
             elif options.continue_last:
                 self._emit(Notice("This workspace has no conversation yet, so this is a new one."))
         finally:
@@ -130,7 +132,10 @@ class Session:
             self._tasks.spawn(warm_up())
 
     def submit(self, text: str, attachments: tuple[Attachment, ...] = ()) -> asyncio.Future[TurnEnd]:
-        """Start a turn, or steer the one that runs. Errors come as notices; the result says how it ended."""
+        """Start a turn, or steer the one that runs. Errors come as notices; the result says how it ended.
+
+        Text that is still queued at the end, as after a compaction, comes back in the `Idle` event.
+        """
         job = self._tasks.job
         self._queue.append(UserMessage(text, attachments, steering=job is not None))
         if job:
@@ -196,7 +201,7 @@ class Session:
                 chat.conversation.close()  # or its lock would stay, and it would next open as a copy
                 raise
             self._switch(chat)
-            self._mode.tighten(chat.last_mode)
+            self._mode.restore(chat.modes())
 
     def compact(self) -> asyncio.Future[TurnEnd]:
         async def summarise() -> None:
@@ -258,7 +263,8 @@ class Session:
             end = await self._tasks.stoppably(turn.run(self._queue))
             if not turn.begun:
                 if end.status == "stopped":
-                    self._emit(Notice("Stopped before the message was sent."))
+                    level: Literal["info", "error"] = "info" if self._options.interactive else "error"
+                    self._emit(Notice("Stopped before the message was sent.", level))
                 return replace(end, reason="not_sent")
             if end.status == "failed" and (last := self._chat.unanswered) and last.text:
                 self._queue.insert(0, last)
@@ -289,7 +295,7 @@ class Session:
     def _switch(self, chat: OpenConversation) -> None:
         self._chat.conversation.close()
         self._chat = chat
-        self.workspace.permissions.forget_conversation()
+        self._permissions.forget_conversation()
         self._emit(Changed("conversation"))
         for notice in chat.conversation.notices:
             self._emit(Notice(notice, "warning"))

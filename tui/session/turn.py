@@ -108,6 +108,7 @@ class Turn:
         await run_to_end(lambda: notes.extend(self._workspace.undo.take_notes(chat.conversation.id)))
         del queue[0]
         chat.history.add(replace(message, notes=(*notes, *message.notes)))
+        chat.note_mode(self._mode.current)  # it may have changed while the message was built
         notes.clear()
 
     async def _steer(self, queue: list[UserMessage]) -> bool:

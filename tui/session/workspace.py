@@ -1,6 +1,7 @@
 """A project folder with its settings, extensions, permissions and stored history."""
 
 import asyncio
+from functools import cached_property
 
 from tui.conversations.store import ConversationSummary, list_conversations
 from tui.core.approval import ConsentRequest
@@ -40,12 +41,19 @@ class Workspace:
             enabled=not options.no_mcp,
             meaning=meaning,
         )
-        # The user wrote these commands into their own settings, which is consent to just these lines.
-        checks = (f"run_command(={command})" for _, command in settings().checks)
-        self.permissions = PermissionChecker(
-            path, (*settings().allow, *checks), lambda: [*self.skills.protected(), *self.servers.protected()]
-        )
         self.undo = UndoService(path, self.emit)
+
+    @cached_property
+    def permissions(self) -> PermissionChecker:
+        """Raises UsageError for an invalid `allow` rule, which must not keep `undo` from working."""
+        settings = self.settings()
+        # The user wrote these commands into their own settings, which is consent to just these lines.
+        checks = (f"run_command(={command})" for _, command in settings.checks)
+        return PermissionChecker(
+            self.path,
+            (*settings.allow, *checks),
+            lambda: [*self.skills.protected(), *self.servers.protected()],
+        )
 
     def subscribe(self, listener: Emit) -> None:
         """Have `listener` called with every event of the workspace and its session."""
