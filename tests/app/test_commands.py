@@ -28,7 +28,7 @@ async def test_undo_lists_the_files_and_keeps_the_unticked_and_redo_returns_the_
         await user.see("Changes of the last turn")
         write(workspace / "c.txt", "mine\n")
         await user.send("/undo")
-        await user.see("[x] a.txt", "[x] b.txt", "changed them since: c.txt")
+        await user.see("[x] a.txt", "[x] b.txt", "(changed since): c.txt")
         await user.press("escape")
         assert contents() == ["new", "new", "mine"]
         await user.send("/undo")

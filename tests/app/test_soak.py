@@ -38,7 +38,7 @@ SPARE_WIDGETS = 25
 """Scroll bars are made when first needed, and the queue keeps its last cards until it opens again."""
 PER_TURN = ("UserMessage", "AssistantMessage", "TurnEnd", "ReplyBlock", "Window", "History")
 """Classes of which a turn makes at least one, and a new conversation keeps none from before."""
-POOLS = ("asyncio_", "AnyIO worker", "ThreadPoolExecutor-", "checkpoints_")
+POOLS = ("asyncio_", "AnyIO worker", "ThreadPoolExecutor-", "undo_")
 
 pytestmark = [
     pytest.mark.slow,

@@ -288,8 +288,8 @@ async def test_a_call_that_finished_keeps_its_result_through_a_stop(start, model
     snapshots = session.workspace.undo.around
 
     @asynccontextmanager
-    async def stopping_afterwards(paths):
-        async with snapshots(paths):
+    async def stopping_afterwards(*given):
+        async with snapshots(*given):
             yield
             session.cancel()
 

@@ -13,11 +13,11 @@ from tests.support.waiting import alive, wait_until
 from tui.mcp.client import handshake_cache
 from tui.mcp.types import Endpoint
 
+pytestmark = pytest.mark.slow
+
 # server-everything has no option for its address, and would listen on every interface.
 LOOPBACK = """data:text/javascript,
 import { Server } from "node:net";
-
-pytestmark = pytest.mark.slow
 const listen = Server.prototype.listen;
 Server.prototype.listen = function (port, ready) { return listen.call(this, +port, "127.0.0.1", ready); };
 """
