@@ -8,6 +8,7 @@ import pytest
 
 from tests.conversations.test_conversations import read
 from tests.support.model_server import call
+from tui.conversations.serialize import decode
 from tui.conversations.store import Conversation
 from tui.core.messages import Image, Result, ToolMessage, UserMessage
 from tui.core.settings import Mode
@@ -57,3 +58,9 @@ async def test_a_turns_end_names_its_undo_log(start, model_server, workspace):
     writing, talking = await session.submit("Write"), await session.submit("Thanks")
     (log,) = (workspace_folder(workspace) / "undo/turns").iterdir()
     assert (writing.undo_turn, talking.undo_turn) == (log.stem, "")
+
+
+def test_a_part_of_an_unknown_kind_is_never_dropped_in_silence():
+    assert decode({"type": "user", "parts": [{"type": "Text", "text": "Hi"}]}, 2).text == "Hi"
+    with pytest.raises(ValueError, match="not an entry"):
+        decode({"type": "user", "parts": [{"type": "audio", "data": ""}]}, 2)

@@ -44,7 +44,7 @@ def decode(record: Any, line: int) -> Entry:
     try:
         holder, key = _content(record)
         if "parts" in holder:
-            holder[key] = "".join(part["text"] for part in holder["parts"] if part["type"] == "text")
+            holder[key] = "".join(part["text"] for part in holder["parts"] if part["type"] != "image")
             holder["images"] = [part for part in holder["parts"] if part["type"] == "image"]
         elif any(note.startswith("Plan mode: ") for note in record.get("notes", ())):
             record["mode"] = Mode.PLAN  # version 1 shows the mode only by this note
