@@ -139,6 +139,8 @@ class Recorder:
         """Record what changed since the turn's baseline, and set a new one for the calls now running."""
         old, since = turn.baseline, time.time_ns()
         anything = None in calls
+        if anything:  # file times lag by a tick, and whatever the scan misses must be younger than `since`
+            time.sleep(_CLOCK_TICK)
         whole = anything and self._can_scan()
         wanted = {path for paths in calls for path in paths or ()}
         index, git = self.store.index, self.store.git
@@ -178,8 +180,6 @@ class Recorder:
         baseline = Baseline(place, files, heads if anything else {}, since if anything else 0)
         turn.record(changes, carried, [*notes, note] if note else notes, baseline, heads.get(""))
         self._watched = watched
-        if anything:  # so that all that the call makes is younger than `since`
-            time.sleep(min(max(_CLOCK_TICK - (time.time_ns() - since) / 1e9, 0), _CLOCK_TICK))
 
         if whole and not before:
             self._starts_turn = False
