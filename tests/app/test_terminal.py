@@ -108,6 +108,7 @@ class Terminal:
         return self.process.returncode
 
     def is_sane(self):
+        self.read()
         modes = dict(re.findall(rb"\x1b\[\?(25|1000|1049|2004)([hl])", self.output))
         restored = modes == {b"25": b"h", b"1000": b"l", b"1049": b"l", b"2004": b"l"}
         return restored and termios.tcgetattr(self.slave) == self.settings
@@ -228,8 +229,10 @@ def test_a_stopped_app_goes_on_when_continued_and_ends_if_its_terminal_closes(wo
             stop(how)
             os.write(terminal.slave, b"\x1b[2Ja shell")
             terminal.see("a shell")
+            terminal.output = b""
             terminal.process.send_signal(signal.SIGCONT)
-            terminal.see("› draft")
+            # A frame from before the stop may still arrive. The one that counts follows the alternate screen.
+            wait_until(lambda: terminal.read() and b"draft" in terminal.output.partition(b"\x1b[?1049h")[2])
         terminal.type(" goes on")
         terminal.see("› draft goes on")
         stop(signal.SIGTSTP)
