@@ -28,6 +28,13 @@ class TerminalDriver(LinuxDriver):
         """False while suspended, and after that if the terminal was closed meanwhile."""
         return self._writer_thread is not None and self._writer_thread.is_alive()
 
+    def _sigtstp_application(self, *_: object) -> None:
+        # A signal handler can interrupt a write that holds the writer's lock, which suspending needs.
+        if self._has_terminal:
+            self._loop.call_soon_threadsafe(super()._sigtstp_application)
+        else:  # the editor has the terminal, and the loop waits for it
+            super()._sigtstp_application()
+
     def _continue(self) -> None:
         if self._auto_restart and not self._app._exit:
             self.suspend_application_mode()  # SIGSTOP gives no chance to, and two input threads would run
