@@ -16,7 +16,7 @@ from tui.assist.project import Project
 from tui.assist.sections import Section, fenced, ranked_sections
 from tui.assist.splice import splice
 from tui.core.errors import ToolError
-from tui.core.events import Activity, Emit, Event, Notice, ReplyDiscarded, TextDelta
+from tui.core.events import Emit, Event, Notice, ReplyDiscarded, TextDelta, activity
 from tui.core.messages import ToolCall, Usage
 from tui.core.model import Model, Request
 from tui.text.keyword_search import identifiers
@@ -154,13 +154,12 @@ class Rewrite:
                 if not nested and (block := _block(said, nested)) and len(block[1].strip()) > 10:
                     raise _StopReading
 
-        self._emit(Activity(f"The model is writing {one_line(path, 60)}"))
-        try:
-            with contextlib.suppress(_StopReading):
-                reply = await self._model.complete(request, listen)
-                said, self.usage = reply.message.text, self.usage + (reply.usage or Usage())
-        finally:
-            self._emit(Activity())
+        with (
+            activity(self._emit, f"The model is writing {one_line(path, 60)}"),
+            contextlib.suppress(_StopReading),
+        ):
+            reply = await self._model.complete(request, listen)
+            said, self.usage = reply.message.text, self.usage + (reply.usage or Usage())
         block = _block(said, nested)
         return block[0] if block else None
 

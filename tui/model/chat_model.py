@@ -5,14 +5,14 @@ import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-from tui.core.events import Changed, Emit, Notice
+from tui.core.events import Changed, Emit, Notice, activity
 from tui.core.messages import AssistantMessage, Json
 from tui.core.model import ContextOverflow, ModelError, Reply, Request
 from tui.core.settings import Effort, Settings
 from tui.core.tool import ToolSpec
 from tui.model.connection import ServerConnection
 from tui.model.errors import RequestFailure, choose_from
-from tui.model.http.retry import PATIENCE, Backoff, activity
+from tui.model.http.retry import PATIENCE, Backoff
 from tui.model.loose_json import written
 from tui.model.request.body import build_body, system_text, tool_list
 from tui.model.request.sampling import sampling

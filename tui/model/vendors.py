@@ -78,6 +78,17 @@ ENDINGS: dict[str, Ending] = {
 UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 """The `extra_content` with which Gemini takes a call that it did not make itself."""
 
+OptionalField = Literal[
+    "temperature",
+    "top_p",
+    "stream_options",
+    "response_format",
+    "chat_template_kwargs",
+    "reasoning_effort",
+]
+"""The fields that a request can do without."""
+EchoedField = Literal["reasoning_details", "extra_content"]
+"""The fields of past replies that one server wants back, and that the next may refuse."""
 Cause = Literal[
     "overflow",
     "window",
@@ -96,14 +107,8 @@ Cause = Literal[
     "needs_reasoning",
     "needs_signature",
     "tools_without_reasoning",
-    "reasoning_details",
-    "extra_content",
-    "temperature",
-    "top_p",
-    "stream_options",
-    "response_format",
-    "chat_template_kwargs",
-    "reasoning_effort",
+    EchoedField,
+    OptionalField,
 ]
 
 _N = r"(\d[\d,]{2,10})"

@@ -67,10 +67,10 @@ class Workspace:
         """The stored ones, the last used first. Blocks."""
         return list_conversations(self.path)
 
-    async def load_extensions(self) -> list[str]:
-        """Read the servers' configuration and scan the skills. Returns the new warnings about skills."""
+    async def load_extensions(self) -> None:
+        """Read the servers' configuration and scan the skills."""
         await self.servers.reload()
-        return await asyncio.to_thread(self.skills.refresh)
+        await asyncio.to_thread(self.skills.refresh)
 
     def consent_requests(self, *, review: bool) -> list[ConsentRequest]:
         """What waits for consent. A `review` adds what the user has declined, and redefined tools."""

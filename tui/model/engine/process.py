@@ -11,11 +11,10 @@ import tempfile
 from pathlib import Path
 from typing import IO
 
-from tui.core.events import Emit
+from tui.core.events import Emit, activity
 from tui.core.model import ModelError
 from tui.core.settings import Settings
 from tui.model.engine import model_files
-from tui.model.http.retry import activity
 from tui.system.credentials import child_environment
 from tui.text.sanitize import one_line
 from tui.text.secrets import Secrets

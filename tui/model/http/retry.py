@@ -1,27 +1,16 @@
-"""Waits that the user can see: an activity while it lasts, and the back-off between attempts."""
+"""The back-off between the attempts of a request."""
 
 import asyncio
 import math
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-from tui.core.events import Activity, Emit
+from tui.core.events import Emit, activity
 from tui.model.errors import RequestFailure
 
 DELAYS = (0.5, 1.0, 2.0, 4.0, 8.0)
 PATIENCE = 1800.0
 """Seconds to wait for a server: a large model can take many minutes to load, or to read a prompt."""
 _LONGEST_RETRY_AFTER = 120.0
-
-
-@contextmanager
-def activity(emit: Emit, text: str) -> Iterator[None]:
-    emit(Activity(text))
-    try:
-        yield
-    finally:
-        emit(Activity())
 
 
 class Backoff:

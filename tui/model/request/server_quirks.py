@@ -2,23 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from tui.core.messages import Json
 from tui.model.errors import RequestFailure
-from tui.model.vendors import Cause
+from tui.model.vendors import Cause, EchoedField, OptionalField
 
-_OPTIONAL: tuple[Cause, ...] = (
-    "temperature",
-    "top_p",
-    "stream_options",
-    "response_format",
-    "chat_template_kwargs",
-    "reasoning_effort",
-)
-"""The fields that a request can do without."""
-_ECHOED: tuple[Cause, ...] = ("reasoning_details", "extra_content")
-"""The fields of past replies that one server wants back, and that the next may refuse."""
+_OPTIONAL: tuple[Cause, ...] = get_args(OptionalField)
+_ECHOED: tuple[Cause, ...] = get_args(EchoedField)
 
 
 def _label(name: str, value: object) -> str:
