@@ -38,9 +38,11 @@ def test_json_lines(gbs, model_server):
         "arguments": arguments,
     }
     assert (result["type"], result["ok"]) == ("tool_result", True) and "a.txt" in result["content"]
+    assert result["status"] == "ok" and "exit_code" in result
     assert text == {"type": "text", "text": "Done."}
     assert end == {
         "type": "turn_end",
+        "report": "",
         "status": "done",
         "conversation": gbs.json("history")["conversations"][0]["id"],
         "usage": usage | {"cached_tokens": 0},

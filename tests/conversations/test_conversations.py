@@ -30,9 +30,9 @@ ENTRIES = [
     ),
     AssistantMessage("", (ToolCall("1", "edit", {"a": [1, None], "n": 99}), ToolCall("2", "x", {}, "cut"))),
     ToolMessage(
-        "1", "edit", Result("ok", True, "+1", "@@", (LOAD,), (Todo("a", "doing"),), "a.py"), "a", 0.5
+        "1", "edit", Result("ok", "ok", "+1", "@@", (LOAD,), (Todo("a", "doing"),), ("a.py",)), "a", 0.5
     ),
-    ToolMessage("2", "x", Result("", ok=False, todos=())),
+    ToolMessage("2", "x", Result("", "failed", exit_code=-9, todos=())),
     Compaction(1, 2, "so far"),
     AssistantMessage("Done.", reasoning="hm", reasoning_details=({"type": "text"},)),
     TurnEnd("done", Usage(1, 2, 3), (FileChange("a.py", 1, 0),)),
@@ -171,7 +171,7 @@ def test_a_damaged_line_leaves_a_valid_history_and_the_file_untouched(workspace,
 def test_wrong_ids_and_later_formats_are_named(workspace):
     path = store(workspace)
     for name in ("zz1", "zz2"):
-        path.with_stem(name).write_text('{"version": 3}\n')
+        path.with_stem(name).write_text('{"version": 4}\n')
     for id, message in [("zz", "zz1 or zz2"), ("zz1", "newer"), ("../x", "no conversation"), ("", "no conv")]:
         with pytest.raises(UserError, match=message):
             Conversation.open(workspace, id)

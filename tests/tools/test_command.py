@@ -20,12 +20,12 @@ def live(box):
 @pytest.mark.parametrize(
     ("command", "result"),
     [
-        ("basename $PWD; echo err >&2; cat", Result("shop\nerr")),
-        ("true", Result("[exit 0, no output]")),
-        ("echo no; exit 3", Result("no\n[exit 3]", False, "exit 3")),
+        ("basename $PWD; echo err >&2; cat", Result("shop\nerr", exit_code=0)),
+        ("true", Result("[exit 0, no output]", exit_code=0)),
+        ("echo no; exit 3", Result("no\n[exit 3]", "failed", "exit 3", exit_code=3)),
         (
             r"printf '\033[31m[/tmp/x]\033[0m\r\n\xff'",
-            Result("[/tmp/x]\n�\n[� stands for bytes that are not UTF-8.]"),
+            Result("[/tmp/x]\n�\n[� stands for bytes that are not UTF-8.]", exit_code=0),
         ),
     ],
 )

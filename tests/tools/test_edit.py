@@ -73,7 +73,7 @@ async def test_all_replaces_every_match(box, workspace):
     file = put(workspace / "a.txt", "x\r\ny\r\nx\n")
     result = await box.run("edit_file", path="a.txt", old="x", new="a\nb", all="true")
     assert file.read_bytes() == b"a\r\nb\r\ny\r\na\nb\n"
-    assert (result.summary, result.file) == ("+4 −2", "a.txt")
+    assert (result.summary, result.files) == ("+4 −2", ("a.txt",))
 
 
 async def test_edits_of_one_file_wait_together_and_depend_on_each_other(box, workspace):

@@ -19,7 +19,7 @@ async def test_lines_and_folders(box, workspace):
     put(workspace / "src/a.txt", "one\r\ntwo\r\nthree")
     put(workspace / "empty")
     result = await box.run("read_file", path="src/a.txt")
-    assert (result.content, result.summary, result.file) == ("one\ntwo\nthree", "3 lines", "src/a.txt")
+    assert (result.content, result.summary, result.files) == ("one\ntwo\nthree", "3 lines", ("src/a.txt",))
     middle = await box.run("read_file", path="src/a.txt", offset="2", limit=1)
     assert middle.content == "two\n[Lines 2-2 of 3. Continue with offset=3.]"
     assert (await box.run("read_file", path=".")).content == "empty\nsrc/\n"

@@ -8,7 +8,7 @@ from tui.app.render.diffs import diff_lines
 from tui.app.transcript.blocks import UserBlock
 from tui.app.transcript.previews import preview
 from tui.core.messages import Result, ToolMessage, UserMessage
-from tui.text.diff import unified
+from tui.text.diff import hunks, unified
 from tui.text.tool_labels import tool_label
 
 
@@ -24,24 +24,20 @@ def test_a_command_shows_its_end_and_a_failure_also_the_errors_above_that():
     assert shown("run_command", numbered("ok", 50)) == ["ok 47", "ok 48", "ok 49"]
     assert shown("run_command", "[exit 0, no output]") == []
     output = f"start\nE   assert 1 == 2\n{numbered('warning', 20)}\n\x1b[31m1 failed\r\n[exit 1]"
-    assert shown("run_command", output, ok=False, summary="exit 1") == [
+    assert shown("run_command", output, status="failed", summary="exit 1") == [
         *("E   assert 1 == 2", "… 15 more lines · ctrl+o"),
         *(f"warning {n}" for n in range(14, 20)),
         "1 failed",
     ]
-    rows = shown("run_command", "x" * 50_000, ok=False, summary="exit 1")
+    rows = shown("run_command", "x" * 50_000, status="failed", summary="exit 1")
     assert len(rows) == 3 and rows[-1].endswith("…") and len(rows[-1]) == 58
 
 
 def test_other_calls_say_only_why_they_failed():
     assert shown("read_file", "the file") == []
-    second_try = "Read-only file system\nThe user denied this call. Their reason: not there"
-    assert shown("run_command", second_try, ok=False, summary="denied") == [
-        "Read-only file system",
-        "“not there”",
-    ]
-    assert shown("edit_file", "old is not in a.py.", ok=False) == ["old is not in a.py."]
-    assert shown("run_command", "Not in plan mode.", ok=False, summary="refused") == ["Not in plan mode."]
+    assert shown("run_command", "For the model", status="denied", remark="“not there”") == ["“not there”"]
+    assert shown("edit_file", "old is not in a.py.", status="failed") == ["old is not in a.py."]
+    assert shown("run_command", "Not in plan mode.", status="refused") == ["Not in plan mode."]
 
 
 def test_an_edit_shows_a_few_lines_of_both_sides():
@@ -53,6 +49,14 @@ def test_an_edit_shows_a_few_lines_of_both_sides():
     assert rows[10:] == ["… 50 more changed lines · ctrl+o"]
     huge = unified("a.txt", None, numbered("new", 50_000)).text
     assert shown("write_file", diff=huge)[10:] == ["… 49,990 more changed lines · ctrl+o"]
+
+
+def test_an_edit_of_several_files_names_each():
+    diff = "".join(unified(f"{name}.txt", "-- a\nsame\n", "++ b/c\nsame\n").text for name in "abcd")
+    rows = [row.strip() for row in shown("rename", diff=diff)]
+    assert rows[:4] == ["a.txt", "1 --- a", "1 +++ b/c", "b.txt"]
+    assert rows[8:] == ["1 +++ b/c", "… 2 more changed lines · ctrl+o"]
+    assert list(hunks(diff)) == [(f"{name}.txt", "-- a\nsame\n", "++ b/c\nsame\n") for name in "abcd"]
 
 
 def test_a_diff_has_syntax_colour_and_marks_words_only_in_lines_that_are_alike():

@@ -42,7 +42,7 @@ TURN = [
     UserMessage("Fix [/it]", (Attachment("cart.py", "secret body"),), notes=("a hint",)),
     AssistantMessage("Looking.", (EDIT, RUN), reasoning="First think.\nThen act."),
     ToolMessage("1", "edit_file", Result("ok", summary="+1 −1", diff=DIFF), "cart.py"),
-    ToolMessage("2", "run_command", Result("boom", ok=False, summary="exit 2"), "make"),
+    ToolMessage("2", "run_command", Result("boom", "failed", summary="exit 2"), "make"),
     Compaction(summary="What went before"),
     TurnEnd("stopped", changed=(FileChange("cart.py", 3, 1),)),
 ]
@@ -160,7 +160,7 @@ async def test_unfolding_something_tall_keeps_its_first_row_in_sight(workspace):
 
 
 async def test_output_whose_call_scrolled_off_the_top_keeps_its_headline(workspace):
-    failure = Result("".join(f"line {n}\n" for n in range(8)), ok=False, summary="exit 2")
+    failure = Result("".join(f"line {n}\n" for n in range(8)), "failed", summary="exit 2")
     async with staged(workspace, (60, 6)) as app:
         app.transcript.load([ToolMessage("1", "run_command", failure, "make")])
         assert squeezed(app.rows) == ["✕ Run make exit 2", *(f"│ line {n}" for n in range(4, 8))]

@@ -9,7 +9,7 @@ from acp import schema
 
 from tui.core.approval import TextBlock
 from tui.core.messages import ToolCall
-from tui.text.diff import split_lines
+from tui.text.diff import hunks
 from tui.text.sanitize import clean, one_line
 from tui.text.tool_labels import tool_label
 
@@ -27,7 +27,6 @@ _KINDS: dict[str, schema.ToolKind] = {
     "task": "think",
     "web_fetch": "fetch",
 }
-_FILE = re.compile(r"--- (.*)\n\+\+\+ b/(.*)\n")
 
 
 def kind(tool: str) -> schema.ToolKind:
@@ -75,14 +74,5 @@ def _as_content(markdown: str) -> schema.ContentToolCallContent:
 
 
 def _diffs(diff: str, folder: Path) -> Iterator[schema.FileEditToolCallContent]:
-    """One for each hunk of a file's unified diff."""
-    if not (header := _FILE.match(diff)):
-        return
-    for hunk in re.split(r"(?m)^@@ .*\n", diff[header.end() :])[1:] or [""]:
-        lines = split_lines(hunk.replace("\n\\ No newline at end of file\n", "\0\n"))
-        old, new = (
-            "".join(line[1:] for line in lines if line[0] != other).replace("\0\n", "") for other in "+-"
-        )
-        yield schema.FileEditToolCallContent(
-            path=str(folder / header[2]), old_text=None if header[1] == "/dev/null" else old, new_text=new
-        )
+    for path, old, new in hunks(diff):
+        yield schema.FileEditToolCallContent(path=str(folder / path), old_text=old, new_text=new)

@@ -9,7 +9,7 @@ from tui.acp import tool_calls
 from tui.acp.tool_calls import text_block
 from tui.core import events
 from tui.core.approval import Answer, PendingApproval, TextBlock
-from tui.core.messages import AssistantMessage, Entry, ToolMessage, UserMessage
+from tui.core.messages import AssistantMessage, Entry, ToolMessage, TurnEnd, UserMessage
 from tui.session.commands import Command
 from tui.session.session import Session
 from tui.text.sanitize import one_line, reveal
@@ -158,7 +158,12 @@ class Updates:
                 title=tool_calls.title(entry.name, entry.subject),
                 status="completed" if result.ok else "failed",
                 content=tool_calls.content([shown], self._folder),
+                locations=[schema.ToolCallLocation(path=str(self._folder / file)) for file in result.files]
+                if result.diff
+                else None,
             )
+        elif isinstance(entry, TurnEnd) and entry.report:
+            yield self._remark(entry.report)
 
     def _withdraw(self) -> Iterator[Update]:
         if self._streamed.strip() or self._thought.strip():

@@ -13,7 +13,7 @@ class Checks(Hook):
         self._checks = checks
 
     async def before_reply(self, results: Sequence[ToolMessage]) -> Sequence[str]:
-        edited = [message.result.file for message in results if message.result.diff]
+        edited = [file for message in results if message.result.diff for file in message.result.files]
         if not edited or not self._checks:
             return ()
         from wcmatch import glob

@@ -45,7 +45,7 @@ class Clearance:
             if self.decision.verdict == "ask" and not agreed:
                 self._answer = self._ask()
         if self.decision.verdict == "refuse":
-            return Result(self.decision.reason, ok=False, summary="refused")
+            return Result(self.decision.reason, "refused", summary="refused")
         return None
 
     def withdraw(self) -> None:
@@ -97,4 +97,4 @@ def _denied(answer: Answer) -> Result:
         content = f"The user denied this call. Their reason: {answer.reason}"
     else:
         content = "The user denied this call. Do not repeat it; do without it, or ask them."
-    return Result(content, ok=False, summary="denied")
+    return Result(content, "denied", summary="denied", remark=answer.reason and f"“{answer.reason}”")

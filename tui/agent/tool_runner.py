@@ -22,9 +22,9 @@ from tui.system.logs import fault
 from tui.tools import aliases
 from tui.tools.truncate import truncate_result
 
-_NOT_RUN = Result("Not run: the user stopped the turn.", ok=False, summary="stopped")
+_NOT_RUN = Result("Not run: the user stopped the turn.", "stopped", summary="stopped")
 _CUT_SHORT = Result(
-    "The user stopped this while it ran. It may have had effects.", ok=False, summary="stopped"
+    "The user stopped this while it ran. It may have had effects.", "stopped", summary="stopped"
 )
 
 
@@ -119,12 +119,12 @@ class ToolRunner:
         try:
             result = await self._with_notes(pending, await self._carry_out(pending, first))
         except Unseen as error:
-            result = Result(str(error), ok=False, summary="not read yet", seen=(error.version,))
+            result = Result(str(error), "unread", summary="not read yet", seen=(error.version,))
         except UserError as error:
-            result = Result(str(error), ok=False)
+            result = Result(str(error), "failed")
         except Exception as error:  # a fault in one tool must not cost the turn
             self._emit(Notice(fault(error), "error"))
-            result = Result(f"{pending.call.name} failed: {type(error).__name__}: {error}", ok=False)
+            result = Result(f"{pending.call.name} failed: {type(error).__name__}: {error}", "failed")
         self._repeats.note(pending.call, result)
         pending.result = await asyncio.to_thread(
             truncate_result, result, pending.context.budget, self._policy.workspace
@@ -149,7 +149,9 @@ class ToolRunner:
         if not (so_far := pending.whole):
             return refusal
         content = f"{so_far.content}\n{refusal.content}"
-        return replace(so_far, content=content, summary=so_far.summary or refusal.summary)
+        if clearance.action.kind == "command":  # it ran in the sandbox, and its status is that run's
+            return replace(so_far, content=content, summary=so_far.summary or refusal.summary)
+        return replace(refusal, content=content, remark=f"{so_far.content}\n{refusal.remark}".strip())
 
     def _judge(self, pending: _PendingCall, action: Action, ruling: Ruling) -> Clearance:
         pending.clearance = Clearance(pending.call, action, ruling, self._policy, self._emit, self._asker)

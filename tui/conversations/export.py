@@ -4,31 +4,33 @@ import json
 import re
 from collections.abc import Iterable
 
-from tui.core.messages import AssistantMessage, Json, Message, UserMessage
+from tui.core.messages import AssistantMessage, Entry, Json, ToolMessage, TurnEnd, UserMessage
 from tui.text.sanitize import clean, one_line
 
 
-def as_markdown(messages: Iterable[Message]) -> str:
+def as_markdown(entries: Iterable[Entry]) -> str:
     blocks: list[str] = []
     arguments: dict[str, Json] = {}
-    for message in messages:
-        if isinstance(message, UserMessage) and not message.text:
-            blocks += (f"*Assistance: {attachment.text}*" for attachment in message.attachments)
-        elif isinstance(message, UserMessage):
+    for entry in entries:
+        if isinstance(entry, UserMessage) and not entry.text:
+            blocks += (f"*Assistance: {attachment.text}*" for attachment in entry.attachments)
+        elif isinstance(entry, UserMessage):
             blocks += [
                 "## You",
-                message.text,
-                *(f"*Attached: {a.label}*" for a in message.attachments),
+                entry.text,
+                *(f"*Attached: {a.label}*" for a in entry.attachments),
                 "## Agent",
             ]
-        elif isinstance(message, AssistantMessage):
-            blocks.append(message.text)
-            arguments = {call.id: call.arguments for call in message.calls}
-        else:
-            result = message.result
+        elif isinstance(entry, AssistantMessage):
+            blocks.append(entry.text)
+            arguments = {call.id: call.arguments for call in entry.calls}
+        elif isinstance(entry, TurnEnd) and entry.report:
+            blocks += ["### Checks by gbs-tui", _fenced(entry.report)]
+        elif isinstance(entry, ToolMessage):
+            result = entry.result
             blocks += [
-                f"### {'✓' if result.ok else '✕'} {one_line(message.name)}",
-                _fenced(json.dumps(arguments.get(message.call_id, {}), ensure_ascii=False, indent=2), "json"),
+                f"### {'✓' if result.ok else '✕'} {one_line(entry.name)}",
+                _fenced(json.dumps(arguments.get(entry.call_id, {}), ensure_ascii=False, indent=2), "json"),
                 _fenced(result.diff, "diff") if result.diff else _fenced(result.content),
             ]
     return clean("\n\n".join(block for block in blocks if block.strip())) + "\n"

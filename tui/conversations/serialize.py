@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
+from tui.conversations.migrate import migrate
 from tui.core.messages import (
     AssistantMessage,
     Compaction,
@@ -36,6 +37,8 @@ def encode(entry: Entry) -> Json:
         holder, key = _content(record)
         images = [{"type": "image", **image} for image in holder.pop("images", ())]
         holder["parts"] = [{"type": "text", "text": holder.pop(key, "")}, *images]
+    if isinstance(entry, ToolMessage):  # even the default, since its absence marks an earlier version
+        record["result"]["status"] = entry.result.status
     return record
 
 
@@ -46,8 +49,7 @@ def decode(record: Any, line: int) -> Entry:
         if "parts" in holder:
             holder[key] = "".join(part["text"] for part in holder["parts"] if part["type"] != "image")
             holder["images"] = [part for part in holder["parts"] if part["type"] == "image"]
-        elif any(note.startswith("Plan mode: ") for note in record.get("notes", ())):
-            record["mode"] = Mode.PLAN  # version 1 shows the mode only by this note
+        migrate(record)
         entry: Entry = _reader(_CLASSES[record["type"]])({"id": str(line), **record})
     except (KeyError, TypeError, AttributeError) as error:
         raise ValueError("not an entry") from error

@@ -28,7 +28,7 @@ from tui.system.jsonl import Journal, encode_line, read_header
 from tui.system.state_file import StateFile
 from tui.text.sanitize import one_line, plural
 
-VERSION = 2
+VERSION = 3
 # Every line ends with the number of messages so far, so that a listing needs only a file's two ends.
 _COUNT = re.compile(rb'"n": ?(\d+)\}[\r\n]')
 _RESULT = re.compile(rb'\{"type": ?"tool"')
@@ -147,7 +147,7 @@ class Conversation:
             header = {"version": VERSION, "started": _stamp(), "title": self.title}
             origins = {"origins": dict(list(self.origins.items())[-_MOST_ORIGINS:])} if self.origins else {}
             self._journal.append([encode_line(header | origins)])
-        elif old := re.match(rb'(.*?"version": *)1\b', self._header):
+        elif old := re.match(rb'(.*?"version": *)[12]\b', self._header):
             # The old lines stay as they are. The new number keeps older releases from misreading the rest.
             self._journal.overwrite_start(b"%b%d" % (old[1], VERSION))
             self._header = b""
@@ -273,7 +273,7 @@ def _mend(entries: list[Entry]) -> list[Entry]:
     """Make a history with holes valid to send: a result for each call, and none without a call."""
     mended: list[Entry] = []
     waiting: dict[str, str] = {}
-    lost = Result("This result was lost from the stored conversation.", ok=False)
+    lost = Result("This result was lost from the stored conversation.", "failed")
     for entry in entries:
         if isinstance(entry, ToolMessage):
             if waiting.pop(entry.call_id, None) is not None:

@@ -9,6 +9,8 @@ from tui.core.settings import Mode
 
 Json = dict[str, Any]
 TurnStatus = Literal["done", "stopped", "failed"]
+ResultStatus = Literal["ok", "failed", "denied", "refused", "stopped", "unread", "timed_out"]
+"""`denied` by the user; `refused` by a rule, the mode or a hook; `unread` if a file must be read first."""
 HOOK_LABEL = "hook: "
 """Begins the label of an automatic attachment that comes from a user's hook."""
 
@@ -140,17 +142,27 @@ class Result:
     """What a call came to. The model gets `content`; the rest is for the user and the agent."""
 
     content: str
-    ok: bool = True
+    status: ResultStatus = "ok"
     summary: str = ""
     """A few words for the end of the call's line, such as `+3 −1` or `exit 2`."""
     diff: str = ""
     loads: tuple[SkillLoad, ...] = ()
     todos: tuple[Todo, ...] | None = None
     """The new checklist, if this call set it."""
-    file: str = ""
-    """The workspace file that was read or edited, relative to the workspace."""
+    files: tuple[str, ...] = ()
+    """The workspace files that were read or edited, relative to the workspace. The main one is first."""
     seen: tuple[FileVersion, ...] = ()
     images: tuple[Image, ...] = ()
+    exit_code: int | None = None
+    """Of a command that ended by itself. If a signal ended it, that signal's number, negated."""
+    partial: bool = False
+    """It shows only a part of the file or folder that was read, and `summary` says which."""
+    remark: str = ""
+    """For the user, below the call's line: their reason for a denial, or a warning about an edit."""
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
 
 
 @dataclass(frozen=True)
@@ -243,6 +255,8 @@ class TurnEnd(_Entry):
     """Why it is not done: `cancelled`, `not_sent`, or an error's code such as `max_steps`, else `error`."""
     undo_turn: str = field(default="", compare=False)
     """The id of the undo log that holds the turn's changes to files."""
+    report: str = ""
+    """gbs-tui's own account of the checks on the turn's changes, such as whether the tests passed."""
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,8 @@ class PlainPrinter:
         if changed := end.changed:
             lines = f"+{sum(c.added for c in changed)} −{sum(c.removed for c in changed)}"
             _aside(f"{plural(len(changed), 'file')} changed  {lines}  (`gbs-tui undo` reverts that)")
+        if end.report:
+            _aside(end.report)
 
 
 class JsonPrinter:
@@ -68,7 +70,8 @@ class JsonPrinter:
                 for call in calls:
                     self._print("tool_call", id=call.id, name=call.name, arguments=call.arguments)
             case Recorded(ToolMessage(call_id, _, result)):
-                self._print("tool_result", id=call_id, ok=result.ok, content=result.content)
+                ending = {"ok": result.ok, "status": result.status, "exit_code": result.exit_code}
+                self._print("tool_result", id=call_id, **ending, content=result.content)
             case Recorded(UserMessage() as message) if assisted := _assisted(message):
                 self._print("notice", level="info", text=assisted)
             case Recorded(Compaction()):
@@ -81,7 +84,12 @@ class JsonPrinter:
     def finish(self, end: TurnEnd, conversation: str) -> None:
         changed = [asdict(change) for change in end.changed]
         self._print(
-            "turn_end", status=end.status, conversation=conversation, usage=asdict(end.usage), changed=changed
+            "turn_end",
+            status=end.status,
+            conversation=conversation,
+            usage=asdict(end.usage),
+            changed=changed,
+            report=end.report,
         )
 
     def _print(self, kind: str, **fields: object) -> None:

@@ -65,7 +65,7 @@ class CommandFiles:
             await runner.run([ToolCall(new_call_id(), "run_command", {"command": line})], budget)
         result = next(entry.result for entry in results if isinstance(entry, ToolMessage))
         if "running" not in states:
-            reason = f" {result.content}" * (result.summary != "denied")
+            reason = f" {result.content}" * (result.status != "denied")
             raise UserError(f"{command.label} was not sent, as `{one_line(line)}` was denied.{reason}")
         return result.content.rstrip("\n")
 

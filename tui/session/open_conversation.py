@@ -43,8 +43,8 @@ class OpenConversation:
         def load() -> OpenConversation:
             chat = cls(Conversation.open(workspace, name), emit, open_file)
             chat.counter.count(chat.history.visible)  # the first count is the slow one
-            files = (m.result.file for m in reversed(chat.history.messages) if isinstance(m, ToolMessage))
-            chat.open_file = open_file or next(filter(None, files), None)
+            results = (m.result for m in reversed(chat.history.messages) if isinstance(m, ToolMessage))
+            chat.open_file = open_file or next((result.files[0] for result in results if result.files), None)
             return chat
 
         return await asyncio.to_thread(load)
@@ -85,8 +85,8 @@ class OpenConversation:
 
     def _added(self, entry: Entry) -> None:
         self._continued = True
-        if isinstance(entry, ToolMessage) and entry.result.file:
-            self.open_file = entry.result.file
+        if isinstance(entry, ToolMessage) and entry.result.files:
+            self.open_file = entry.result.files[0]
         elif isinstance(entry, Compaction):
             self.prefix_is_new = True
             if entry.summary != self._summary:

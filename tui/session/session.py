@@ -310,7 +310,7 @@ class Session:
             self.workspace.servers.begin()
 
     def export(self) -> str:
-        return as_markdown(self._chat.history.messages)
+        return as_markdown(self.entries)
 
     async def close(self) -> None:
         """Closes the workspace too."""

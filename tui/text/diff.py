@@ -1,12 +1,15 @@
 """Unified diffs, for edits of files and for changed definitions of MCP servers and tools."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 _CONTEXT = 3
 _MOST_COMPARED = 10_000  # lines; difflib is quadratic, so a larger change is shown as one replacement
+_HEADER = re.compile(r"--- (.*)\n\+\+\+ b/(.*)\n")
+_HUNK = re.compile(r"@@ -\d+,(\d+) \+\d+,(\d+) @@\n")
+_HUNK_LINE = re.compile(r"([ +-])(.*)\n(\\ No newline at end of file\n)?")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -33,11 +36,11 @@ def compare(header: str, before: str, after: str, most_compared: int = _MOST_COM
     old, new = split_lines(before), split_lines(after)
     lead, trail = shared_ends(old, new, _CONTEXT)
     old, new = old[lead : len(old) - trail], new[lead : len(new) - trail]
-    hunks: Iterable[Sequence[tuple[str, int, int, int, int]]] = [[("replace", 0, len(old), 0, len(new))]]
+    groups: Iterable[Sequence[tuple[str, int, int, int, int]]] = [[("replace", 0, len(old), 0, len(new))]]
     if max(len(old), len(new)) <= most_compared:
-        hunks = SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT)
+        groups = SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT)
     lines = []
-    for hunk in hunks:
+    for hunk in groups:
         first, last = hunk[0], hunk[-1]
         lines.append(f"@@ -{_span(first[1], last[2], lead)} +{_span(first[3], last[4], lead)} @@\n")
         for kind, old_from, old_to, new_from, new_to in hunk:
@@ -47,6 +50,26 @@ def compare(header: str, before: str, after: str, most_compared: int = _MOST_COM
     body = "".join(line if line[-1] == "\n" else f"{line}\n\\ No newline at end of file\n" for line in lines)
     signs = [line[0] for line in lines]
     return Diff(header + body, signs.count("+"), signs.count("-"))
+
+
+def hunks(diff: str) -> Iterator[tuple[str, str | None, str]]:
+    """The path, old text and new text of each hunk in what `unified` wrote, for one file or several.
+
+    A new file's old text is None, and a file without a hunk has an empty one.
+    """
+    at = 0
+    while header := _HEADER.match(diff, at):
+        at, sides = header.end(), []
+        while hunk := _HUNK.match(diff, at):
+            at, old, new = hunk.end(), list[str](), list[str]()
+            # The counts tell a removed `-- comment` from the next file's header.
+            while len(old) + len(new) < int(hunk[1]) + int(hunk[2]) and (line := _HUNK_LINE.match(diff, at)):
+                at, text = line.end(), line[2] + "\n" * (not line[3])
+                old += [text] * (line[1] != "+")
+                new += [text] * (line[1] != "-")
+            sides.append(("".join(old), "".join(new)))
+        for before, after in sides or [("", "")]:
+            yield header[2], None if header[1] == "/dev/null" else before, after
 
 
 def split_lines(text: str) -> list[str]:

@@ -19,14 +19,14 @@ from tui.core.messages import (
 from tui.tools.aliases import translate
 
 _SHORTENED_TO = 120
-_INTERRUPTED = Result("Interrupted. It may or may not have run: check before repeating it.", ok=False)
+_INTERRUPTED = Result("Interrupted. It may or may not have run: check before repeating it.", "failed")
 
 
 def shortened(message: Message) -> Message:
     if not isinstance(message, ToolMessage) or len(message.result.content) <= 2 * _SHORTENED_TO:
         return message
     content = f"{message.result.content[:_SHORTENED_TO]}… [old result, cut to save room]"
-    return replace(message, result=Result(content, message.result.ok))
+    return replace(message, result=Result(content, message.result.status, exit_code=message.result.exit_code))
 
 
 def loads_in(messages: Iterable[Message]) -> list[SkillLoad]:

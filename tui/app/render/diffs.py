@@ -146,10 +146,15 @@ def diff_lines(text: str, margin: Spans = ()) -> list[Line]:
 
 
 def brief_diff(text: str, margin: Spans, most: int) -> tuple[list[Line], int]:
-    """At most `most` lines of one file's diff, and how many changed lines they leave out."""
+    """At most `most` lines of a diff, and how many changed lines they leave out."""
     end = text.find("\n", _READ_IN_BRIEF)
     text, unread = (text, "") if end < 0 else (text[:end], text[end:])
-    lines = [line for line in diff_lines(text, margin) if isinstance(line, _Change)]
+    unread_changes = len(re.findall(r"\n(?!--- a/|\+\+\+ b/)[+-]", unread))
+    whole = diff_lines(text, margin)
+    if sum(isinstance(line, FileTitle) for line in whole) > 1:
+        shown, left_out = _brief_files(whole, most)
+        return shown, left_out + unread_changes
+    lines = [line for line in whole if isinstance(line, _Change)]
     changed = [index for index, line in enumerate(lines) if line.text[:1] in _LOOKS]
     chosen = sorted({near for index in changed[: most + 1] for near in (index - 1, index, index + 1)})
     chosen = [index for index in chosen if 0 <= index < len(lines) and lines[index].text.strip()]
@@ -159,5 +164,18 @@ def brief_diff(text: str, margin: Spans, most: int) -> tuple[list[Line], int]:
         runs = ((sign, list(run)) for sign, run in groupby(changed, lambda index: lines[index].text[0]))
         chosen = [index for sign, run in runs for index in run[: _REMOVED_IN_BRIEF if sign == "-" else most]]
     chosen = chosen[:most]
-    left_out = len(set(changed) - set(chosen)) + unread.count("\n+") + unread.count("\n-")
+    left_out = len(set(changed) - set(chosen)) + unread_changes
     return [lines[index] for index in chosen], left_out
+
+
+def _brief_files(lines: list[Line], most: int) -> tuple[list[Line], int]:
+    """The changed lines of several files, below their titles."""
+    kept = [
+        line
+        for line in lines
+        if isinstance(line, FileTitle) or (isinstance(line, _Change) and line.text[:1] in _LOOKS)
+    ]
+    shown = kept[:most]
+    if isinstance(shown[-1], FileTitle):
+        shown.pop()
+    return shown, sum(isinstance(line, _Change) for line in kept[most:])

@@ -243,6 +243,8 @@ def ending_block(end: TurnEnd) -> Block | None:
             lines.append(Line(name, *_counts(change.added, change.removed), lead=INDENT))
         if len(changed) > len(paths):
             lines.append(Line((f"and {len(changed) - len(paths):,} more", "muted"), lead=INDENT))
+    if report := clean(end.report).strip():
+        lines += text_lines(report, "", (("· ", "bold muted"),), INDENT)
     return StaticBlock(lambda: lines) if lines else None
 
 

@@ -71,7 +71,7 @@ class CallBlock(Block):
             self._subject = message.subject or self._subject
             if self._tool == self._call.name:
                 self._tool = message.name
-            if message.result.summary != "stopped":  # else the result lacks what it printed
+            if message.result.status != "stopped":  # else the result lacks what it printed
                 self._output = ""
         self.changed()
 
@@ -98,7 +98,7 @@ class CallBlock(Block):
         result = self._message.result
         if not result.ok:
             return ((one_line(result.summary) or "failed", "error"),)
-        if counts := _COUNTS.fullmatch(result.summary):
+        if result.diff and (counts := _COUNTS.fullmatch(result.summary)):
             return ((counts[1], "success"), (counts[2], "error"))
         text = one_line(result.summary) or _duration(self._message.seconds)
         return ((text, "muted"),) if text else ()

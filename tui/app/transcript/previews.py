@@ -1,7 +1,6 @@
 """What a folded call shows of its result: an edit's diff, a command's last lines, the cause of a failure."""
 
 import re
-from dataclasses import replace
 
 from tui.app.render.diffs import brief_diff
 from tui.app.render.lines import Clipped, Line, Spans
@@ -21,7 +20,6 @@ _ERROR = re.compile(
     r"^[E>]   |\b(?:FAIL(?:ED)?\b|ERROR\b|\w*(?:Error|Exception):|(?:error|fatal|panic)[:\[]|panicked)"
 )
 _RULE = re.compile(r"([=_─━]|(?<=\S) (?= {30}))\1{9,}")  # rules and padding for a wider terminal
-_SYNTAX_ERROR = re.compile(r"not valid (.+?)\. Fix the syntax error at (line .*?\.)(?: The line is:|$)")
 
 
 def as_on_a_terminal(output: str) -> str:
@@ -39,20 +37,16 @@ def preview(message: ToolMessage) -> list[Line]:
     result = message.result
     if result.diff:
         return _diff(result)
-    if result.summary == "denied":
-        # What is denied may be a second try, outside the sandbox, of a command that failed.
-        ran, _, told = result.content.rpartition("The user denied this call.")
-        reason = told.partition("Their reason: ")[2].partition("\n")[0]
-        said = [_row(f"“{clean(reason)}”", "", _FAILED_BAR, 4)] if reason else []
-        return [*_output(replace(result, content=ran)), *said]
-    if result.summary == "stopped":
+    if result.status == "denied":
+        return [_row(line, "", _FAILED_BAR, 4) for line in _inked(result.remark)[:_REFUSAL_LINES]]
+    if result.status == "stopped":
         return []
-    if message.name == "run_command" and result.summary != "refused":
+    if message.name == "run_command" and result.status != "refused":
         return _output(result)
     if result.ok:
         return []
     # A refusal to replace a file that was not read goes on with the whole file.
-    most = 1 if result.summary == "not read yet" else _REFUSAL_LINES
+    most = 1 if result.status == "unread" else _REFUSAL_LINES
     lines = _inked(result.content[:_LONGEST_READ])
     shown = [_row(line, "", _FAILED_BAR, 3) for line in lines[:most]]
     return [*shown, *more_line(len(lines) - most, "more", _FAILED_BAR)]
@@ -61,8 +55,8 @@ def preview(message: ToolMessage) -> list[Line]:
 def _diff(result: Result) -> list[Line]:
     lines, left_out = brief_diff(clean(result.diff).removesuffix("\n"), BAR, DIFF_LINES)
     shown = [*(Clipped(line, 3) for line in lines), *more_line(left_out, "more changed", BAR)]
-    if broken := _SYNTAX_ERROR.search(result.content.partition("\n")[0]):
-        shown.append(_row(clean(f"Not valid {broken[1]} at {broken[2]}"), "warning", BAR, 2))
+    if result.remark:
+        shown.append(_row(clean(result.remark), "warning", BAR, 2))
     return shown
 
 

@@ -68,7 +68,7 @@ class ServerTool:
             try:
                 remote = await server.use(lambda connection: connection.call(tool.name, sent, progress))
             except ServerError as error:
-                return Result(str(error), ok=False)
+                return Result(str(error), "failed")
             return await asyncio.to_thread(call_result, remote, server.shared)
 
         return Action(
@@ -132,7 +132,7 @@ class ReadResource:
             try:
                 return await read_resource(server, uri)
             except ServerError as error:
-                return Result(str(error), ok=False)
+                return Result(str(error), "failed")
 
         return Action(
             self.spec.name,

@@ -26,7 +26,7 @@ def call_result(remote: RemoteResult, shared: McpSharedState) -> Result:
         texts.append(json.dumps(remote.structured, ensure_ascii=False))
     result = _join(texts, remote.blocks, shared)
     empty = "The tool failed and gave no reason." if remote.is_error else "(no output)"
-    return replace(result, content=result.content or empty, ok=not remote.is_error)
+    return replace(result, content=result.content or empty, status="failed" if remote.is_error else "ok")
 
 
 def blocks_result(blocks: Sequence[ContentBlock], shared: McpSharedState) -> Result:

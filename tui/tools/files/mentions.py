@@ -76,7 +76,9 @@ def _attach(target: Target, lines: range | None, budget: int) -> Attachment:
     leads_out = not target.inside and Path(os.path.normpath(target.named)).is_relative_to(target.workspace)
     if leads_out or is_credential_file(target.named):
         body = Result(
-            "[Not attached: it needs the user's approval. Call read_file to ask.]", summary="its name"
+            "[Not attached: it needs the user's approval. Call read_file to ask.]",
+            summary="its name",
+            partial=True,
         )
     else:
         try:
@@ -85,7 +87,7 @@ def _attach(target: Target, lines: range | None, budget: int) -> Attachment:
         except BadImage:  # without its picture, the message would make no sense
             raise
         except ToolError as error:
-            body = Result(f"[{error}]", summary="its name")
+            body = Result(f"[{error}]", summary="its name", partial=True)
     text = opening + body.content.removesuffix("\n") + closing
-    part = body.summary if body.summary.startswith(("lines ", "part of ", "its name")) else ""
+    part = body.summary if body.partial else ""
     return Attachment(target.label, text, seen=body.seen, part=part, images=body.images)

@@ -50,7 +50,8 @@ def read_unsaved(text: str, budget: int, arguments: Json) -> Result:
 def read(target: Target, budget: int, offset: int = 1, limit: int = 0, column: int = 1) -> Result:
     """Blocking. Lines and columns count from 1, a negative `offset` from the end. A `limit` of 0 is none."""
     target.confirm()
-    file = note = ""
+    files: tuple[str, ...] = ()
+    note = ""
     try:
         info = target.real.stat()
         if stat.S_ISDIR(info.st_mode):
@@ -64,7 +65,7 @@ def read(target: Target, budget: int, offset: int = 1, limit: int = 0, column: i
         else:
             document = TextFile(read_bytes(target.real, _LARGEST))
             text, note = document.text, document.note
-            file = target.label if target.inside else ""
+            files = (target.label,) if target.inside else ()
     except (FileNotFoundError, NotADirectoryError):
         raise target.missing() from None
     except Unreadable as error:
@@ -72,11 +73,11 @@ def read(target: Target, budget: int, offset: int = 1, limit: int = 0, column: i
     except OSError as error:
         raise ToolError(f"{target.label} cannot be read: {error.strerror}.") from None
     if not text:
-        return Result(f"[{target.label} is empty.]", summary="empty", file=file)
+        return Result(f"[{target.label} is empty.]", summary="empty", files=files)
     content, summary, start, end = _page(text, budget - tokens.estimate(note), offset, limit, column)
     part = () if end - start == len(text) else (start, end, len(text))
     seen = (target.version(text, part),) if stat.S_ISREG(info.st_mode) else ()
-    return Result(encodable(content + note), summary=summary, file=file, seen=seen)
+    return Result(encodable(content + note), summary=summary, files=files, seen=seen, partial=bool(part))
 
 
 def _listing(folder: Path) -> str:

@@ -122,13 +122,13 @@ async def _prepare(tool: str, target: Target, context: CallContext, change: _Cha
         return _withheld(tool, target, error)
 
 
-def _new_content(target: Target, before: bytes | None, change: _Change, sent: str) -> tuple[bytes, str]:
-    """The new bytes, and what the model should know of them."""
+def _new_content(target: Target, before: bytes | None, change: _Change, sent: str) -> tuple[bytes, str, str]:
+    """The new bytes, what the model should know of them, and a warning for the user."""
 
     def first_error(data: bytes) -> syntax.SyntaxProblem | None:
         return syntax.first_error(target.label, TextFile(data).text)
 
-    after, remark = change(before, sent), ""
+    after, remark, warning = change(before, sent), "", ""
     found = first_error(after)
     if (lines := placeholders.unescaped(sent)) != sent and (repaired := change(before, lines)) != after:
         # A program that opens with a comment parses even as one line.
@@ -145,16 +145,17 @@ def _new_content(target: Target, before: bytes | None, change: _Change, sent: st
         )
     # An error that was there before may be the parser's own, so it is reported only for a whole text.
     if found and (not before or text == sent.replace("\r\n", "\n") or not first_error(before)):
+        warning = f"Not valid {found.language} at line {found.line}: {found.cause}."
         remark += f" But it is not valid {found.language}."
         remark += f" Fix the syntax error at line {found.line}: {found.cause}."
         if not is_credential_file(target.named):
             remark += " The line is:\n" + encodable(text.split("\n")[found.line - 1][:200])
-    return after, remark
+    return after, remark, warning
 
 
 def _plan(tool: str, target: Target, context: CallContext, change: _Change, sent: str) -> Action:
     before = context.planned[target.real] if target.real in context.planned else _on_disk(target)
-    after, remark = _new_content(target, before, change, sent)
+    after, remark, warning = _new_content(target, before, change, sent)
     context.planned[target.real] = after
     # An edit shows the model nothing more of a file than it knew.
     known = tool == WriteFile.spec.name or not before or _version(target, before) in context.seen
@@ -175,7 +176,7 @@ def _plan(tool: str, target: Target, context: CallContext, change: _Change, sent
             plain = TextFile(after).text.encode(errors="replace") == after
             hint = "" if plain else " Its line ends and encoding stay; only a command can change those."
             same = f"{target.label} already has this content.{hint}"
-            return Result(same, summary="unchanged", file=target.label, seen=seen)
+            return Result(same, summary="unchanged", files=(target.label,), seen=seen)
         if before is not None and not os.access(target.real, os.W_OK):
             raise ToolError(f"{target.label} is read-only.")
         try:
@@ -186,7 +187,9 @@ def _plan(tool: str, target: Target, context: CallContext, change: _Change, sent
         except OSError as error:
             raise ToolError(f"Could not write {target.label}: {error.strerror}.") from None
         done = f"{'Created' if before is None else 'Changed'} {target.label} (+{diff.added} -{diff.removed})."
-        return Result(done + remark, summary=counts, diff=diff.text, file=target.label, seen=seen)
+        return Result(
+            done + remark, summary=counts, diff=diff.text, files=(target.label,), seen=seen, remark=warning
+        )
 
     return Action(
         tool,

@@ -29,6 +29,8 @@ class Job:
     """How many bytes of its output the model has had."""
     outcome: str = ""
     """Empty while it runs."""
+    exit_code: int | None = None
+    """Set once it has ended by itself."""
     news: str = ""
     """Its end, until the model has been told."""
 
@@ -86,7 +88,9 @@ class Jobs:
             await asyncio.sleep(_LINGER_SECONDS)
         await asyncio.to_thread(command.output.drain, 2)
         hint = _BLOCKED * await command.seems_blocked()
-        self._ended(job, command.outcome, hint + await command.finish())
+        put_back = await command.finish()
+        job.exit_code = command.process.returncode
+        self._ended(job, command.outcome, hint + put_back)
         del self._watchers[job]
         self._emit(Notice(f"Job {job.id} has ended ({job.outcome}): {one_line(command.line, 60)}"))
 
@@ -128,4 +132,5 @@ class JobTool:
         text, job.read = output.log(job.read, budget * _BYTES_PER_TOKEN)
         state = f"has ended: {job.outcome}" if job.outcome else "is running"
         note, job.news = job.news or f"[job {job.id} {state}{'' if text else ', no new output'}]", ""
-        return Result(f"{text.rstrip()}\n{note}".lstrip("\n"), summary=job.outcome or "running")
+        content = f"{text.rstrip()}\n{note}".lstrip("\n")
+        return Result(content, summary=job.outcome or "running", exit_code=job.exit_code)

@@ -138,7 +138,7 @@ class CommandCall:
         with contextlib.closing(output):
             self.jobs.foreground.add(self.command)
             try:
-                ok, summary, notes = await self._see_through()
+                ending, notes = await self._see_through()
             except BaseException:
                 await self.command.end()
                 raise
@@ -146,27 +146,28 @@ class CommandCall:
                 self.jobs.foreground.discard(self.command)
             self._show_output()
             text = await asyncio.to_thread(output.text, [*filter(None, notes + remarks)], self.context.budget)
-        return Result(text, ok, summary)
+        return replace(ending, content=text)
 
-    async def _see_through(self) -> tuple[bool, str, list[str]]:
-        """Whether it went well, a summary, and notes for the model."""
+    async def _see_through(self) -> tuple[Result, list[str]]:
+        """How it ended, as a result without content, and notes for the model."""
         command, output = self.command, self.command.output
         exited = await self._wait()
         if not exited and (self.background or command not in self.jobs.foreground):
             moved = "" if self.background else "The user moved this to the background. "
             id, note = await self._make_job(moved)
-            return True, f"job {id}", [note]
+            return Result("", summary=f"job {id}"), [note]
         lingering = await command.lingering() if exited else []
         put_back = "" if lingering else await (command.finish() if exited else command.end())
         # What lingers may hold the pipe for good; otherwise its end is only a moment away.
         await asyncio.to_thread(output.stop, 0.2 if lingering else 2)
-        ok, summary, notes = command.process.returncode == 0, command.outcome, []
+        code, notes = command.process.returncode, []
+        ending = Result("", "failed", command.outcome, exit_code=code) if code else Result("", exit_code=0)
         if not exited:
-            ok, summary = False, "timed out"
+            ending = Result("", "timed_out", "timed out")
             way = "a larger timeout" if self.timeout < _MOST_SECONDS else "background: true"
             notes.append(f"[Stopped after {self.timeout:g} s. Pass {way} if it needs longer.]")
-        elif not ok or output.blank:
-            notes.append(f"[{summary}{', no output' * output.blank}]")
+        elif code or output.blank:
+            notes.append(f"[{command.outcome}{', no output' * output.blank}]")
         if lingering and command.confined:  # its process ids would mean nothing to the next command
             notes.append((await self._make_job("What it started is left running. "))[1])
         elif lingering:
@@ -176,7 +177,7 @@ class CommandCall:
             self.context.emit(Notice(notice))
         else:
             self.blocked = await command.seems_blocked(exited)
-        return ok, "" if ok else summary, [*notes, put_back and f"[{put_back}]"]
+        return ending, [*notes, put_back and f"[{put_back}]"]
 
     async def _make_job(self, why: str) -> tuple[int, str]:
         read = self.command.output.size

@@ -55,7 +55,8 @@ class WebFetch:
 
         page = await download(url)
         if not isinstance(page, Redirect):
-            result = Result(page.text, page.ok, page.problem or plural(page.text.count("\n") + 1, "line"))
+            summary = page.problem or plural(page.text.count("\n") + 1, "line")
+            result = Result(page.text, "ok" if page.ok else "failed", summary)
             cut = await asyncio.to_thread(truncate_result, result, budget, self._workspace, tail=False)
             return replace(cut, content=cut.content or "[The page has no text.]")
         if redirects == _MOST_REDIRECTS:
@@ -63,7 +64,7 @@ class WebFetch:
         onward = self._action(page.url, budget, redirects + 1)
         if onward.asker == _host(url):
             return await onward.run()
-        raise FollowOn(onward, Result(f"It redirects to {one_line(page.url, 200)}.", ok=False))
+        raise FollowOn(onward, Result(f"It redirects to {one_line(page.url, 200)}.", "failed"))
 
 
 def _host(url: str) -> str:
