@@ -1,5 +1,6 @@
 """The built-in tools and the gate, driven the way the loop drives them."""
 
+from tui.code.index import CodeIndex
 from tui.core.settings import Mode, Settings
 from tui.core.tool import CallContext
 from tui.permissions.checker import PermissionChecker
@@ -13,7 +14,8 @@ from tui.tools.shell.jobs import Jobs
 class Toolbox:
     def __init__(self, workspace, allow=(), protected=(), **settings):
         self.events = []
-        tools = builtin_tools(Folders(workspace), Settings(**settings), Jobs(self.events.append))
+        code = CodeIndex(workspace, lambda: lambda _: False)
+        tools = builtin_tools(Folders(workspace), Settings(**settings), Jobs(self.events.append), code)
         self.tools = {tool.spec.name: tool for tool in tools}
         self.gate = PermissionChecker(workspace, allow, lambda: protected)
         self.budget = 8192

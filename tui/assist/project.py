@@ -13,11 +13,11 @@ from pathlib import Path
 from tui.core.errors import ToolError
 from tui.system.credentials import is_credential_file
 from tui.system.files import Unreadable, read_bytes
+from tui.system.ripgrep import scan
 from tui.text.keyword_search import keywords
 from tui.tools.files.paths import locate
 from tui.tools.files.text_file import TextFile, is_binary
 from tui.tools.search.grep_glob import search_flags
-from tui.tools.search.run_ripgrep import scan
 
 _MOST_FILES = 50_000
 _LARGEST = 1_000_000

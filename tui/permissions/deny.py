@@ -34,6 +34,9 @@ class DenyRules:
         """Whether a rule keeps a file's content from the model."""
         return any(self._on_paths([path], ["read_file"]))
 
+    def keeps_from_read_file(self, path: Path) -> bool:
+        return self.removes("read_file") or self.hides(path)
+
     def unreadable(self) -> tuple[str, ...]:
         """What `hides` covers, as absolute globs."""
         start = escape(str(self._workspace))

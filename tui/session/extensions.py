@@ -145,8 +145,9 @@ class Extensions:
         skills = await self._snapshot()
         self._warn_once([*notices, *skills.notices])
         servers = self._servers.offer(self._window, self._workspace.permissions.denied.removes)
+        workspace = self._workspace
         tools = builtin_tools(
-            self._workspace.folders, self._workspace.settings(), self._workspace.jobs, self._workspace.sandbox
+            workspace.folders, workspace.settings(), workspace.jobs, workspace.code, workspace.sandbox
         )
         if read_buffer := self._workspace.options.read_buffer:
             tools = with_buffers(tools, read_buffer)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
+from tui.code.index import CodeIndex
 from tui.conversations.store import ConversationSummary, list_conversations, words_of
 from tui.core.approval import ConsentRequest
 from tui.core.approval_queue import ApprovalQueue
@@ -68,6 +69,7 @@ class Workspace:
             plugins=plugins.enabled,
         )
         self.hooks = HookManager(path, settings, plugins.enabled, trusted=options.trust_hooks)
+        self.code = CodeIndex(path, lambda: self.permissions.denied.keeps_from_read_file)
         self.jobs = Jobs(self.emit)
         self.undo = UndoService(path, self.emit, folders.added)
 
@@ -144,5 +146,6 @@ class Workspace:
 
     async def close(self) -> None:
         self.search.embeddings.use(None)
-        await asyncio.gather(self.servers.close(), self.models.close(), self.jobs.close(), self.hooks.close())
+        parts = (self.servers, self.models, self.jobs, self.hooks, self.code)
+        await asyncio.gather(*(part.close() for part in parts))
         self.sandbox.close()

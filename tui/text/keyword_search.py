@@ -46,6 +46,7 @@ _RUN = re.compile(f"[{_UNSPACED}]+")
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0963\u0966-\u0dff])+")
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+")
 _HUMP = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
+_COMPOUND = re.compile(r"\b(?=_*+[^\W_]++_+[^\W_]|\w+?[A-Z][a-z]|\w*?[a-z][A-Z])\w+", re.ASCII)
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 # English's closed word classes and courtesies, which say nothing of a topic.
@@ -109,7 +110,7 @@ def _parts(word: str) -> list[str]:
     return [part for part in parts if part not in _STOP_WORDS]
 
 
-def _stems(words: set[str]) -> dict[str, str]:
+def stems(words: set[str]) -> dict[str, str]:
     """Porter stems, from the stemmer that comes with SQLite. A build without FTS5 finds whole words."""
     english = [word for word in words if word.isascii()]
     with closing(sqlite3.connect(":memory:")) as database:
@@ -125,12 +126,42 @@ def _stems(words: set[str]) -> dict[str, str]:
 def _terms(words: set[str]) -> dict[str, list[str]]:
     """What each word is filed under. A Han or Hangul character means something by itself, too."""
     parts = {word: _parts(word) for word in words}
-    stems = _stems({part for found in parts.values() for part in found})
+    stem = stems({part for found in parts.values() for part in found})
     return {
-        word: [stems.get(part, part) for part in found]
+        word: [stem.get(part, part) for part in found]
         + ([char for char in word if char >= "\u3400"] if len(word) == 2 and _RUN.match(word) else [])
         for word, found in parts.items()
     }
+
+
+def searchable(text: str) -> str:
+    """A text for FTS5, which splits at signs alone. Names come whole and in parts, and Han in pairs."""
+    names = _COMPOUND.findall(text)
+    more = [name.replace("_", "") if "_" in name else " ".join(_HUMP.findall(name)) for name in names]
+    if not text.isascii():
+        more += (run[i : i + 2] for run in _RUN.findall(text) for i in range(len(run)))
+        text = _RUN.sub(" ", text)
+    return " ".join([text, *more])
+
+
+def query_words(text: str) -> list[str]:
+    """The words to look for in `searchable` texts, in lower case and with their repetitions."""
+    text = searchable(text)
+    words = _WORD.findall(unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text))))
+    return [word for word in map(str.lower, words) if word not in _STOP_WORDS]
+
+
+def closest_lines(lines: Sequence[str], query: str) -> list[int]:
+    """The positions of the lines that share words with the query, those with most and rarest first."""
+    asked, words = set(query_words(query[:_MAX_TEXT])), [query_words(line[:_MAX_TEXT]) for line in lines]
+    stem = stems(asked.union(*words))
+    wanted = {stem.get(word, word) for word in asked}
+    shared = [wanted.intersection(stem.get(word, word) for word in line) for line in words]
+    holders = Counter(term for terms in shared for term in terms)
+    scores = {
+        n: sum(holders[term] ** -0.5 for term in sorted(terms)) for n, terms in enumerate(shared) if terms
+    }
+    return sorted(scores, key=lambda n: -scores[n])
 
 
 def identifiers(text: str) -> list[str]:
@@ -141,9 +172,9 @@ def identifiers(text: str) -> list[str]:
 def keywords(text: str) -> list[str]:
     """What to look for in files, in lower case and most specific first: names as written, then word roots."""
     words = dict.fromkeys(part for word in _words(text) for part in _parts(word))
-    stems = _stems(set(words))
+    stem = stems(set(words))
     # The stem of `entry` is `entri`, and of `filing` `file`: such a last letter is not in every form.
-    cut = {word: len(s) - (s.endswith("i") or not word.startswith(s)) for word, s in stems.items()}
+    cut = {word: len(s) - (s.endswith("i") or not word.startswith(s)) for word, s in stem.items()}
     roots = (word[: max(cut.get(word, len(word)), 3)] for word in words)
     specific = sorted((root for root in roots if len(root) > 2 or not root.isascii()), key=len, reverse=True)
     return list(dict.fromkeys([*map(str.lower, identifiers(text)), *specific]))

@@ -1,11 +1,13 @@
 """The built-in tools, in the order in which the model sees them."""
 
+from tui.code.index import CodeIndex
 from tui.core.settings import Settings
 from tui.core.tool import Tool
 from tui.sandbox.service import Sandbox
 from tui.system.project import Folders
 from tui.tools.files.read import ReadFile
 from tui.tools.files.write import EditFile, WriteFile
+from tui.tools.search.find_code import FindCode
 from tui.tools.search.grep_glob import Glob, Grep
 from tui.tools.shell.jobs import Jobs, JobTool
 from tui.tools.shell.run_command import RunCommand
@@ -14,13 +16,14 @@ from tui.tools.web.fetch import WebFetch
 
 
 def builtin_tools(
-    folders: Folders, settings: Settings, jobs: Jobs, sandbox: Sandbox | None = None
+    folders: Folders, settings: Settings, jobs: Jobs, code: CodeIndex, sandbox: Sandbox | None = None
 ) -> tuple[Tool, ...]:
     workspace = folders.workspace
     return (
         ReadFile(workspace),
         WriteFile(folders),
         EditFile(folders),
+        FindCode(code),
         Grep(workspace),
         Glob(workspace),
         RunCommand(workspace, settings, jobs, sandbox),

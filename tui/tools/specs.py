@@ -14,8 +14,10 @@ def object_schema(required: Json, optional: Json | None = None) -> Json:
 
 READ_FILE = ToolSpec(
     "read_file",
-    "Read a file, or list a folder. offset and limit count lines.",
-    object_schema({"path": _TEXT}, {"offset": _INTEGER, "limit": _INTEGER, "column": _INTEGER}),
+    "Read a file, or list a folder. offset and limit count lines. symbol reads one definition.",
+    object_schema(
+        {"path": _TEXT}, {"symbol": _TEXT, "offset": _INTEGER, "limit": _INTEGER, "column": _INTEGER}
+    ),
 )
 WRITE_FILE = ToolSpec(
     "write_file",
@@ -26,6 +28,11 @@ EDIT_FILE = ToolSpec(
     "edit_file",
     "Replace the exact text old with new in a file. old must occur once, unless all is true.",
     object_schema({"path": _TEXT, "old": _TEXT, "new": _TEXT}, {"all": _FLAG}),
+)
+FIND_CODE = ToolSpec(
+    "find_code",
+    "Find where to look, from words, a name, a traceback or an issue.",
+    object_schema({"query": _TEXT}),
 )
 GREP = ToolSpec(
     "grep",

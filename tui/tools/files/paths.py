@@ -11,8 +11,8 @@ from pathlib import Path
 
 from tui.core.errors import ToolError
 from tui.core.messages import FileVersion
+from tui.system.ripgrep import files_named
 from tui.text.sanitize import encodable, one_line
-from tui.tools.search.run_ripgrep import files_named
 
 FIND_IT = "Find it with glob."
 _LONGEST = 4096

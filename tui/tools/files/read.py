@@ -15,14 +15,16 @@ from tui.system.files import Unreadable, read_bytes, read_start
 from tui.text import tokens
 from tui.text.sanitize import encodable, plural
 from tui.tools import specs
+from tui.tools.files import symbols
 from tui.tools.files.base import FileTool
 from tui.tools.files.paths import Target, locate
 from tui.tools.files.text_file import SNIFF_BYTES, TextFile, is_binary
-from tui.tools.truncate import most_characters
+from tui.tools.truncate import fits, most_characters
 
 _LARGEST = 64_000_000
 _FOOTER_TOKENS = 45
 _FOOTER_CHARACTERS = 400
+_OUTLINE_TOKENS = 1200
 
 
 class ReadFile(FileTool):
@@ -32,7 +34,7 @@ class ReadFile(FileTool):
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:
         target = locate(arguments["path"], self._workspace)
-        page = partial(read, target, context.budget, *_position(arguments))
+        page = partial(read, target, context.budget, *_position(arguments), arguments.get("symbol") or "")
         return self._read_action(target, target.label, lambda: asyncio.to_thread(page))
 
 
@@ -43,11 +45,14 @@ def _position(arguments: Json) -> tuple[int, int, int]:
 
 def read_unsaved(text: str, budget: int, arguments: Json) -> Result:
     """A page of an editor's buffer. It does not count as having seen the file."""
-    content, summary, *_ = _page(text or "\n", budget, *_position(arguments))
+    position, symbol = _position(arguments), arguments.get("symbol") or ""
+    content, summary, *_ = _page_with_symbols(arguments["path"], text or "\n", budget, *position, symbol)
     return Result(encodable(content), summary=f"{summary}, unsaved")
 
 
-def read(target: Target, budget: int, offset: int = 1, limit: int = 0, column: int = 1) -> Result:
+def read(
+    target: Target, budget: int, offset: int = 1, limit: int = 0, column: int = 1, symbol: str = ""
+) -> Result:
     """Blocking. Lines and columns count from 1, a negative `offset` from the end. A `limit` of 0 is none."""
     target.confirm()
     files: tuple[str, ...] = ()
@@ -74,7 +79,9 @@ def read(target: Target, budget: int, offset: int = 1, limit: int = 0, column: i
         raise ToolError(f"{target.label} cannot be read: {error.strerror}.") from None
     if not text:
         return Result(f"[{target.label} is empty.]", summary="empty", files=files)
-    content, summary, start, end = _page(text, budget - tokens.estimate(note), offset, limit, column)
+    content, summary, start, end = _page_with_symbols(
+        target.label, text, budget - tokens.estimate(note), offset, limit, column, symbol
+    )
     part = () if end - start == len(text) else (start, end, len(text))
     seen = (target.version(text, part),) if stat.S_ISREG(info.st_mode) else ()
     return Result(encodable(content + note), summary=summary, files=files, seen=seen, partial=bool(part))
@@ -96,8 +103,27 @@ def _describe(target: Target, size: int) -> Result:
     return Result(f"[{target.label} is a binary file: {kind}, {plural(size, 'byte')}.]", summary="binary")
 
 
-def _page(text: str, budget: int, offset: int, limit: int, column: int) -> tuple[str, str, int, int]:
-    """The page with its footer, a summary, and where in `text` the page starts and ends."""
+def _page_with_symbols(
+    path: str, text: str, budget: int, offset: int, limit: int, column: int, symbol: str
+) -> tuple[str, str, int, int]:
+    """As `_page`, but for a `symbol` its definition, and for a first page of many with the file's outline."""
+    note = ""
+    if symbol.strip():
+        found, note = symbols.find(path, text, symbol.strip())
+        offset = offset if found.first <= offset <= found.last else found.first
+        limit = found.last - offset + 1
+    elif (offset, limit, column) == (1, 0, 1) and not fits(text, budget - _FOOTER_TOKENS):
+        note = symbols.outline(path, text, min(budget // 3, _OUTLINE_TOKENS))
+    content, summary, start, end = _page(
+        text, budget - tokens.estimate(note), offset, limit, column, len(note)
+    )
+    return content + note, summary, start, end
+
+
+def _page(
+    text: str, budget: int, offset: int, limit: int, column: int, kept_free: int
+) -> tuple[str, str, int, int]:
+    """The page with its footer, a summary, and its start and end in `text`. `kept_free` is characters."""
     total = text.count("\n") + (not text.endswith("\n"))
     if offset < 0:
         offset = max(total + offset + 1, 1)
@@ -105,7 +131,7 @@ def _page(text: str, budget: int, offset: int, limit: int, column: int) -> tuple
         raise ToolError(f"offset {offset} is past the end: it has {plural(total, 'line')}.")
     start = _after_lines(text, 0, offset - 1)
     start = min(start + column - 1, _after_lines(text, start, 1) - 1)
-    rest = text[start : start + most_characters(budget) - _FOOTER_CHARACTERS]
+    rest = text[start : start + most_characters(budget) - _FOOTER_CHARACTERS - kept_free]
     page = rest[: _after_lines(rest, 0, limit)] if limit else rest
     room = max(budget - _FOOTER_TOKENS, 10)
     if tokens.estimate(page) > room:

@@ -1,14 +1,16 @@
 """Whether a file parses, and if not, where it goes wrong."""
 
 import ast
-import importlib
 import json
 import re
 import tomllib
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePosixPath
+
+from tui.code.grammars import grammar_of, parse
 
 _LONGEST = 1_000_000  # characters; a longer parse would hold up the edit
 _JSON_WITH_COMMENTS = re.compile(
@@ -72,60 +74,45 @@ def _yaml(text: str) -> _Found:
     return None
 
 
-def _grammar(package: str, function: str = "language") -> Callable[[str], _Found]:
-    def check(text: str) -> _Found:
-        from tree_sitter import Language, Parser  # like the grammars, kept out of the launch
-
-        language = Language(getattr(importlib.import_module(f"tree_sitter_{package}"), function)())
-        source = text.encode(errors="replace") + b"\n"
-        node = Parser(language).parse(source).root_node
-        if not node.has_error:
-            return None
-        while inner := next((child for child in node.children if child.has_error), None):
-            node = inner
-        cause = (
-            f"{node.type} is missing" if node.is_missing else "something here is out of place or not closed"
-        )
-        return source.count(b"\n", 0, node.start_byte) + 1, cause
-
-    return check
+def _by_grammar(name: str, text: str) -> _Found:
+    source = text.encode(errors="replace") + b"\n"
+    if not (tree := parse(name, source)) or not (node := tree.root_node).has_error:
+        return None
+    while inner := next((child for child in node.children if child.has_error), None):
+        node = inner
+    cause = f"{node.type} is missing" if node.is_missing else "something here is out of place or not closed"
+    return source.count(b"\n", 0, node.start_byte) + 1, cause
 
 
-_CHECKS = {
+_OWN_PARSERS = {
     suffix: (language, check)
     for language, suffixes, check in (
         ("Python", ".py .pyi", _python),
         ("JSON", ".json .ipynb", _json),
         ("TOML", ".toml", _toml),
         ("YAML", ".yaml .yml", _yaml),
-        ("shell", ".sh .bash", _grammar("bash")),
-        ("C", ".c", _grammar("c")),
-        ("C++", ".cc .cpp .cxx .h .hh .hpp", _grammar("cpp")),
-        ("C#", ".cs", _grammar("c_sharp")),
-        ("Go", ".go", _grammar("go")),
-        ("Java", ".java", _grammar("java")),
-        ("JavaScript", ".js .jsx .mjs .cjs", _grammar("javascript")),
-        ("PHP", ".php", _grammar("php", "language_php")),
-        ("Ruby", ".rb", _grammar("ruby")),
-        ("Rust", ".rs", _grammar("rust")),
-        ("TypeScript", ".ts .mts .cts", _grammar("typescript", "language_typescript")),
-        ("TypeScript", ".tsx", _grammar("typescript", "language_tsx")),
     )
     for suffix in suffixes.split()
 }
 
 
+def _checker(name: str) -> tuple[str, Callable[[str], _Found]] | None:
+    grammar = grammar_of(name)
+    general = (grammar.language, partial(_by_grammar, name)) if grammar else None
+    return _OWN_PARSERS.get(PurePosixPath(name).suffix.lower(), general)
+
+
 def knows(name: str) -> bool:
-    return PurePosixPath(name).suffix.lower() in _CHECKS
+    return _checker(name) is not None
 
 
 def first_error(name: str, text: str) -> SyntaxProblem | None:
     """The first syntax error. None also for a file that cannot be judged. Blocking."""
-    if not knows(name) or not text.strip() or len(text) > _LONGEST:
+    if not (checker := _checker(name)) or not text.strip() or len(text) > _LONGEST:
         return None
-    language, check = _CHECKS[PurePosixPath(name).suffix.lower()]
+    language, check = checker
     if language == "JSON" and _JSON_WITH_COMMENTS.search(name):
-        text, check = f"({text}\n)", _grammar("javascript")
+        text, check = f"({text}\n)", partial(_by_grammar, "object.js")
     try:
         found = check(text)
     except (RecursionError, MemoryError, ValueError):  # the parser's limits, which say nothing of the file

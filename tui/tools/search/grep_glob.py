@@ -11,13 +11,13 @@ from tui.core.errors import ToolError
 from tui.core.messages import Json, Result
 from tui.core.tool import Action, CallContext
 from tui.system.credentials import is_credential_file, is_credential_path
+from tui.system.ripgrep import PatternRejected, ignore_flags, scan
 from tui.text.sanitize import encodable, one_line
 from tui.tools import specs
 from tui.tools.files.base import FileTool
 from tui.tools.files.paths import Target, label, locate
 from tui.tools.search.links import links_below
 from tui.tools.search.matches import MOST, Listing, Matches
-from tui.tools.search.run_ripgrep import PatternRejected, scan
 
 _WILD = re.compile(r"[*?\[{]")
 _ANY_TEXT = re.compile(r"\.[*+{]|\[\^|\\[wS]")
@@ -109,11 +109,7 @@ def _check(target: Target, glob: str) -> _Wanted:
 
 
 async def search_flags(target: Target) -> list[str]:
-    """Rules from above that hide the whole workspace, such as a dotfiles repository's, have no say in it."""
-    workspace = target.workspace
-    if not target.inside or os.path.lexists(workspace / ".git"):
-        return []
-    return [] if await scan(workspace, ["--files"], b"\0", any) else ["--no-ignore-parent"]
+    return await ignore_flags(target.workspace) if target.inside else []
 
 
 async def _files(target: Target, wanted: _Wanted, flags: list[str]) -> list[str]:

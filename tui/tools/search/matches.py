@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from tui.core.messages import Result
+from tui.system.ripgrep import scan
 from tui.text.sanitize import encodable, plural
 from tui.tools.files.paths import Target
 from tui.tools.files.text_file import NOT_UTF8_NOTE, TextFile
-from tui.tools.search.run_ripgrep import scan
 from tui.tools.truncate import fits
 
 MOST = 2000

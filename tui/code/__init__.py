@@ -1,0 +1,1 @@
+"""What gbs-tui knows of a project's code: its definitions, and a search over them."""
