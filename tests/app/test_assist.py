@@ -7,7 +7,8 @@ async def test_what_assistance_adds_is_shown_and_counted(workspace, model_server
     async with running(workspace, model_server, flags={"assist": "on"}) as user:
         await user.turn("How many berths are there?")
         assert "assist" in user.screen.splitlines()[0]
-        await user.see("assist list of 1 file", "assist harbour.toml")
+        await user.see("▸ assist", "harbour.toml")
+        assert user.screen.count("▸ assist") == 1
         assert "berths = 6" not in user.screen
         await user.press("ctrl+o")
         await user.see("berths = 6 # [bold]deep[/]")

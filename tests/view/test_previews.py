@@ -5,9 +5,9 @@ import pytest
 from tests.view.stage import laid_out
 from tui.app.render.code import lexer_name
 from tui.app.render.diffs import diff_lines
-from tui.app.transcript.blocks import UserBlock
+from tui.app.transcript.blocks import UserBlock, added_blocks
 from tui.app.transcript.previews import preview
-from tui.core.messages import Result, ToolMessage, UserMessage
+from tui.core.messages import Attachment, Result, ToolMessage, UserMessage
 from tui.text.diff import hunks, unified
 from tui.text.tool_labels import tool_label
 
@@ -82,6 +82,17 @@ def test_a_long_message_is_folded_to_its_ends():
     ]
     block.unfold(True)
     assert len(block.lines) == 101
+
+
+def test_a_briefing_is_one_row_that_unfolds_to_all_its_texts():
+    texts = {"files": "a.py", "hook: Start": "Hello", "[/a].py": "x = 1"}
+    added = [Attachment(label, text, automatic=True) for label, text in texts.items()]
+    hook, briefing = added_blocks(UserMessage("Why?", (*added, Attachment("mine.py", "y = 2"))))
+    assert laid_out(hook.lines)[0].startswith("▸ hook Start ")
+    (row,) = laid_out(briefing.lines)
+    assert row.startswith("▸ assist files · [/a].py ")
+    briefing.unfold(True)
+    assert laid_out(briefing.lines)[1:] == ["│ files", "│ a.py", "│ [/a].py", "│ x = 1"]
 
 
 @pytest.mark.parametrize(

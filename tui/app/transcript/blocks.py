@@ -173,22 +173,38 @@ class CompactionBlock(Block):
         return [head, *block_lines([TextBlock(self._summary, "markdown")] * self.unfolded, margin=BAR)]
 
 
-class AssistBlock(Block):
-    """An attachment that gbs-tui added for the model: a line that unfolds to the text sent."""
+class AddedBlock(Block):
+    """What assistance or a hook added for the model: one row that unfolds to the texts sent."""
 
     foldable = tight = True
 
-    def __init__(self, attachment: Attachment) -> None:
-        self._attachment = attachment
+    def __init__(self, who: str, attachments: Sequence[Attachment]) -> None:
+        self._who, self._attachments = who, attachments
 
     def _build(self) -> Sequence[Line]:
-        label = re.sub(r"mcp__\S+", lambda name: tool_label(name[0]), one_line(self._attachment.label))
-        text = self._attachment.text
-        sign = ("◆", "accent") if self._attachment.loads else ("▾" if self.unfolded else "▸", "muted")
-        cost = (f"{short(estimate(text))} tokens", "muted")
-        who = "hook" if label.startswith(HOOK_LABEL) else "assist"
-        head = Headline(sign, (who, "muted"), (label.removeprefix(HOOK_LABEL), ""), (cost,))
-        return [head, *(text_lines(clean(text).expandtabs(), "muted", BAR) if self.unfolded else ())]
+        attachments = self._attachments
+        labels = [
+            re.sub(r"mcp__\S+", lambda name: tool_label(name[0]), one_line(a.label).removeprefix(HOOK_LABEL))
+            for a in attachments
+        ]
+        loads = any(attachment.loads for attachment in attachments)
+        sign = ("◆", "accent") if loads else ("▾" if self.unfolded else "▸", "muted")
+        cost = (f"{short(sum(estimate(attachment.text) for attachment in attachments))} tokens", "muted")
+        lines: list[Line] = [Headline(sign, (self._who, "muted"), (" · ".join(labels), ""), (cost,))]
+        for label, attachment in zip(labels, attachments, strict=True) if self.unfolded else ():
+            if len(attachments) > 1:
+                lines.append(Line((label, "bold"), lead=BAR))
+            lines += text_lines(clean(attachment.text).expandtabs(), "muted", BAR)
+        return lines
+
+
+def added_blocks(message: UserMessage) -> list[Block]:
+    """A row for each hook's text, and one for the whole briefing."""
+    added = [attachment for attachment in message.attachments if attachment.automatic]
+    rows: list[Block] = [AddedBlock("hook", [a]) for a in added if a.label.startswith(HOOK_LABEL)]
+    if briefing := [a for a in added if not a.label.startswith(HOOK_LABEL)]:
+        rows.append(AddedBlock("assist", briefing))
+    return rows
 
 
 class UserBlock(Block):

@@ -82,9 +82,8 @@ class TranscriptModel:
         if isinstance(entry, UserMessage):
             if entry.text:
                 self.add(blocks.UserBlock(entry))
-            for attachment in entry.attachments:
-                if attachment.automatic:
-                    self.add(blocks.AssistBlock(attachment))
+            for added in blocks.added_blocks(entry):
+                self.add(added)
         elif isinstance(entry, AssistantMessage):
             self._settle(entry.reasoning or None, entry.text)
             if entry.text.strip():
