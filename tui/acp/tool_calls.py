@@ -19,6 +19,8 @@ _KINDS: dict[str, schema.ToolKind] = {
     "read_resource": "read",
     "write_file": "edit",
     "edit_file": "edit",
+    "rename": "edit",
+    "find_code": "search",
     "grep": "search",
     "glob": "search",
     "find_tools": "search",

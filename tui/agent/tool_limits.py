@@ -12,10 +12,10 @@ from tui.core.messages import ToolCall
 from tui.core.tool import Action, CallContext, Contribution, SubagentKind
 from tui.tools import aliases
 
-_READING = {"read_file", "grep", "glob", "skill"}
+_READING = {"read_file", "find_code", "grep", "glob", "skill"}
 # VS Code's names each stand for a set of tools. Public collections of agents are full of them.
 _SETS = {
-    **dict.fromkeys(("search", "codebase"), ("read_file", "grep", "glob")),
+    **dict.fromkeys(("search", "codebase"), ("read_file", "find_code", "grep", "glob")),
     "editfiles": ("edit_file", "write_file"),
     "createfile": ("write_file",),
     **dict.fromkeys(("execute", "runcommands", "terminalcommand"), ("run_command",)),
@@ -50,6 +50,8 @@ class ToolLimits(Hook):
     def _removes(self, name: str, remote: bool = False) -> bool:
         name = "run_command" if name == "job" else name.lower()  # `job` only follows a background command
         if any(fnmatchcase(name, pattern) for pattern in self._never):
+            return True
+        if name == "rename" and any(fnmatchcase("edit_file", pattern) for pattern in self._never):
             return True
         if self._only is None or any(fnmatchcase(name, pattern) for pattern in self._only):
             return False

@@ -1,15 +1,28 @@
 """Our calls and results in the form that scripts written for Claude Code expect."""
 
 import os
+from dataclasses import replace
 
 from tui.core.claude_code import ARGUMENT_NAMES, TOOL_NAMES
 from tui.core.messages import Json, Result
 from tui.core.tool import Action
 
 
+def calls_in(action: Action) -> list[Action]:
+    """The calls that hooks are shown. A guard on edits expects one file, so a rename is an edit of each."""
+    if action.tool != "rename":
+        return [action]
+    edit = {"path": "", **(action.arguments or {}), "all": True}
+    return [replace(action, paths=(path,), arguments=edit) for path in action.paths]
+
+
+def _shown_as(action: Action) -> str:
+    return "edit_file" if action.tool == "rename" else action.tool
+
+
 def tool_names(action: Action) -> list[str]:
     """All that a matcher may call the tool. The first is its `tool_name`."""
-    names = [*TOOL_NAMES.get(action.tool, ()), action.tool]
+    names = [*TOOL_NAMES.get(_shown_as(action), ()), _shown_as(action), action.tool]
     if action.tool.startswith("mcp__") and ":" in action.asker:  # a plugin's server
         names.append(action.tool.replace("mcp__", "mcp__plugin_", 1))
     return names
@@ -17,12 +30,12 @@ def tool_names(action: Action) -> list[str]:
 
 def tool_input(action: Action) -> Json:
     arguments = dict(action.arguments or {})
-    if action.tool in TOOL_NAMES and "path" in arguments and action.paths:
+    if _shown_as(action) in TOOL_NAMES and "path" in arguments and action.paths:
         named, real = os.path.normpath(action.paths[0]), os.path.realpath(action.paths[0])
         arguments["path"] = named if os.path.realpath(named) == real else real  # `link/..` leads elsewhere
     if action.tool == "run_command" and arguments.get("timeout"):
         arguments["timeout"] = round(arguments["timeout"] * 1000)
-    names = ARGUMENT_NAMES.get(action.tool, {})
+    names = ARGUMENT_NAMES.get(_shown_as(action), {})
     return {names.get(name, name): value for name, value in arguments.items()}
 
 

@@ -14,11 +14,12 @@ from tui.permissions.shell_parser import Word
 
 COMMAND_TOOL = "run_command"
 EDIT_TOOLS = ("edit_file", "write_file")
-PATH_TOOLS = ("read_file", "grep", "glob", *EDIT_TOOLS)
+PATH_TOOLS = ("read_file", "grep", "glob", "rename", *EDIT_TOOLS)
 READ_ONLY = "read-only"
 _TOOLS = (
     COMMAND_TOOL,
     *PATH_TOOLS,
+    "find_code",
     "read_resource",
     "web_fetch",
     "todo_write",
@@ -45,7 +46,8 @@ class Pattern:
     """For a command: what one simple command must look like. Empty when `argument` is a whole line."""
 
     def names(self, tool: str) -> bool:
-        return fnmatchcase(tool, self.tool)
+        """A rule for `edit_file` holds for `rename` too, which is an edit of several files."""
+        return fnmatchcase(tool, self.tool) or (tool == "rename" and fnmatchcase("edit_file", self.tool))
 
     def covers_remote(self, action: Action) -> bool:
         if self.tool.startswith("mcp__") and self.argument:

@@ -10,6 +10,7 @@ from tui.core.messages import Json, Result
 from tui.core.tool import Action, CallContext, Tool
 from tui.session.options import ReadBuffer
 from tui.system.files import Unreadable, read_bytes
+from tui.tools.files.paths import label
 from tui.tools.files.read import read_unsaved
 from tui.tools.files.text_file import TextFile, is_binary
 
@@ -17,27 +18,33 @@ _LARGEST = 5_000_000
 _UNSAVED = "has unsaved changes in the editor, so it was not changed. Ask the user to save it."
 
 
-def with_buffers(tools: tuple[Tool, ...], read_buffer: ReadBuffer) -> tuple[Tool, ...]:
-    on_files = ("read_file", "edit_file", "write_file")
-    return tuple(_Buffered(tool, read_buffer) if tool.spec.name in on_files else tool for tool in tools)
+def with_buffers(tools: tuple[Tool, ...], read_buffer: ReadBuffer, workspace: Path) -> tuple[Tool, ...]:
+    on_files = ("read_file", "edit_file", "write_file", "rename")
+    return tuple(
+        _Buffered(tool, read_buffer, workspace) if tool.spec.name in on_files else tool for tool in tools
+    )
 
 
 class _Buffered:
     """A file tool that asks the editor when it runs, and so only for a file that it may touch."""
 
-    def __init__(self, tool: Tool, read_buffer: ReadBuffer) -> None:
+    def __init__(self, tool: Tool, read_buffer: ReadBuffer, workspace: Path) -> None:
         self.spec, self.access = tool.spec, tool.access
         self._tool = tool
         self._read_buffer = read_buffer
+        self._workspace = workspace
 
     async def prepare(self, arguments: Json, context: CallContext) -> Action:
         action = await self._tool.prepare(arguments, context)
 
         async def run() -> Result:
+            if action.kind == "edit":
+                for path in action.paths:
+                    if await self._unsaved(path) is not None:
+                        raise ToolError(f"{label(path, self._workspace)} {_UNSAVED}")
+                return await action.run()
             if (text := await self._unsaved(action.paths[0])) is None:
                 return await action.run()
-            if action.kind == "edit":
-                raise ToolError(f"{action.subject} {_UNSAVED}")
             return await asyncio.to_thread(read_unsaved, text, context.budget, arguments)
 
         return replace(action, run=run)

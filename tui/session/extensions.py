@@ -150,7 +150,7 @@ class Extensions:
             workspace.folders, workspace.settings(), workspace.jobs, workspace.code, workspace.sandbox
         )
         if read_buffer := self._workspace.options.read_buffer:
-            tools = with_buffers(tools, read_buffer)
+            tools = with_buffers(tools, read_buffer, workspace.path)
         if self._workspace.options.interactive:
             tools += (AskUser(self._workspace.approvals),)
 

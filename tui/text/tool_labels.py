@@ -9,6 +9,7 @@ _LABELS = {
     "write_file": "Write",
     "edit_file": "Edit",
     "run_command": "Run",
+    "find_code": "Find",
     "grep": "Search",
     "glob": "List",
     "todo_write": "Checklist",

@@ -42,6 +42,11 @@ _ALIASES: dict[str, tuple[str, dict[str, str]]] = {
             "all": "allow_multiple",
         },
     ),
+    "rename": (
+        "rename_symbol",
+        {"old": "old_name symbol name from", "new": "new_name to", "path": f"{_PATH} {_FOLDER}"},
+    ),
+    "find_code": ("codebase_search semantic_search find_symbol", {"query": "name symbol pattern"}),
     "grep": (
         "rg ripgrep grep_search grep_files search_file_content search_code",
         {
@@ -91,7 +96,7 @@ _JSON_FILE = re.compile(
 _REFUSED = (
     ("write_file", "append|mode", "It replaces the whole file. To add to one, use edit_file."),
     ("write_file", "(start|end)line", "It replaces the whole file. To change a part, use edit_file."),
-    ("write_file edit_file run_command", "dryrun|preview", "It has no trial run."),
+    ("write_file edit_file rename run_command", "dryrun|preview", "It has no trial run."),
     (
         "run_command",
         r"cwd|folder|dirpath|\w*dir(ectory)?",

@@ -6,6 +6,7 @@ from tui.core.tool import Tool
 from tui.sandbox.service import Sandbox
 from tui.system.project import Folders
 from tui.tools.files.read import ReadFile
+from tui.tools.files.rename import Rename
 from tui.tools.files.write import EditFile, WriteFile
 from tui.tools.search.find_code import FindCode
 from tui.tools.search.grep_glob import Glob, Grep
@@ -23,6 +24,7 @@ def builtin_tools(
         ReadFile(workspace),
         WriteFile(folders),
         EditFile(folders),
+        Rename(code),
         FindCode(code),
         Grep(workspace),
         Glob(workspace),

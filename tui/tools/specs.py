@@ -29,6 +29,11 @@ EDIT_FILE = ToolSpec(
     "Replace the exact text old with new in a file. old must occur once, unless all is true.",
     object_schema({"path": _TEXT, "old": _TEXT, "new": _TEXT}, {"all": _FLAG}),
 )
+RENAME = ToolSpec(
+    "rename",
+    "Rename a function, class or constant in all files.",
+    object_schema({"old": _TEXT, "new": _TEXT}, {"path": _TEXT}),
+)
 FIND_CODE = ToolSpec(
     "find_code",
     "Find where to look, from words, a name, a traceback or an issue.",

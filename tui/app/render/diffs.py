@@ -170,7 +170,7 @@ def brief_diff(text: str, margin: Spans, most: int) -> tuple[list[Line], int]:
 
 def _brief_files(lines: list[Line], most: int) -> tuple[list[Line], int]:
     """The changed lines of several files, below their titles."""
-    kept = [
+    kept: list[Line] = [
         line
         for line in lines
         if isinstance(line, FileTitle) or (isinstance(line, _Change) and line.text[:1] in _LOOKS)

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from tui.agent.hooks import Hook, Ruling
@@ -10,7 +10,7 @@ from tui.core.errors import ToolError
 from tui.core.messages import Attachment, Json, Result, ToolMessage
 from tui.core.tool import Action, CallContext
 from tui.core.user_hook import UserHook
-from tui.hooks.tool_format import our_arguments, tool_input, tool_names, tool_response
+from tui.hooks.tool_format import calls_in, our_arguments, tool_input, tool_names, tool_response
 from tui.session.user_hooks.runner import HookRunner
 from tui.system.files import Unreadable, read_bytes
 
@@ -31,6 +31,17 @@ class CallHooks(Hook):
         return any(self._runner.matching(on, tool_names(action)) for on in ("PreToolUse", "PostToolUse"))
 
     async def before_tool(self, action: Action, context: CallContext) -> Ruling | None:
+        rulings = [await self._before(call, context) for call in calls_in(action)]
+        if action.tool == "rename" and any(ruling.arguments is not None for ruling in rulings):
+            raise ToolError("A hook would change one of this rename's edits. Make them with edit_file.")
+        # The strictest holds: one file that asks is enough, and all must be allowed.
+        strictest = min(rulings, key=lambda ruling: ("ask", "", "allow").index(ruling.verdict))
+        return replace(strictest, note=_joined(ruling.note for ruling in rulings))
+
+    async def after_tool(self, action: Action, context: CallContext, result: Result) -> str:
+        return _joined([await self._after(call, context, result) for call in calls_in(action)])
+
+    async def _before(self, action: Action, context: CallContext) -> Ruling:
         if self._runner.halt:
             raise ToolError(_HALTED)
         given = original = tool_input(action)
@@ -56,7 +67,7 @@ class CallHooks(Hook):
         arguments = None if given == original else our_arguments(action.tool, given)
         return replace(ruling, arguments=arguments, note=note)
 
-    async def after_tool(self, action: Action, context: CallContext, result: Result) -> str:
+    async def _after(self, action: Action, context: CallContext, result: Result) -> str:
         matching = self._runner.matching("PostToolUse", tool_names(action))
         if not (hooks := [hook for hook in matching if self._applies(hook, action)]):
             return ""
@@ -84,6 +95,10 @@ class CallHooks(Hook):
     def _applies(self, hook: UserHook, action: Action) -> bool:
         permissions = self._runner.workspace.permissions
         return not hook.condition or permissions.may_match(hook.condition, hook.folder, action)
+
+
+def _joined(notes: Iterable[str]) -> str:
+    return "\n".join(dict.fromkeys(filter(None, notes)))
 
 
 def _edited(action: Action) -> bytes | None:

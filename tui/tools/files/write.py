@@ -7,21 +7,19 @@ from collections.abc import Callable
 
 from tui.core.approval import TextBlock
 from tui.core.errors import ToolError
-from tui.core.messages import FileVersion, Json, Result
+from tui.core.messages import Json, Result
 from tui.core.tool import Access, Action, CallContext, Unseen
 from tui.system.credentials import is_credential_file
-from tui.system.files import Unreadable, read_bytes, write_atomically
 from tui.system.project import Folders
 from tui.system.threads import run_to_end
-from tui.text.diff import unified
 from tui.text.sanitize import encodable, plural
 from tui.tools import specs
 from tui.tools.files import match, placeholders, syntax
 from tui.tools.files.paths import Target, locate
+from tui.tools.files.rewrite import Rewrite, current_bytes
 from tui.tools.files.text_file import TextFile, is_binary
 from tui.tools.truncate import fits
 
-_LARGEST = 20_000_000
 _SHRINK_FLOOR = 200  # bytes; halving a smaller file is no news
 
 _Change = Callable[[bytes | None, str], bytes]
@@ -154,38 +152,21 @@ def _new_content(target: Target, before: bytes | None, change: _Change, sent: st
 
 
 def _plan(tool: str, target: Target, context: CallContext, change: _Change, sent: str) -> Action:
-    before = context.planned[target.real] if target.real in context.planned else _on_disk(target)
+    before = current_bytes(target, context)
     after, remark, warning = _new_content(target, before, change, sent)
-    context.planned[target.real] = after
-    # An edit shows the model nothing more of a file than it knew.
-    known = tool == WriteFile.spec.name or not before or _version(target, before) in context.seen
-    seen = (_version(target, after),) if known else ()
-    context.seen.update(seen)
-    diff = unified(target.label, None if before is None else _shown(before), _shown(after))
+    rewrite = Rewrite.plan(target, before, after, context, whole=tool == WriteFile.spec.name)
+    diff, seen = rewrite.diff, rewrite.seen
     counts = f"+{diff.added} −{diff.removed}"
 
     def write() -> Result:
-        target.confirm()
-        if _on_disk(target) != before:
-            raise ToolError(
-                f"{target.label} is no longer what this edit was based on, so nothing was written. "
-                "Read it, then try again."
-            )
+        rewrite.check()
         if after == before:
             # The model may be trying to convert the file, which it would otherwise try again and again.
             plain = TextFile(after).text.encode(errors="replace") == after
             hint = "" if plain else " Its line ends and encoding stay; only a command can change those."
             same = f"{target.label} already has this content.{hint}"
             return Result(same, summary="unchanged", files=(target.label,), seen=seen)
-        if before is not None and not os.access(target.real, os.W_OK):
-            raise ToolError(f"{target.label} is read-only.")
-        try:
-            target.real.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(target.real, after)
-        except (FileExistsError, NotADirectoryError):
-            raise ToolError(f"Could not write {target.label}: a folder in its path is a file.") from None
-        except OSError as error:
-            raise ToolError(f"Could not write {target.label}: {error.strerror}.") from None
+        rewrite.write()
         done = f"{'Created' if before is None else 'Changed'} {target.label} (+{diff.added} -{diff.removed})."
         return Result(
             done + remark, summary=counts, diff=diff.text, files=(target.label,), seen=seen, remark=warning
@@ -211,23 +192,6 @@ def _withheld(tool: str, target: Target, error: ToolError) -> Action:
 
     preview = TextBlock(str(error), heading="The edit cannot be made. The model would be told:")
     return Action(tool, "edit", Access.WRITE, fail, target.label, (target.named,), preview=(preview,))
-
-
-def _on_disk(target: Target) -> bytes | None:
-    try:
-        return read_bytes(target.real, _LARGEST)
-    except FileNotFoundError:
-        return None
-    except Unreadable as error:
-        raise ToolError(f"{target.label} cannot be changed: {error.cause}.") from None
-
-
-def _version(target: Target, data: bytes) -> FileVersion:
-    return target.version(TextFile(data).text)
-
-
-def _shown(data: bytes) -> str:
-    return encodable(TextFile(data).verbatim)
 
 
 def _flags(before: bytes | None, after: bytes) -> tuple[str, ...]:
