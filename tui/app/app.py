@@ -110,7 +110,12 @@ class GbsApp(App[None], inherit_bindings=False):
         self.header, self.status = Header(self), StatusLine(self)
         self.approvals, self.submitter = ApprovalController(self), SubmitController(self)
         self.transcript, self.checklist = Transcript(), PinnedChecklist()
-        self.composer = Composer(self.folder, self._completions, self.submitter.take_back)
+        self.composer = Composer(
+            self.folder,
+            self._completions,
+            self.submitter.take_back,
+            lambda start, limit: self.workspace.code.completions(start, limit),
+        )
         self.sidebar = Sidebar(self, shown=self._settings.panes)
         self.main = MainScreen(self)
         return self.main

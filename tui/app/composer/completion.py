@@ -24,6 +24,8 @@ class Completion:
     hint: str = ""
     """The arguments that it takes."""
     description: str = ""
+    inserts: str = ""
+    """What it puts in the draft instead of `text`, which then is only shown."""
 
 
 class CompletionList(RowWidget):
@@ -46,13 +48,15 @@ class CompletionList(RowWidget):
     def chosen(self) -> Completion:
         return self.choices[self._index]
 
-    def offer(self, choices: Sequence[Completion]) -> None:
+    def offer(self, choices: Sequence[Completion], *, keep_choice: bool = False) -> None:
+        """With `keep_choice`, an entry that the user has moved to stays chosen."""
         if choices == self.choices:
             return
         if bool(choices) != bool(self.choices):
             # The sender would be the composer, and a message bubbles no further than its sender.
             self.post_message(self.Toggled().set_sender(self))
-        self.choices, self._index, self._top = choices, 0, 0
+        kept = keep_choice and self._index and self.chosen in choices
+        self.choices, self._index, self._top = choices, choices.index(self.chosen) if kept else 0, 0
         self.display = bool(choices)
         if choices:
             self.styles.height = min(len(choices), _ROWS, max(self.screen.size.height // 3, 1))

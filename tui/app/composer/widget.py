@@ -19,6 +19,7 @@ from tui.app.composer.draft import Draft
 from tui.app.composer.file_completion import FileCompleter
 from tui.app.composer.fuzzy import FuzzyMatcher
 from tui.app.composer.input_history import InputHistory
+from tui.app.composer.symbol_completion import FindDefinitions, SymbolCompleter
 from tui.core.errors import UserError
 from tui.system.images import BadImage
 from tui.text.sanitize import clean
@@ -51,6 +52,7 @@ class Composer(VerticalGroup):
         workspace: Path,
         completions: Callable[[str], Iterable[Completion]],
         take_back: Callable[[], bool] = bool,
+        definitions: FindDefinitions | None = None,
     ) -> None:
         """`take_back` returns a queued message to the draft, and says whether there was one."""
         super().__init__()
@@ -60,11 +62,13 @@ class Composer(VerticalGroup):
         self._workspace = workspace
         self._history = InputHistory(workspace)
         self._files = FileCompleter(workspace)
+        self._symbols = SymbolCompleter(definitions)
         self._word = ""
         """What is being completed: the command or mention that ends at the cursor."""
         self._closed_on: str | None = None
         """The list stays closed while the draft is this text: the user closed it, or did not type that."""
         self._search: Worker[None] | None = None
+        self._symbol_search: Worker[None] | None = None
         self._saving = asyncio.Lock()
         self._warned: set[str] = set()
 
@@ -258,8 +262,11 @@ class Composer(VerticalGroup):
             return
         if not before.startswith("@"):
             self.menu.offer(())
+            self._symbols.forget()
         if self._search is None:
             self._search = self.run_worker(self._search_files(), group="files")
+        if self._symbol_search is None:
+            self._symbol_search = self.run_worker(self._search_symbols(), group="symbols")
 
     def _offered(self, word: str) -> list[Completion]:
         """The app's own completions that fit the word."""
@@ -281,7 +288,20 @@ class Composer(VerticalGroup):
         finally:
             self._search = None
 
-    async def _offer_mentions(self, word: str) -> None:
+    async def _search_symbols(self) -> None:
+        """Apart from the files, which must not wait while the index catches up with the disk."""
+        try:
+            with self._warning_once():
+                searched = ""
+                while self._word.startswith("@") and self._word != searched:
+                    searched = self._word
+                    await self._symbols.look_up(searched[1:])
+                    if self._symbols.best(self._word[1:]):
+                        await self._offer_mentions(self._word, keep_choice=True)
+        finally:
+            self._symbol_search = None
+
+    async def _offer_mentions(self, word: str, *, keep_choice: bool = False) -> None:
         if not word.startswith("@"):
             return
         query = word[1:].removeprefix('"')
@@ -290,16 +310,19 @@ class Composer(VerticalGroup):
             files = [Completion(f'@"{path}"' if " " in path else f"@{path}") for path in paths]
             resources = self._offered(word)
             named = [choice for choice in resources if query and choice.text.startswith(word)]
-            self.menu.offer([*named, *files, *(choice for choice in resources if choice not in named)])
+            # Definitions come before the files that hold the letters only here and there.
+            close = [choice for choice in files if query.lower() in choice.text.lower()]
+            choices = [*named, *close, *self._symbols.best(query), *files, *resources]
+            self.menu.offer(list(dict.fromkeys(choices)), keep_choice=keep_choice)
 
     def _fully_typed(self) -> bool:
         """Also true while the list is behind the typing, when Enter must not take a stale choice."""
         word, chosen = self._word, self.menu.chosen.text
         stale = word.startswith("@") and not FuzzyMatcher([chosen]).best(word.replace('"', ""), 1)
-        return stale or chosen == word
+        return stale or (chosen == word and not self.menu.chosen.inserts)
 
     def _accept(self) -> None:
-        text = self.menu.chosen.text
+        text = self.menu.chosen.inserts or self.menu.chosen.text
         row, column = self.input.cursor_location
         # A folder stays open, to go on into it.
         entering = text.endswith(("/", '/"')) and text.removesuffix('"') != self._word
