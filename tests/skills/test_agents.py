@@ -25,7 +25,7 @@ def tools(request):
         ("tools: [Bash(git log:*), edit_file, Task]\nmodel: opus", {"run_command", "job", "edit_file"}),
         (
             "tools: ['search/codebase', 'edit/editFiles']",
-            {"read_file", "grep", "glob", "edit_file", "write_file"},
+            {"read_file", "find_code", "grep", "glob", "edit_file", "write_file"},
         ),
         ("tools: ['read', 'github/*']", {"read_file"}),
         ("tools:\n  - Read\n  - Write\ndisallowedTools: Write", {"read_file"}),
@@ -33,7 +33,7 @@ def tools(request):
         ("tools: []", set()),
         (
             "tools: '*'\ndisallowed-tools: Bash Edit Write TodoWrite WebFetch ask_user",
-            {"read_file", "grep", "glob"},
+            {"read_file", "find_code", "grep", "glob"},
         ),
     ],
 )
