@@ -21,14 +21,16 @@ _MOST_WORDS = 24
 _MOST_POSTINGS = 40_000  # FTS5 scores every place that holds any word, so common words take the time
 _CANDIDATES = 400
 _TITLE_WEIGHT = 2.0
-_COLUMN_WEIGHTS = (3.0, 1.5, 1.0)  # name, path, body
+_COLUMN_WEIGHTS = (2.0, 3.0, 1.0)  # name, path, body
 _ROLE_WEIGHTS: dict[Role, float] = {"code": 1.0, "other": 0.6, "test": 0.3, "doc": 0.3}
 # These add to a score of which the best place by words has 1.
-_NAMED = 0.5
+_NAMED = 0.3
 _NAMED_OWNER = 0.15
 _NAMED_FILE = 0.3
 _FRAME = 0.5
 _FILE_SHARE = 0.3
+# BM25 favours short texts, but a place with more lines is the more likely to hold the one that is sought.
+_SIZE_EFFECT, _USUAL_LINES, _SIZE_FLOOR = 0.4, 20, 5
 _CROWDING = 0.9  # each further place of one file counts this much of the one before
 
 _NAME = re.compile(r"[A-Za-z_$][\w$]*(?:(?:\.|::|#)[A-Za-z_$][\w$]*)*", re.ASCII)
@@ -111,7 +113,9 @@ class _Ranking:
         by_file: defaultdict[str, list[tuple[float, int]]] = defaultdict(list)
         for number, (place, role) in self._places.items():
             named = self._named_files.get(place.path, 0)
-            by_file[place.path].append((self._scores[number] * self._role_weights[role] + named, -number))
+            score = (self._scores[number] + named) * self._role_weights[role] ** (0.5 if named else 1)
+            size = (place.last - place.first + _SIZE_FLOOR) / (_USUAL_LINES + _SIZE_FLOOR)
+            by_file[place.path].append((score * size**_SIZE_EFFECT, -number))
         ranked = []
         for scored in by_file.values():
             scored.sort(reverse=True)
