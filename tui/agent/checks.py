@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tui.agent.hooks import Hook
-from tui.core.messages import ToolMessage
+from tui.core.messages import ToolCall, ToolMessage, new_call_id
 
 
 class Checks(Hook):
@@ -12,7 +12,7 @@ class Checks(Hook):
     def __init__(self, checks: Sequence[tuple[str, str]]) -> None:
         self._checks = checks
 
-    async def before_reply(self, results: Sequence[ToolMessage]) -> Sequence[str]:
+    async def before_reply(self, results: Sequence[ToolMessage]) -> Sequence[ToolCall]:
         edited = [file for message in results if message.result.diff for file in message.result.files]
         if not edited or not self._checks:
             return ()
@@ -20,7 +20,7 @@ class Checks(Hook):
 
         flags = glob.GLOBSTAR | glob.BRACE | glob.DOTGLOB | glob.MATCHBASE
         return [
-            command
+            ToolCall(new_call_id(), "run_command", {"command": command})
             for pattern, command in self._checks
             if glob.globfilter(edited, pattern.removeprefix("./") + "**" * pattern.endswith("/"), flags=flags)
         ]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tui.core.messages import Attachment, Json, Result, ToolMessage, UserMessage
+from tui.core.messages import Attachment, Json, Result, ToolCall, ToolMessage, UserMessage
 from tui.core.tool import Action, CallContext
 from tui.permissions.decision import Decision
 
@@ -59,7 +59,7 @@ class Hook:
         """What to add to the result of a call that has succeeded."""
         return ""
 
-    async def before_reply(self, results: Sequence[ToolMessage]) -> Sequence[str | Attachment]:
+    async def before_reply(self, results: Sequence[ToolMessage]) -> Sequence[ToolCall | Attachment]:
         """Commands to run and remarks to make after a step's tools, or with no `results` after a message.
 
         Raise UserError to end the turn.

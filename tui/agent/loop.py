@@ -9,7 +9,7 @@ from tui.agent.hooks import Hook
 from tui.agent.tool_runner import ToolRunner
 from tui.core.errors import UserError
 from tui.core.events import Emit, Event, Notice, ReasoningDelta, ReplyDiscarded, TextDelta
-from tui.core.messages import AssistantMessage, ToolCall, ToolMessage, Usage, UserMessage, new_call_id
+from tui.core.messages import AssistantMessage, ToolCall, ToolMessage, Usage, UserMessage
 from tui.core.model import ContextOverflow, Reply
 from tui.text.sanitize import plural
 
@@ -60,13 +60,13 @@ class Loop:
         return [m for m in self._history.messages[-len(calls) :] if isinstance(m, ToolMessage)]
 
     async def _before_reply(self, results: Sequence[ToolMessage]) -> None:
-        """A hook's commands join the conversation as calls, to be judged and shown as any other."""
-        wanted = dict.fromkeys([item for hook in self._hooks for item in await hook.before_reply(results)])
-        commands = (item for item in wanted if isinstance(item, str))
-        if calls := tuple(ToolCall(new_call_id(), "run_command", {"command": c}) for c in commands):
+        """A hook's calls join the conversation, to be judged and shown as any other. A command runs once."""
+        wanted = [item for hook in self._hooks for item in await hook.before_reply(results)]
+        by_command = {item.arguments["command"]: item for item in wanted if isinstance(item, ToolCall)}
+        if calls := tuple(by_command.values()):
             self._history.add(AssistantMessage(calls=calls))
             await self._run(calls)
-        if remarks := tuple(item for item in wanted if not isinstance(item, str)):
+        if remarks := tuple(item for item in wanted if not isinstance(item, ToolCall)):
             self._history.add(UserMessage("", remarks, steering=True))
 
     async def _objected(self) -> bool:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tui.core.approval_queue import ApprovalQueue
+from tui.core.messages import Result
 from tui.core.settings import Mode
+from tui.core.tool import Access, Action
 from tui.permissions.checker import PermissionChecker
 from tui.sandbox.service import Sandbox
 from tui.tools.shell.jobs import Jobs
@@ -24,3 +26,12 @@ class ToolPolicy:
     take_auto_offer: Callable[[], None]
     sandbox: Sandbox
     jobs: Jobs
+
+    def runs_unasked(self, command: str) -> bool:
+        """Whether a command would need no card just now."""
+
+        async def never(*_: bool) -> Result:
+            raise AssertionError("this action is only judged")
+
+        action = Action("run_command", "command", Access.EXECUTE, never, command=command, run_confined=never)
+        return self.permissions.decide(action, self.mode()).verdict == "allow"

@@ -16,7 +16,7 @@ _ASSISTED = (
     "You are a coding agent in a project folder. Do what the user asks with your tools, then answer briefly. "
     "If what you are shown already answers a question, answer at once. Never make up a fact."
 )
-_SMALL_RESULT = 800  # a small model reads slowly, and loses the request behind a long result
+_SMALL_RESULT = 1500  # a small model reads slowly, and loses the request behind a long result
 
 ONLY_READ = "Refused: you may only read. Say in your report what should be done."
 PLAN_NOTE = "Plan mode: you may only read. Do not edit files or run commands. End with a short plan."
@@ -55,13 +55,9 @@ def for_agent(workspace: Path, contributions: Sequence[Contribution], role: str 
     return PromptAndTools(system, tools, unlisted, tuple(contributions))
 
 
-def for_small_model(workspace: Path, contributions: Sequence[Contribution], *, web: bool) -> PromptAndTools:
-    """Offered `task`, a small model hands over the whole request. A checklist it writes, and then stops.
-
-    It has no use for `web_fetch` until the user names a page, and asks its questions in its answer.
-    """
-    unhelpful = ("task", "todo_write", "job", "ask_user", *["web_fetch"] * (not web))
-    parts = [_unlist(part, lambda tool: tool.spec.name in unhelpful) for part in contributions]
+def for_small_model(workspace: Path, contributions: Sequence[Contribution]) -> PromptAndTools:
+    """Offered `task`, a small model hands over the whole request. A checklist it writes, and then stops."""
+    parts = [_unlist(part, lambda tool: tool.spec.name in ("task", "todo_write")) for part in contributions]
     return replace(for_agent(workspace, parts, _ASSISTED), longest_result=_SMALL_RESULT)
 
 

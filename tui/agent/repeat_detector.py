@@ -18,6 +18,10 @@ _GIVE_UP_AT = 5
 _Outcome = tuple[str, int]
 
 
+class RunawayCalls(UserError):
+    """The model cannot use its tools, and the turn should not go on as it is."""
+
+
 def _signature(call: ToolCall) -> str:
     return json.dumps([call.name, call.arguments], sort_keys=True)
 
@@ -65,17 +69,17 @@ class RepeatDetector:
         )
 
     def end_step(self, calls: Sequence[ToolCall]) -> None:
-        """Raises UserError if the turn should not go on."""
+        """Raises RunawayCalls if the turn should not go on."""
         self._malformed = self._malformed + 1 if all(call.problem for call in calls) else 0
         if self._malformed >= _MOST_MALFORMED:
-            raise UserError(
+            raise RunawayCalls(
                 f"The model wrote a tool call that could not be used, {_MOST_MALFORMED} times in a row. "
                 f"It was told: “{one_line(calls[-1].problem, 300)}” Ask in other words, or try another model."
             )
         if len(calls) > MOST_CALLS:
-            raise UserError(
+            raise RunawayCalls(
                 f"The model made {len(calls):,} calls in one reply. The limit is {MOST_CALLS}, "
                 "and the rest did not run. Ask for less at a time."
             )
         if any(run >= _GIVE_UP_AT for run in self._runs.values()):
-            raise UserError("The model keeps repeating the same calls. Tell it what to try instead.")
+            raise RunawayCalls("The model keeps repeating the same calls. Tell it what to try instead.")

@@ -1,57 +1,64 @@
-"""Showing the project: a bounded list of its files, and the parts of those that best match a request."""
+"""Choosing what a model is shown of the project: a list of its files, and the definitions that matter."""
 
-import heapq
-import os
+import asyncio
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from tui.assist.project import Matches, Project
-from tui.assist.sections import Section, fenced, relevance, sections
-from tui.core.messages import Attachment
-from tui.text.keyword_search import identifiers
-from tui.text.sanitize import encodable, plural
+from tui.assist.project import Project, Source
+from tui.code.places import Place
+from tui.core.messages import Attachment, Message, ToolMessage, UserMessage
+from tui.text.diff import changed_lines
+from tui.text.keyword_search import closest_lines
+from tui.text.sanitize import plural
 from tui.text.tokens import estimate
+from tui.tools.files.paths import locate
 
-LIST_HEADING = "Files in the project:"
-_CANDIDATES = 24
-_MOST_EXCERPTS = 4
-_SECTION_TOKENS = 300
-_NEAR_BEST = 0.55
-_SHORT, _NEAR_BEST_IF_SHORT = 200, 0.4  # in characters: such a file costs next to nothing
-_NAMED = 20.0
-_TEST_OR_DOC_WEIGHT = 0.7
-TEST_OR_DOC = re.compile(
-    r"(?i)(?:^|[/_.-])(?:tests?|specs?|docs?|examples?|change(?:s|log)|history|news)(?=[/_.-]|$)"
-)
-_TABLE = re.compile(r"(?i)\.(?:csv|tsv|jsonl|ndjson|log)$")
-_TABLE_LINES = 4
+_LIST_TOKENS = 200
+_MOST_EXCERPTS = 5
+_MOST_CONSTANTS = 3
+_CONSTANT_TOKENS = 90
+_LEAST_TOKENS = 60
+_CONSTANT = re.compile(r"\b[A-Z][A-Z0-9_]{2,}\b")
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    """A section of a file, scored against the request. `lines` is the length of the whole file."""
+    """A place, with the text of the file that it was taken from."""
 
-    path: str
-    section: Section
-    lines: int
-    note: str
-    score: float = 0
+    source: Source
+    place: Place
 
     @property
-    def attachment(self) -> Attachment:
-        section = self.section
-        whole = section.first == 1 and section.last == self.lines
-        label = self.path if whole else f"{self.path}, lines {section.first}-{section.last} of {self.lines}"
-        text = f"{label}:\n{fenced(section.text, self.path)}{self.note}"
-        return Attachment(label, encodable(text), automatic=True)
+    def text(self) -> str:
+        return self.source.show(self.place)
+
+    def attachment(self, project: Project) -> Attachment:
+        source, place = self.source, self.place
+        start, end = (sum(len(line) + 1 for line in source.lines[:n]) for n in (place.first - 1, place.last))
+        part = (start, min(end, len(source.text)), len(source.text))
+        seen = locate(source.path, project.workspace).version(source.text, part)
+        return Attachment(str(place), self.text, seen=(seen,), automatic=True)
+
+    def cut_to(self, tokens: int, query: str) -> "Excerpt":
+        """The lines around the one that best matches the query."""
+        lines = self.source.lines_of(self.place)
+        start = next(iter(closest_lines(lines, query)), 0)
+        end = start + 1
+        while end - start < len(lines):
+            wider = max(start - 1, 0), min(end + 2, len(lines))
+            if estimate("\n".join(lines[slice(*wider)])) > tokens:
+                break
+            start, end = wider
+        first = self.place.first
+        return Excerpt(self.source, replace(self.place, first=first + start, last=first + end - 1))
 
 
-def listing(files: Sequence[str], likely: Sequence[str], budget: int) -> Attachment:
-    """Every file if they fit. Else the `likely` ones, and then the top level, with its folders' sizes."""
-    names = list(files[:budget])
-    if len(files) > budget or estimate(", ".join(names)) > budget:
+def listing(files: Sequence[str], likely: Sequence[str] = ()) -> tuple[Attachment, bool]:
+    """Every file if they fit, and whether they do. Else the `likely` ones, and then the top level."""
+    names, budget = list(files[:_LIST_TOKENS]), _LIST_TOKENS
+    if not (whole := len(files) <= budget and estimate(", ".join(names)) <= budget):
         tops = Counter(path[: path.find("/") + 1] or path for path in files if not path.startswith("."))
         summary = (
             f"{top} ({plural(n, 'file')})" if top.endswith("/") else top for top, n in tops.most_common(60)
@@ -63,78 +70,73 @@ def listing(files: Sequence[str], likely: Sequence[str], budget: int) -> Attachm
             names.append(name)
         names.append("…")
     label = f"list of {plural(len(files), 'file')}"
-    return Attachment(label, f"{LIST_HEADING} {', '.join(names)}", automatic=True)
+    return Attachment(label, f"Files in the project: {', '.join(names)}", automatic=True), whole
 
 
-def file_names(text: str) -> list[str]:
-    return [word.removeprefix("./") for word in re.findall(r"[\w./-]*\w\.[a-zA-Z]\w*", text[:2000])]
+async def choose(project: Project, found: Sequence[Place], query: str, budget: int) -> list[Excerpt]:
+    """The first of the places that fit `budget`, each followed by the constants that it uses."""
+    chosen: list[Excerpt] = []
+    most = budget // 2  # so that a wrong first place leaves room for the right one
+    for place in distinct(found)[:_MOST_EXCERPTS]:
+        if budget < _LEAST_TOKENS or not (source := await asyncio.to_thread(project.source, place.path)):
+            continue
+        excerpt = _whole_definition(source, place, min(most, budget), query)
+        for offered in (excerpt, *await _constants(project, excerpt)):
+            cost = estimate(offered.text)
+            if cost <= budget and not any(offered.place.overlaps(other.place) for other in chosen):
+                chosen.append(offered)
+                budget -= cost
+    return chosen
 
 
-def likely_files(request: str, files: Sequence[str], matches: Matches) -> dict[str, float]:
-    """The files most worth opening, each with what its path alone speaks for it."""
-    names = [path[path.rfind("/") + 1 :].lower() for path in files]
-    bonus: defaultdict[str, float] = defaultdict(float)
-    for word, weight in matches.weights.items():
-        for path in [path for path, name in zip(files, names, strict=True) if word in name]:
-            bonus[path] += weight
-    if named := tuple(f"/{word}" for word in file_names(request.lower())):
-        for path in files:
-            if f"/{path.lower()}".endswith(named):
-                bonus[path] += _NAMED
-    total = matches.scores | {path: matches.scores.get(path, 0) + gain for path, gain in bonus.items()}
-    near = heapq.nlargest(_CANDIDATES * 20, total, key=total.__getitem__)
-    best = heapq.nlargest(_CANDIDATES, near, key=lambda p: (total[p] * _weight(p, request), -len(p)))
-    return {path: bonus[path] for path in best}
+def distinct(places: Iterable[Place]) -> list[Place]:
+    kept: list[Place] = []
+    for place in places:
+        if not any(map(place.overlaps, kept)):
+            kept.append(place)
+    return kept
 
 
-def best_excerpts(
-    project: Project, request: str, likely: dict[str, float], matches: Matches
-) -> list[Excerpt]:
-    """Best first, and only those near the best or with a name that is in the request. Blocking."""
-    found = []
-    for path, bonus in likely.items():
-        for part in _parts(project, path):
-            score = (bonus + relevance(part.section.text, matches.weights)) * _weight(path, request)
-            found.append(replace(part, score=score))
-    best = heapq.nlargest(_MOST_EXCERPTS, found, key=lambda excerpt: excerpt.score)
-    names = identifiers(request)
-    return [
-        e
-        for e in best
-        if e.score > best[0].score * (_NEAR_BEST if len(e.section.text) > _SHORT else _NEAR_BEST_IF_SHORT)
-        or any(n in e.section.text for n in names)
-    ]
+def _whole_definition(source: Source, place: Place, tokens: int, query: str) -> Excerpt:
+    """The function that a place is a piece of, if it fits. Else the place, or a part of that."""
+    functions = [d for d in source.around(place) if d.kind == "function"]
+    for offered in (*(Place(place.path, d.first, d.last, d.qualified) for d in functions[-1:]), place):
+        if estimate((excerpt := Excerpt(source, offered)).text) <= tokens:
+            return excerpt
+    return excerpt.cut_to(tokens - estimate(str(place)) - 10, query)
 
 
-def is_strong(excerpt: Excerpt, request: str, matches: Matches) -> bool:
-    """It holds half of the request's keywords, or a name that is in the request."""
-    text = f"{excerpt.path} {excerpt.section.text}".lower()
-    names = (name.lower() for name in (*identifiers(request), *file_names(request)))
-    held = sum(word in text for word in matches.weights)
-    return held >= min(len(matches.weights) / 2, 3) or any(name in text for name in names)
+async def _constants(project: Project, excerpt: Excerpt) -> list[Excerpt]:
+    """A constant counts if it is the file's own, or if the project has only one of its name."""
+    names = dict.fromkeys(_CONSTANT.findall("\n".join(excerpt.source.lines_of(excerpt.place))))
+    found = await project.index.definitions(*names) if names else []
+    counts = Counter(definition.name for _, definition in found)
+    constants = []
+    for path, definition in found:
+        place = Place(path, definition.first, definition.last, definition.qualified)
+        meant = path == excerpt.place.path or counts[definition.name] == 1
+        if definition.kind == "value" and meant and not place.overlaps(excerpt.place):
+            source = await asyncio.to_thread(project.source, path)
+            if source and estimate(source.show(place)) <= _CONSTANT_TOKENS:
+                constants.append(Excerpt(source, place))
+    return constants[:_MOST_CONSTANTS]
 
 
-def imported_by(project: Project, excerpt: Excerpt, files: Sequence[str]) -> list[Excerpt]:
-    """The small files that a test imports: "the tests fail" shares no word with the code at fault."""
-    if not re.search("(?i)test|spec", excerpt.path):
-        return []
-    lines = re.findall(r"(?m)^.*\b(?:import|require|use|include)\b.*$", excerpt.section.text)
-    words, kind = set(re.findall(r"[\w-]+", " ".join(lines))), os.path.splitext(excerpt.path)[1]
-    paths = [p for p in files if p.endswith(kind) and p.rpartition("/")[2].removesuffix(kind) in words]
-    parts = (list(_parts(project, path)) for path in paths[:2])
-    return [found[0] for found in parts if len(found) == 1]
+def places_of_turn(project: Project, turn: Sequence[Message]) -> list[Place]:
+    """Where a turn made its last edits or, if it made none, what it was shown. Blocking."""
+    results = [message.result for message in turn if isinstance(message, ToolMessage)]
+    lines = [line for result in reversed(results) for line in changed_lines(result.diff)]
+    if not lines:
+        attached = (a.seen for m in turn if isinstance(m, UserMessage) for a in m.attachments)
+        for version in (v for seen in (*(result.seen for result in results), *attached) for v in seen):
+            if source := project.source(version.path):
+                middle = sum(version.part[:2]) // 2 if version.part else len(source.text) // 2
+                lines.append((version.path, source.text.count("\n", 0, middle) + 1))
+    sources = ((project.source(path), line) for path, line in lines[: 2 * _MOST_EXCERPTS])
+    return distinct(source.place_at(line) for source, line in sources if source)
 
 
-def _parts(project: Project, path: str) -> Iterator[Excerpt]:
-    if (file := project.file(path)) and (text := file.text):
-        lines = Section(1, text).last
-        # Shown more of a table, a model counts its rows by eye, and miscounts.
-        if _TABLE.search(path) and lines > 3 * _TABLE_LINES:
-            text = "".join(text.splitlines(keepends=True)[:_TABLE_LINES])
-        yield from (Excerpt(path, section, lines, file.note) for section in sections(text, _SECTION_TOKENS))
-
-
-def _weight(path: str, request: str) -> float:
-    """Tests and docs repeat the words of the code, and are seldom what is meant unless they are named."""
-    side = TEST_OR_DOC.search(path)
-    return _TEST_OR_DOC_WEIGHT if side and side[0].strip("/_.-").lower()[:3] not in request.lower() else 1.0
+def turns(messages: Sequence[Message]) -> list[Sequence[Message]]:
+    """The messages, cut before each request of the user's."""
+    starts = [n for n, m in enumerate(messages) if n == 0 or (isinstance(m, UserMessage) and not m.steering)]
+    return [messages[start:end] for start, end in zip(starts, [*starts[1:], len(messages)], strict=False)]

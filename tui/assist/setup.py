@@ -1,26 +1,60 @@
 """Putting the assistance for one turn together."""
 
+import asyncio
+from collections.abc import Callable, Sequence
+
 from tui.agent.context.history import History
 from tui.agent.hooks import Hook
-from tui.assist.briefing import Briefing
-from tui.assist.constrained import ConstrainedModel
-from tui.assist.follow_up import FollowUp
+from tui.agent.profile import PromptAndTools
+from tui.assist.briefing import Briefing, SkillBriefing
+from tui.assist.checks import EditChecks
+from tui.assist.excerpts import turns
+from tui.assist.guided.model import GuidedModel
+from tui.assist.guided.workbench import Surroundings
 from tui.assist.project import Project
+from tui.assist.report import report
+from tui.assist.test_runs import Suite
+from tui.core.messages import FileChange
 from tui.core.model import Model
-from tui.core.settings import Settings
+from tui.core.settings import Settings, Way
 from tui.core.tool import Contribution
 from tui.skills.snapshot import SkillSnapshot
 
 
-def assist(
-    model: Model,
-    project: Project,
-    skills: SkillSnapshot,
-    servers: Contribution,
-    history: History,
-    settings: Settings,
-) -> tuple[Model, tuple[Hook, ...]]:
-    """The model to use, and the hooks. A tool protocol that the user has chosen is kept."""
-    if model.constrains and settings.tool_protocol == "auto":
-        model = ConstrainedModel(model, project, servers)
-    return model, (Briefing(project, skills, servers, history), FollowUp(project, history))
+class Assistance:
+    """The model and the hooks that a turn is to use, and the report on that turn."""
+
+    def __init__(
+        self,
+        way: Way,
+        model: Model,
+        prompt: PromptAndTools,
+        project: Project,
+        skills: SkillSnapshot,
+        servers: Contribution,
+        history: History,
+        settings: Settings,
+        runs_unasked: Callable[[str], bool],
+    ) -> None:
+        self._project = project
+        self._history = history
+        self._guided: GuidedModel | None = None
+        self.hooks: tuple[Hook, ...]
+        suite = Suite(project, runs_unasked)
+        if way == "guided":
+            self._guided = GuidedModel(
+                model, Surroundings(project, suite, prompt, servers, settings, history)
+            )
+            self.hooks = (SkillBriefing(skills, history),)
+        else:
+            self.hooks = (Briefing(project, skills, servers, history), EditChecks(project, suite, history))
+        self.model = self._guided or model
+
+    def close(self) -> None:
+        if self._guided:
+            self._guided.close()
+
+    async def report(self, changed: Sequence[FileChange]) -> str:
+        if self._guided and not (changed or self._guided.meant_to_edit):
+            return ""
+        return await asyncio.to_thread(report, self._project, turns(self._history.messages)[-1], changed)

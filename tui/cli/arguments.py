@@ -54,7 +54,7 @@ _SHARED: dict[str, dict[str, Any]] = {
         "help": "what runs without asking",
     },
     "--sandbox": {"action": "store_const", "const": True, "help": "confine commands in every mode"},
-    "--assist": {"choices": ("auto", "on", "off"), "help": "extra help for a small model"},
+    "--assist": {"choices": ("auto", "on", "tools", "guided", "off"), "help": "extra help for a small model"},
     "--allow": {"action": "append", "metavar": "PATTERN", "help": "a standing permission; may be repeated"},
     "--deny": {"action": "append", "metavar": "PATTERN", "help": "refuse matching calls; may be repeated"},
     "--trust": {"action": "store_true", "help": "use the workspace's skills and servers, for this run"},

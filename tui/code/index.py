@@ -70,8 +70,9 @@ class CodeIndex:
     async def search(self, query: str, limit: int = 10, wanted: Role | None = None) -> list[Place]:
         return await self._ask(search, query, limit, wanted)
 
-    async def definitions(self, name: str) -> list[tuple[str, Definition]]:
-        return await self._ask(Store.definitions, name)
+    async def definitions(self, *names: str) -> list[tuple[str, Definition]]:
+        """Those of these plain or qualified names, each with its file."""
+        return await self._ask(lambda opened: [found for name in names for found in opened.definitions(name)])
 
     async def completions(self, prefix: str, limit: int) -> list[tuple[str, Definition]]:
         """The definitions whose names start so. It does not wait for a first index."""

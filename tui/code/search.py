@@ -18,6 +18,8 @@ from tui.text.keyword_search import query_words, stems
 
 _LONGEST_QUERY = 20_000
 _MOST_WORDS = 24
+_MOST_NAMES = 300
+_OPENING_LINES = 20
 _MOST_POSTINGS = 40_000  # FTS5 scores every place that holds any word, so common words take the time
 _CANDIDATES = 400
 _TITLE_WEIGHT = 2.0
@@ -27,6 +29,8 @@ _ROLE_WEIGHTS: dict[Role, float] = {"code": 1.0, "other": 0.6, "test": 0.3, "doc
 _NAMED = 0.3
 _NAMED_OWNER = 0.15
 _NAMED_FILE = 0.3
+_NAMED_DOCUMENT = 1.5
+_PLAIN_NAME = 0.4
 _FRAME = 0.5
 _FILE_SHARE = 0.3
 # BM25 favours short texts, but a place with more lines is the more likely to hold the one that is sought.
@@ -36,6 +40,7 @@ _CROWDING = 0.9  # each further place of one file counts this much of the one be
 _NAME = re.compile(r"[A-Za-z_$][\w$]*(?:(?:\.|::|#)[A-Za-z_$][\w$]*)*", re.ASCII)
 _LOOKS_LIKE_CODE = re.compile(r"[_.:#]|.[A-Z]")
 _FILE = re.compile(r"""([\w./\\@-]*\w\.[A-Za-z]\w*)(?:(?::|", line |\(| on line )(\d{1,7}))?""", re.ASCII)
+_DOCUMENTS = ("readme", "changelog", "contributing", "license", "licence", "authors")
 _PLACE = "select places.id, path, role, first, last, name from places join files on files.id = file"
 
 
@@ -45,13 +50,25 @@ def search(store: Store, query: str, limit: int, wanted: Role | None = None) -> 
     ranking = _Ranking(store, _ROLE_WEIGHTS | ({wanted: 1.5} if wanted else {}))
     ranking.add_words(query)
     ranking.add_names(query)
+    ranking.add_plain_names(query)
     ranking.add_files(query)
+    ranking.add_documents(query)
     best = ranking.best(limit)
     if not _NAME.fullmatch(query.removesuffix("()")):
         return best
     defined = [Place(path, d.first, d.last, d.qualified) for path, d in store.definitions(query)]
     uses = ranking.uses(query, limit) if defined else best
     return [*defined, *(use for use in uses if not any(map(use.overlaps, defined)))][:limit]
+
+
+def names_in(text: str) -> list[str]:
+    """The words that are written as names in code are, or with a capital inside a sentence."""
+
+    def is_name(word: str) -> bool:
+        marked = _LOOKS_LIKE_CODE.search(word) or f"`{word}`" in text or f"{word}(" in text
+        return bool(marked) or (word[0].isupper() and not text.startswith(word))
+
+    return list(filter(is_name, list(dict.fromkeys(_NAME.findall(text)))[:_MOST_NAMES]))
 
 
 def frames(text: str) -> Iterator[tuple[str, int]]:
@@ -79,20 +96,27 @@ class _Ranking:
 
     def add_names(self, query: str) -> None:
         title = query.partition("\n")[0]
-        for name in list(dict.fromkeys(_NAME.findall(query)))[:300]:
-            certain = _LOOKS_LIKE_CODE.search(name) or f"`{name}`" in query or f"{name}(" in query
-            if not (certain or (name[0].isupper() and not query.startswith(name))):
-                continue
+        for name in names_in(query):
             parts = dotted(name).split(".")
             # In `cart.total` the first part may be a variable or a module, and only the rest a definition.
             tails = (self._store.definitions(".".join(parts[n:])) for n in range(len(parts)))
             found = next(filter(None, tails), [])
             share = (1.0 if name in title else 0.5) / max(len(found), 1) ** 0.5
+            share *= 2 if len(parts) > 1 and len(found) == 1 and name in title else 1
             for path, definition in found if len(found) <= 20 else ():
                 for number in self._within(path, definition.first, definition.last):
                     place = self._places[number][0]
                     member = place.name.startswith(f"{definition.qualified}.")
                     self._scores[number] += share * (_NAMED_OWNER if member else _NAMED)
+
+    def add_plain_names(self, query: str) -> None:
+        """A word of the first line may be all of a definition's name: "the record types" are `TYPE`."""
+        words = query_words(query.partition("\n")[0])[:_MOST_WORDS]
+        for name in dict.fromkeys(form for word in words for form in (word, word.removesuffix("s"))):
+            found = self._store.named_like(name)
+            for path, definition in found if len(found) <= 3 else ():
+                for number in self._within(path, definition.first, definition.first):
+                    self._scores[number] += _PLAIN_NAME / len(found)
 
     def add_files(self, query: str) -> None:
         by_name: defaultdict[str, list[str]] = defaultdict(list)
@@ -108,6 +132,16 @@ class _Ranking:
                 self._within(path, 1, 1)
                 for number in self._within(path, line, line):
                     self._scores[number] += _FRAME / len(meant)
+
+    def add_documents(self, query: str) -> None:
+        """People name a document without its folder or ending: "in the changelog"."""
+        words = set(query_words(query.partition("\n")[0]))
+        for (path,) in self._run("select path from files where role = 'doc'").fetchall():
+            stem = os.path.basename(path).partition(".")[0].lower()
+            if stem in words and stem in _DOCUMENTS:
+                self._named_files[path] = _NAMED_DOCUMENT
+                for number in self._within(path, 1, _OPENING_LINES)[:2]:
+                    self._scores[number] += 2 * _NAMED_DOCUMENT
 
     def best(self, limit: int) -> list[Place]:
         by_file: defaultdict[str, list[tuple[float, int]]] = defaultdict(list)
@@ -147,7 +181,8 @@ class _Ranking:
             for (holders,) in self._run("select doc from vocabulary where term = ?", (term,)):
                 weight = _TITLE_WEIGHT * (term in titled) + math.log2(1 + counts[term])
                 rated.append((weight * math.log(1 + total / holders), weight, holders, term))
-        chosen, postings = [], 0
+        chosen: list[str] = []
+        postings = 0
         for _, weight, holders, term in heapq.nlargest(_MOST_WORDS, rated):
             copies = min(round(weight), 3) if rest else 1
             if not chosen or postings + holders <= _MOST_POSTINGS:
@@ -168,7 +203,9 @@ class _Ranking:
         return [(self._keep(*row[:-1]), row[-1]) for row in rows]
 
     def _within(self, path: str, first: int, last: int) -> list[int]:
-        rows = self._run(f"{_PLACE} where path = ? and first <= ? and last >= ?", (path, last, first))
+        rows = self._run(
+            f"{_PLACE} where path = ? and first <= ? and last >= ? order by first", (path, last, first)
+        )
         return [self._keep(*row) for row in rows]
 
     def _keep(self, number: int, path: str, role: Role, first: int, last: int, name: str) -> int:

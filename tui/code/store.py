@@ -73,8 +73,12 @@ class Store:
 
     def definitions(self, name: str) -> list[tuple[str, Definition]]:
         """Those of a plain or qualified name, with their files; code before tests."""
-        found = self._definitions("name = ?", dotted(name).rpartition(".")[2])
+        found = self.named_like(dotted(name).rpartition(".")[2])
         return [(path, definition) for path, definition in found if definition.answers_to(name)]
+
+    def named_like(self, word: str) -> list[tuple[str, Definition]]:
+        """Those whose own name is this word, in any letter case."""
+        return self._definitions("name = ?", word)
 
     def completions(self, prefix: str, limit: int) -> list[tuple[str, Definition]]:
         owner, _, start = dotted(prefix).rpartition(".")

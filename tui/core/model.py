@@ -21,6 +21,8 @@ class Request:
     max_tokens: int
     schema: Json | None = None
     """The JSON Schema that the reply's text must fit. Only for a model that `constrains`."""
+    code_start: str | None = None
+    """The reply is to be one code block that starts so. Only some servers can hold it to that."""
     temperature: float | None = None
     """In place of the model's own. The user's setting wins over both."""
     reasoning: Effort | None = None
@@ -68,10 +70,6 @@ class Model(Protocol):
     @property
     def constrains(self) -> bool:
         """Whether the server holds a reply to `Request.schema`. Known after `prepare`; a refusal ends it."""
-
-    @property
-    def small(self) -> bool:
-        """Whether it has under about 10 billion parameters. `prepare` may correct what the name suggests."""
 
     @property
     def sees(self) -> bool:

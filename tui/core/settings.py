@@ -10,6 +10,16 @@ from tui.core.errors import UserError
 
 Effort = Literal["off", "low", "medium", "high"]
 """How much a model reasons before it answers."""
+Way = Literal["tools", "guided"]
+"""How a model is assisted: with a briefing and checks around its own tool calls, or by guided steps."""
+Assist = Literal["auto", "on", "tools", "guided", "off"]
+ASSISTS: dict[Assist, str] = {
+    "auto": "Help for a small model, in the way that suits it",
+    "on": "Help for any model, in the way that suits it",
+    "tools": "It calls tools, with a briefing and checks",
+    "guided": "It is asked for one choice at a time",
+    "off": "No help",
+}
 
 
 class Mode(StrEnum):
@@ -76,7 +86,7 @@ class Settings:
     top_p: float | None = None
     reasoning: Effort | None = None
     extra_body: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    assist: Literal["auto", "on", "off"] = "auto"
+    assist: Assist = "auto"
     vision: Literal["auto", "on", "off"] = "auto"
     checks: tuple[tuple[str, str], ...] = ()
     """Pairs of a glob and a command to run once a file that matches was edited."""

@@ -85,6 +85,8 @@ class Action:
     """`run` in the sandbox, told whether the workspace is read-only."""
     leaves_sandbox: bool = False
     """A command that is to run outside the sandbox."""
+    change: tuple[bytes, bytes] | None = None
+    """For an edit of one file, its bytes before and after."""
     arguments: Json | None = None
     """Those of `tool`. The runner fills them in, unless another tool has forwarded the call."""
 

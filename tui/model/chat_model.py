@@ -117,9 +117,13 @@ class ChatModel:
         )
 
     @property
+    def parameters(self) -> int:
+        """0 if not known. `prepare` may correct what the name suggests."""
+        return self._ollama.parameters or self._profile.parameters(self.name) or parameters_in(self.name)
+
+    @property
     def small(self) -> bool:
-        size = self._ollama.parameters or self._profile.parameters(self.name) or parameters_in(self.name)
-        return self.server == "built-in" or 0 < size < SMALL
+        return self.server == "built-in" or 0 < self.parameters < SMALL
 
     @property
     def sees(self) -> bool:

@@ -30,9 +30,13 @@ class Traits:
     """It reuses its work on the start of the last prompt, at no charge."""
     reports_progress: bool = False
     """Asked to, it streams how much of the prompt it has read, and its speed."""
+    takes_grammar: bool = False
+    """It holds a reply to the GBNF in `grammar`."""
 
 
-_LLAMA_CPP = Traits(template_reasons=True, thought_fields=("reasoning_content",), reports_progress=True)
+_LLAMA_CPP = Traits(
+    template_reasons=True, thought_fields=("reasoning_content",), reports_progress=True, takes_grammar=True
+)
 _EITHER_FIELD = ("reasoning", "reasoning_content")  # renamed at some version; the other name is ignored
 
 TRAITS: dict[ServerKind, Traits] = {

@@ -16,6 +16,7 @@ BUILT_IN = frozenset(
     [
         "clear",
         "add-dir",
+        "assist",
         "compact",
         "context",
         "copy",

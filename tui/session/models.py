@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from tui.core.errors import UsageError, UserError
-from tui.core.events import Emit, Notice, activity
-from tui.core.settings import Effort, Settings
+from tui.core.events import Changed, Emit, Notice, activity
+from tui.core.settings import Assist, Effort, Settings, Way
 from tui.model.chat_model import ChatModel
 from tui.model.errors import choose_from
 from tui.model.servers.find_local import FoundServer, find_servers, list_models
+from tui.model.servers.model_size import TINY
 from tui.model.vendors import UNKNOWN_WINDOW
 from tui.session.endpoints import UsedEndpoint, key_variable, note_endpoint, used_endpoints
 from tui.session.live_settings import LiveSettings
@@ -21,6 +22,7 @@ from tui.system.logs import keep_out
 from tui.text.sanitize import one_line
 
 _WINDOWS = (8192, 16384, 32768, 65536)
+_TO_SWITCH_BACK = "The setting assist: tools overrides that."
 _SERVER_FIELDS = {"base_url", "local", "projector", "api_key", "api_key_env"}
 _TUNING_FIELDS = {field for field, _ in MODEL_KEYS.values()} - _SERVER_FIELDS - {"model"}
 
@@ -32,7 +34,7 @@ class ModelInfo:
     name: str
     window: int
     window_known: bool
-    assisted: bool
+    assisted: Way | None
     speed: float = 0
     """Of the last reply, in tokens a second. 0 if not known."""
 
@@ -49,6 +51,8 @@ class Models:
         self._model = self._connect()
         self._noted = settings()
         self._named: dict[str, ChatModel] = {}
+        self._failed_with_tools: ChatModel | None = None
+        self._announced: ChatModel | None = None
 
     @property
     def main(self) -> ChatModel:
@@ -87,8 +91,44 @@ class Models:
     def info(self) -> ModelInfo | None:
         if not (model := self._model):
             return None
-        assisted = model.small if (assist := self._settings().assist) == "auto" else assist == "on"
-        return ModelInfo(model.name, model.window, model.window_known, assisted, model.speed)
+        return ModelInfo(model.name, model.window, model.window_known, self._way(model), model.speed)
+
+    def _way(self, model: ChatModel) -> Way | None:
+        assist = self._settings().assist
+        if assist == "tools" or assist == "guided":
+            return assist
+        if assist == "off" or (assist == "auto" and not model.small):
+            return None
+        if self._settings().tool_protocol != "auto":  # the user has said how this model calls tools
+            return "tools"
+        unable = model.protocol == "text" or model is self._failed_with_tools
+        return "guided" if unable or 0 < model.parameters < TINY else "tools"
+
+    def announce_way(self) -> None:
+        """Say once why a model gets guided steps, if its size would have earned it tools."""
+        model = self.main
+        by_server = model.protocol == "text" and self._settings().assist != "guided"
+        unexpected = by_server and self._way(model) == "guided" and not 0 < model.parameters < TINY
+        if unexpected and model is not self._announced:
+            self._announced = model
+            cause = f"The server says that {one_line(model.name)} cannot call tools"
+            self._emit(Notice(f"{cause}, so it gets guided steps. {_TO_SWITCH_BACK}"))
+
+    def give_up_on_tools(self) -> bool:
+        """Guide the model from now on, since its calls have run away. False if the settings forbid that."""
+        model, was = self.main, self._way(self.main)
+        self._failed_with_tools = model
+        if was != "tools" or self._way(model) != "guided":
+            return False
+        cause = f"{one_line(model.name)} has failed with its tools"
+        self._emit(Notice(f"{cause}, so it now gets guided steps. {_TO_SWITCH_BACK}", "warning"))
+        self._emit(Changed("status"))
+        return True
+
+    def set_assist(self, assist: Assist) -> None:
+        self._settings.change(assist=assist)
+        self._failed_with_tools = None
+        self._emit(Changed("status"))
 
     async def find(self) -> list[FoundServer]:
         """The server in use, and those that run on this machine."""

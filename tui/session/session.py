@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
@@ -11,7 +12,7 @@ from tui.agent.context.window import Window
 from tui.conversations.export import as_markdown
 from tui.conversations.store import Conversation, last_used, rename
 from tui.core.approval import Answer, PendingApproval
-from tui.core.errors import UserError
+from tui.core.errors import ToolError, UserError
 from tui.core.events import Activity, Changed, Idle, Notice
 from tui.core.messages import AssistantMessage, Attachment, Entry, Todo, TurnEnd, UserMessage
 from tui.core.settings import Mode
@@ -29,6 +30,7 @@ from tui.session.user_shell import UserShell
 from tui.session.workspace import Workspace
 from tui.skills.load.levels import Levels, levels
 from tui.skills.skill import Kind
+from tui.system.app_dirs import holds_home
 from tui.text.sanitize import one_line, plural
 from tui.tools.truncate import prune
 from tui.undo.plan import UndoPlan
@@ -142,6 +144,9 @@ class Session:
             await self.started.wait()
             self.workspace.servers.begin()
             await asyncio.gather(asyncio.to_thread(preload), self._extensions.prepare_search())
+            if not holds_home(self.workspace.path):  # that is no project, so only a search starts on it
+                with suppress(ToolError):  # the first search will say what is wrong
+                    await self.workspace.code.begin()
 
         if not self._warm:
             self._warm = True
@@ -341,9 +346,8 @@ class Session:
             if end.status == "failed" and (last := self._chat.unanswered) and last.text:
                 self._queue.insert(0, last)
             undo_turn, changed = await self.workspace.undo.end_turn()
-            self._chat.history.add(
-                end := replace(end, usage=turn.usage, changed=changed, undo_turn=undo_turn)
-            )
+            end = replace(end, usage=turn.usage, changed=changed, undo_turn=undo_turn)
+            self._chat.history.add(end := replace(end, report=await turn.report(changed)))
             return end
         finally:
             await self._extensions.end_turn()

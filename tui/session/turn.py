@@ -1,7 +1,9 @@
 """One turn, from the user's text to the model's last reply."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from tui.agent import profile
 from tui.agent.checks import Checks
@@ -9,12 +11,13 @@ from tui.agent.context.window import Window
 from tui.agent.hooks import Hook
 from tui.agent.loop import Loop
 from tui.agent.policy import ToolPolicy
+from tui.agent.repeat_detector import RunawayCalls
 from tui.agent.subagents import TaskTool
 from tui.agent.tool_runner import ToolRunner
 from tui.core.approval import ApprovalRequest, TextBlock
 from tui.core.errors import UserError
 from tui.core.events import Notice
-from tui.core.messages import AssistantMessage, Usage, UserMessage
+from tui.core.messages import AssistantMessage, FileChange, Usage, UserMessage
 from tui.core.model import Model
 from tui.core.settings import Mode
 from tui.session.command_files import CommandFiles
@@ -25,7 +28,9 @@ from tui.session.user_message import UserMessageBuilder, mentioned_file
 from tui.session.workspace import Workspace
 from tui.system.threads import run_to_end
 
-_URL = re.compile(r"https?://")
+if TYPE_CHECKING:
+    from tui.assist.setup import Assistance
+
 _STEP = re.compile(r"^\s*(\d+[.)]|[-*#]+) (?!.*\?[\s*]*$)", re.MULTILINE)
 
 
@@ -38,7 +43,6 @@ class MainAgent:
         chat: OpenConversation,
         extensions: FrozenExtensions,
         mode: ModeSwitch,
-        text: str = "",
     ) -> None:
         settings, path, models = workspace.settings(), workspace.path, workspace.models
         self.policy = ToolPolicy(
@@ -68,22 +72,25 @@ class MainAgent:
         contributions = [builtin, *others]
         self.hooks: tuple[Hook, ...] = (Checks(settings.checks),)
         model: Model = models.main
-        if models.info and models.info.assisted:
+        self.assistance: Assistance | None = None
+        if way := models.info and models.info.assisted:
             # A large package, which large models never need.
-            from tui.assist.project import Project
-            from tui.assist.setup import assist
+            from tui.assist import project, setup
 
-            said = [text, *(m.text for m in chat.history.messages if isinstance(m, UserMessage))]
-            prompt = profile.for_small_model(path, contributions, web=any(map(_URL.search, said)))
-            model, helpers = assist(
+            prompt = profile.for_small_model(path, contributions)
+            self.assistance = setup.Assistance(
+                way,
                 model,
-                Project(path, denied.hides),
+                prompt,
+                project.Project(workspace.code, denied.keeps_from_read_file),
                 extensions.skills,
                 extensions.servers,
                 chat.history,
                 settings,
+                self.policy.runs_unasked,
             )
-            self.hooks += helpers
+            model = self.assistance.model
+            self.hooks += self.assistance.hooks
         else:
             prompt = profile.for_agent(path, contributions)
         # Last, so that a Stop hook runs only when nothing of ours would send the model back.
@@ -106,6 +113,8 @@ class Turn:
         self._extensions = extensions
         self._mode = mode
         self._loop: Loop | None = None
+        self._earlier_usage = Usage()
+        """What the turn took before the model was given guided steps."""
         self._steerable = True
 
     @property
@@ -115,33 +124,53 @@ class Turn:
 
     @property
     def usage(self) -> Usage:
-        return self._loop.usage + self._agent.task.usage if self._loop else Usage()
+        return self._earlier_usage + self._loop.usage + self._agent.task.usage if self._loop else Usage()
 
     async def run(self, queue: list[UserMessage]) -> None:
         """Messages leave the session's `queue` as they are sent. With none to begin it, this is a retry."""
         workspace, chat = self._workspace, self._chat
         typed = queue[0] if queue and not queue[0].steering else None
-        self._agent = agent = await self._get_ready(typed.text if typed else "")
+        self._agent = await self._get_ready(typed.text if typed else "")
         if typed and chat.is_retry(typed, self._mode.current):
             del queue[0]
         elif typed:
             workspace.undo.begin_turn(chat.conversation.id, typed.text)  # a command file may run commands
             await self._send_next(queue)
-        chat.window, chat.prefix_is_new = agent.window, False
         workspace.undo.begin_turn(chat.conversation.id, next(iter(chat.history.request().values())).text)
+        try:
+            await self._work(queue)
+        except RunawayCalls:
+            if not workspace.models.give_up_on_tools():
+                raise
+            self._earlier_usage = self.usage
+            self._agent = MainAgent(workspace, chat, await self._extensions.freeze(), self._mode)
+            await self._work(queue)
+
+    async def report(self, changed: Sequence[FileChange]) -> str:
+        """What assistance has to say of a turn that has begun."""
+        return await self._agent.assistance.report(changed) if self._agent.assistance else ""
+
+    async def _work(self, queue: list[UserMessage]) -> None:
+        workspace, chat, agent = self._workspace, self._chat, self._agent
+        chat.window, chat.prefix_is_new = agent.window, False
         calls = ToolRunner(agent.window.profile, agent.policy, chat.history, workspace.emit, agent.hooks)
         self._loop = Loop(agent.window, calls, workspace.emit, workspace.settings().max_steps, agent.hooks)
-        while verdict := await self._review_plan(await self._loop.run(lambda: self._steer(queue))):
-            await self._send_next([UserMessage(verdict, steering=True)], submitted=False)
+        try:
+            while verdict := await self._review_plan(await self._loop.run(lambda: self._steer(queue))):
+                await self._send_next([UserMessage(verdict, steering=True)], submitted=False)
+        finally:
+            if agent.assistance:
+                agent.assistance.close()
 
     async def _get_ready(self, text: str) -> MainAgent:
         workspace, chat, model = self._workspace, self._chat, self._workspace.models.main
         await self._extensions.ask_consent(review=False)
         workspace.servers.begin()
         await model.prepare(workspace.emit)
+        workspace.models.announce_way()
         await self._extensions.begin_turn()
         chat.open_file = await mentioned_file(text, workspace.path) or chat.open_file
-        return MainAgent(workspace, chat, await self._extensions.freeze(), self._mode, text)
+        return MainAgent(workspace, chat, await self._extensions.freeze(), self._mode)
 
     async def _send_next(self, queue: list[UserMessage], *, submitted: bool = True) -> None:
         chat, notes, typed = self._chat, self._chat.pending_undo_notes, queue[0]

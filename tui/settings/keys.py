@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import get_args
 
-from tui.core.settings import Effort, Mode, SandboxSettings
+from tui.core.settings import ASSISTS, Effort, Mode, SandboxSettings
 from tui.system.app_dirs import config_folder
 from tui.text.safe_yaml import as_bool, as_text, normalise_key
 from tui.text.urls import is_web_url
@@ -197,7 +197,7 @@ MODEL_KEYS: dict[str, tuple[str, Reader]] = {
     "topP": ("top_p", _number(1)),
     "reasoning": ("reasoning", _choice(*get_args(Effort))),
     "extraBody": ("extra_body", _extra_body),
-    "assist": ("assist", _choice("auto", "on", "off")),
+    "assist": ("assist", _choice(*ASSISTS)),
     "vision": ("vision", _choice("auto", "on", "off")),
     "catalogueSize": ("catalogue_size", _count),
     "toolProtocol": ("tool_protocol", _choice("auto", "native", "text")),

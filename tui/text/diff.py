@@ -11,6 +11,7 @@ _HEADER = re.compile(r"--- (.*)\n\+\+\+ b/(.*)\n")
 _HUNK = re.compile(r"@@ -\d+,(\d+) \+\d+,(\d+) @@\n")
 _HUNK_LINE = re.compile(r"([ +-])(.*)\n(\\ No newline at end of file\n)?")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
+_HUNK = re.compile(r"(?m)^\+\+\+ b/(?P<path>.*)$|^@@ \S+ \+(?P<line>\d+).*\n(?P<before>(?: .*\n|\+\s*\n)*)")
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,17 @@ def hunks(diff: str) -> Iterator[tuple[str, str | None, str]]:
             sides.append(("".join(old), "".join(new)))
         for before, after in sides or [("", "")]:
             yield header[2], None if header[1] == "/dev/null" else before, after
+
+
+def changed_lines(diff: str) -> list[tuple[str, int]]:
+    """For each hunk of a unified diff, its file and the first line that differs in the new version."""
+    found, path = [], ""
+    for match in _HUNK.finditer(diff):
+        if match["path"]:
+            path = match["path"]
+        else:
+            found.append((path, int(match["line"]) + match["before"].count("\n")))
+    return found
 
 
 def split_lines(text: str) -> list[str]:

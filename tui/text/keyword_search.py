@@ -164,22 +164,6 @@ def closest_lines(lines: Sequence[str], query: str) -> list[int]:
     return sorted(scores, key=lambda n: -scores[n])
 
 
-def identifiers(text: str) -> list[str]:
-    """The words that can only be names in code, as `tax_rate` and `taxRate`."""
-    return re.findall(r"\b(?:\w+_\w+|\w*[a-z][A-Z]\w*)\b", text[:_MAX_TEXT])
-
-
-def keywords(text: str) -> list[str]:
-    """What to look for in files, in lower case and most specific first: names as written, then word roots."""
-    words = dict.fromkeys(part for word in _words(text) for part in _parts(word))
-    stem = stems(set(words))
-    # The stem of `entry` is `entri`, and of `filing` `file`: such a last letter is not in every form.
-    cut = {word: len(s) - (s.endswith("i") or not word.startswith(s)) for word, s in stem.items()}
-    roots = (word[: max(cut.get(word, len(word)), 3)] for word in words)
-    specific = sorted((root for root in roots if len(root) > 2 or not root.isascii()), key=len, reverse=True)
-    return list(dict.fromkeys([*map(str.lower, identifiers(text)), *specific]))
-
-
 def _split_compound(word: str, vocabulary: set[str]) -> list[str]:
     """A name such as `airquality`, split at the known words in it, longest first from the left."""
     if not word.islower() or not 7 <= len(word) <= 60 or word in vocabulary:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import get_args
+from typing import cast, get_args
 
 from tui.app.app import GbsApp
 from tui.app.commands.engine import obtain, set_up_engine
@@ -11,7 +11,7 @@ from tui.app.dialogs.form import FormDialog
 from tui.app.dialogs.picker import Option, Picker
 from tui.core.errors import UserError
 from tui.core.events import Notice
-from tui.core.settings import Effort
+from tui.core.settings import ASSISTS, Assist, Effort
 from tui.session import downloads
 
 Step = Callable[[], Awaitable[bool]]
@@ -142,6 +142,16 @@ async def reasoning(gbs: GbsApp, name: str) -> None:
     if chosen := name or await gbs.ask(Picker("Reasoning", options, start=start)):
         gbs.workspace.models.set_reasoning(EFFORTS[chosen])
         gbs.emit(Notice(f"Reasoning: {chosen}."))
+
+
+async def assist(gbs: GbsApp, name: str) -> None:
+    if name and name not in ASSISTS:
+        raise UserError(f"There is no assistance {name}. Choose from {', '.join(ASSISTS)}.")
+    start = list(ASSISTS).index(gbs.workspace.settings().assist)
+    options = [Option(choice, choice, effect) for choice, effect in ASSISTS.items()]
+    if chosen := cast(Assist, name) or await gbs.ask(Picker("Assistance", options, start=start)):
+        gbs.workspace.models.set_assist(chosen)
+        gbs.emit(Notice(f"Assistance: {chosen}."))
 
 
 async def enlarge(gbs: GbsApp, _: str) -> None:

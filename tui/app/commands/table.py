@@ -42,6 +42,7 @@ def actions(gbs: GbsApp) -> list[Command]:
         command("model", "Choose the model", model.choose, "[NAME]", idle=True),
         command("enlarge", "Give an Ollama model a larger window", model.enlarge, idle=True),
         command("reasoning", "Choose how much the model thinks", model.reasoning, "[LEVEL]"),
+        command("assist", "Choose how a small model is helped", model.assist, "[WAY]", idle=True),
         command("mode", "Choose how much runs unasked", settings.mode, "[MODE]", key="shift+tab"),
         command("context", "Show what fills the window", conversation.context),
         command(

@@ -96,7 +96,7 @@ class Header(Widget):
             return dotted([Content.styled("no model", "$warning"), mode])
         used = session.used_tokens
         fill = meter(used, model.window) if used or model.window_known else Content()
-        assist = Content.styled("assist" * model.assisted, MUTED)
+        assist = Content.styled({"tools": "assist", "guided": "guided", None: ""}[model.assisted], MUTED)
         return dotted([Content(one_line(model.name, max(width // 4, 8))), assist, mode, fill])
 
 

@@ -4,6 +4,8 @@ import re
 
 SMALL = 10_000_000_000
 """A model with fewer parameters is small."""
+TINY = 3_500_000_000
+"""A model with fewer parameters cannot drive tools by itself."""
 
 # `8x7b` has eight experts, and `E4B` runs like a 4B. `A3B` counts only the active part, so it is not read.
 _SIZE = re.compile(r"(?<![a-z\d])(?<!\d\.)(?:(\d{1,3})x|e)?(\d{1,4}(?:\.\d+|_\d)?)([mbt])(?![a-z\d])")

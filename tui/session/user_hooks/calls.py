@@ -80,7 +80,7 @@ class CallHooks(Hook):
             notes.append("[A hook then changed the file. Read it before you edit it again.]")
         return await self._runner.fitted(notes, context.budget // 2)
 
-    async def before_reply(self, results: Sequence[ToolMessage]) -> Sequence[str | Attachment]:
+    async def before_reply(self, results: Sequence[ToolMessage]) -> Sequence[Attachment]:
         if self._runner.halt:
             raise self._runner.halt
         return ()

@@ -181,6 +181,7 @@ def _plan(tool: str, target: Target, context: CallContext, change: _Change, sent
         paths=(target.named,),
         preview=(TextBlock(diff.text, "diff"),),
         flags=_flags(before, after),
+        change=(before or b"", after),
     )
 
 

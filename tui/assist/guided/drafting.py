@@ -1,0 +1,220 @@
+"""Having the model write the new text for a place, until it passes the checks that need no run."""
+
+import asyncio
+import json
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+
+from tui.assist import harm
+from tui.assist.guided import placement
+from tui.assist.guided.placement import Draft
+from tui.assist.guided.plan import Step
+from tui.assist.guided.questions import Prompt
+from tui.assist.guided.workbench import Workbench
+from tui.assist.project import Source, fenced
+from tui.code.outline import Definition
+from tui.code.places import Place, role_of
+from tui.text.keyword_search import closest_lines
+from tui.text.tokens import estimate, head
+
+_TRIES = 2
+_RETRY_TEMPERATURE = 0.7  # a second try must not be the first again
+_WHOLE_TOKENS = 330  # in a longer text a small model miscopies, so it picks a line first
+_WHOLE_LIST_LINES = 8  # the same for settings and constants, whose lines do not depend on each other
+_CLASS_TOKENS = 380
+_FOLLOWING_LINES = 10
+_SHORT_COMMENT_LINES = 2
+_ALL, _NONE, _BLANK = "several lines", "no line", "<BLANK>"
+_LINE_START = re.compile(r"\W*(?:[A-Za-z]{2,6} )?[\w.]+")  # a keyword, if there is one, and the first name
+_ONLY_CODE = "in one code block"
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """What the model is to write, and where."""
+
+    source: Source
+    place: Place
+    prompt: Prompt
+    adds: bool = False
+    before: bool = False
+    start: str = ""
+    """How the reply's code is to begin."""
+
+
+class Drafting:
+    """Works out what to ask for at a place, and asks."""
+
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+
+    async def rewrite(self, step: Step, source: Source, place: Place, failure: str = "") -> Assignment | None:
+        """For the whole of a short place, and else for one statement. None if the model finds none to change."""
+        place = _without_comment(source, place)
+        if not _is_short(source, place):
+            return await self.rewrite_statement(step, source, place, failure)
+        return await self._whole(step, source, place, failure)
+
+    async def rewrite_statement(
+        self, step: Step, source: Source, place: Place, failure: str = ""
+    ) -> Assignment | None:
+        """Shown a line alone, a small model corrects what it would copy as a part of a function."""
+        place = _without_comment(source, place)
+        unit = await self.statement(step, source, place, "must change", failure)
+        return await self._whole(step, source, unit, failure, wrong=unit != place) if unit else None
+
+    async def _whole(
+        self, step: Step, source: Source, place: Place, failure: str, *, wrong: bool = False
+    ) -> Assignment:
+        bench = self._bench
+        what = "line" if place.first == place.last else "code"
+        broken = failure or (wrong and step.kind == "fix")
+        ask = f"This {what} has a bug. Reply with the corrected" if broken else "Reply with the changed"
+        opening = await self._opening(step, source, place, failure)
+        return Assignment(source, place, bench.prompt(*opening, f"{ask} {what}, {_ONLY_CODE}."))
+
+    def refill(self, source: Source, place: Place, line: int, failure: str) -> Assignment:
+        """For one line with its end blanked out. A model that cannot see the bug writes what belongs there."""
+        place = _without_comment(source, place)
+        lines = source.lines_of(place)
+        start = found[0] if (found := _LINE_START.match(source.lines[line - 1])) else ""
+        lines[line - place.first] = f"{start} {_BLANK}"
+        ask = f"Write the line with {_BLANK} in full, and no other, {_ONLY_CODE}."
+        prompt = self._bench.prompt(failure, fenced("\n".join(lines), source.path), ask)
+        return Assignment(source, replace(place, first=line, last=line), prompt, start=start.lstrip())
+
+    async def _opening(self, step: Step, source: Source, place: Place, failure: str = "") -> list[str]:
+        code = fenced("\n".join(source.lines_of(place)), source.path) + source.note
+        guidance = await self._bench.guidance(source.path)
+        return [guidance, f"This is from {source.path}.\n{code}", failure, self._bench.task(step)]
+
+    async def addition(
+        self, step: Step, source: Source, place: Place, context: str = ""
+    ) -> Assignment | None:
+        bench, around = self._bench, source.around(place)
+        opening = [await bench.guidance(source.path), context, source.show(place), bench.task(step)]
+        if around and around[-1].kind == "class" and (members := _members(source, around[-1])):
+            opening[2] = _class_view(source, around[-1], members, step.text)
+            place = Place(source.path, members[-1].first, members[-1].last, members[-1].qualified)
+        elif around and around[-1].kind != "value":
+            place = replace(place, first=around[-1].first, last=around[-1].last)
+        elif role_of(source.path) == "doc":
+            end = min(place.last + _FOLLOWING_LINES, len(source.lines))
+            if len(source.lines_of(place)) < _FOLLOWING_LINES // 2:  # too few to show the form of an entry
+                opening[2] += f"\nIt goes on:\n{fenced(chr(10).join(source.lines[place.last : end]))}"
+            ask = 'Does the new text go before or after this? Reply {"goes": "before"} or {"goes": "after"}.'
+            side = await bench.questions.choose(
+                "Choosing", bench.prompt(*opening, ask), "goes", ["before", "after"]
+            )
+            ask = f"Write only the new text, in the same form as the old, {_ONLY_CODE}."
+            return Assignment(source, place, bench.prompt(*opening, ask), adds=True, before=side == "before")
+        elif _is_short(source, place):
+            return await self.rewrite(step, source, place)
+        else:
+            unit = await self.statement(step, source, place, "should the new line follow")
+            prompt = bench.prompt(
+                *await self._opening(step, source, place), f"Write only the new line, {_ONLY_CODE}."
+            )
+            return Assignment(source, unit, prompt, adds=True) if unit else None
+        return Assignment(
+            source, place, bench.prompt(*opening, f"Write only the new code, {_ONLY_CODE}."), True
+        )
+
+    async def draft(self, assignment: Assignment, *, again: bool = False) -> Draft | None:
+        """None if none of the model's tries is sound. The draft may be an idle one."""
+        bench, source, place, prompt = self._bench, assignment.source, assignment.place, assignment.prompt
+        old, start = source.lines_of(place), assignment.start
+        nested = source.path.endswith(".md") or any("```" in line for line in old)
+        for number in range(1 if start else _TRIES):
+            temperature = _RETRY_TEMPERATURE if number or again else 0
+            code = await bench.questions.code(
+                f"Writing {source.path}", prompt, temperature, nested=nested, start=start
+            )
+            if code is None:
+                bench.trail("The reply had no complete code block.")
+                continue
+            place_it = (
+                partial(placement.added, before=assignment.before) if assignment.adds else placement.rewritten
+            )
+            draft = await self._settle_omissions(
+                await asyncio.to_thread(place_it, source, place, code), prompt, code
+            )
+            if draft.is_idle or not (fault := await asyncio.to_thread(_fault, draft)):
+                return draft
+            bench.trail(f"Not written. {fault}")
+            # Most often it has wrapped the code in something, which this start rules out.
+            start = found[0] if not assignment.adds and (found := _LINE_START.match(old[0])) else ""
+        return None
+
+    async def statement(
+        self, step: Step, source: Source, place: Place, which: str, failure: str = ""
+    ) -> Place | None:
+        """The statement that the model picks in a place, or all of the place, or None."""
+        numbers: dict[str, int] = {}
+        for number, line in enumerate(source.lines_of(place), place.first):
+            if any(map(str.isalnum, text := line.strip()[:200])):
+                numbers[f"{text} (line {number})" if text in numbers else text] = number
+        ask = f'Which line {which}? Copy it, as {{"line": "…"}}. You may also give "{_ALL}" or "{_NONE}".'
+        prompt = self._bench.prompt(*await self._opening(step, source, place, failure), ask)
+        chosen = await self._bench.questions.choose(
+            "Choosing the line", prompt, "line", [*numbers, _ALL, _NONE]
+        )
+        self._bench.trail(f"Line: {chosen}")
+        if chosen not in numbers:
+            return place if chosen == _ALL else None
+        return placement.statement_at(source, numbers[chosen], place)
+
+    async def _settle_omissions(self, draft: Draft, prompt: Prompt, code: str) -> Draft:
+        """A reply that lacks old lines may mean to delete them, or to save writing. The model says which."""
+        if not (gaps := draft.left_out()):
+            return draft
+        missing = head("\n".join(draft.old[n] for _, run in gaps for n in run), 120)
+        ask = (
+            f"Your code leaves out these lines:\n{fenced(missing)}\n"
+            'Does the request need them deleted? Reply {"lines": "keep"} or {"lines": "delete"}.'
+        )
+        prompt = prompt.followed_by(fenced(code, draft.source.path), ask)
+        choice = await self._bench.questions.choose("Checking the edit", prompt, "lines", ["keep", "delete"])
+        self._bench.trail(f"Lines left out of the reply: {json.dumps(choice)}")
+        if choice is None:
+            return replace(draft, lines=draft.old)
+        return draft if choice == "delete" else draft.keeping_left_out()
+
+
+def _is_short(source: Source, place: Place) -> bool:
+    lines = source.lines_of(place)
+    in_function = any(d.kind in ("function", "block") for d in source.around(place))
+    return estimate("\n".join(lines)) <= _WHOLE_TOKENS and (in_function or len(lines) <= _WHOLE_LIST_LINES)
+
+
+def _without_comment(source: Source, place: Place) -> Place:
+    """A long comment above a definition takes longer to copy than the code does."""
+    starts_one = any(d.first == place.first for d in source.around(place))
+    skipped = placement.comment_lines(source.lines_of(place)) if starts_one else 0
+    return replace(place, first=place.first + skipped) if skipped > _SHORT_COMMENT_LINES else place
+
+
+def _fault(draft: Draft) -> str:
+    before, after = draft.source, draft.result
+    if error := harm.new_syntax_error(before, after):
+        return error
+    if names := harm.doubled(before, after):
+        return f"It defines {', '.join(names)} a second time."
+    return ""
+
+
+def _members(source: Source, owner: Definition) -> list[Definition]:
+    inside = (d for d in source.definitions if owner.first <= d.first and d.last <= owner.last)
+    return [d for d in inside if d.kind == "function" and d.qualified == f"{owner.qualified}.{d.name}"]
+
+
+def _class_view(source: Source, owner: Definition, members: list[Definition], query: str) -> str:
+    """The first method, which most often sets the fields, and those that best match the query."""
+    texts = ["\n".join(source.lines[d.first - 1 : d.last]) for d in members]
+    shown: list[int] = []
+    for number in dict.fromkeys([0, *closest_lines(texts, query)[:3]]):
+        if not shown or sum(estimate(texts[n]) for n in (*shown, number)) <= _CLASS_TOKENS:
+            shown.append(number)
+    code = head("\n\n".join(texts[number] for number in sorted(shown)), 2 * _CLASS_TOKENS)
+    return f"Some methods of {owner.qualified}, in {source.path}:\n{fenced(code, source.path)}"

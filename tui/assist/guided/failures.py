@@ -1,0 +1,57 @@
+"""Reading a failed run of the tests: what to show of it, and which code may be at fault."""
+
+import asyncio
+import re
+
+from tui.assist import excerpts
+from tui.assist.guided.placement import comment_lines
+from tui.assist.project import Project, Source, fenced
+from tui.assist.test_runs import SuiteRun
+from tui.code.places import Place, role_of
+from tui.code.search import frames
+from tui.text.keyword_search import closest_lines
+from tui.text.tokens import head
+
+_FAILURE_TOKENS = 180
+_MOST_LINES = 6
+_COMPUTES = re.compile(r"\w.*(?:[=<>(\[]|[-+*/%] )|\b(?:return|yield|while|if) ")
+_MOST_SUSPECTS = 7
+# Where runners begin their account of a failure.
+_FAILURE = re.compile(
+    r"(?m)^(?:_{3,} .* _{3,}$|\W*(?:FAIL|ERROR|not ok|[✖✗✘×●]|\d+\) |Traceback|Failure:|Error:))"
+)
+_NOISE = re.compile(r"node:internal|site-packages/|node_modules/|^\W*$")
+
+
+def excerpt(run: SuiteRun) -> str:
+    """The first failure, without frames from outside the project."""
+    output = run.result.content
+    start = found.start() if (found := _FAILURE.search(output)) else 0
+    lines = (line[:200] for line in output[start:].split("\n") if not _NOISE.search(line))
+    return f"The tests fail:\n{fenced(head(chr(10).join(lines), _FAILURE_TOKENS))}"
+
+
+async def suspects(project: Project, run: SuiteRun) -> list[Place]:
+    """The likeliest places outside the tests: those on the stack, and those that the failing test names."""
+    files, failure = await project.index.files(), excerpt(run)
+    on_stack: list[excerpts.Excerpt] = []
+    for written, line in list(dict.fromkeys(frames(run.result.content)))[:40]:
+        path = max((p for p in files if line and f"/{written}".endswith(f"/{p}")), key=len, default="")
+        if path and (source := await asyncio.to_thread(project.source, path)):
+            on_stack.append(excerpts.Excerpt(source, source.place_at(line)))
+    tests = [frame for frame in on_stack if role_of(frame.place.path) == "test"][:1]
+    query = "\n".join([*(f"{t.place.name}\n{t.text}" for t in tests), failure])
+    found = [*(frame.place for frame in on_stack), *await project.index.search(query, 4 * _MOST_SUSPECTS)]
+    code = excerpts.distinct(place for place in found if role_of(place.path) in ("code", "other"))
+    return code[:_MOST_SUSPECTS]
+
+
+def likely_lines(source: Source, place: Place, failure: str) -> list[int]:
+    """A place's lines that compute something, those first that share words with the failure."""
+    lines = source.lines_of(place)
+    heads = {d.first + comment_lines(source.lines[d.first - 1 : d.last]) for d in source.definitions}
+    order = dict.fromkeys([*closest_lines(lines, failure), *reversed(range(len(lines)))])
+    computing = (
+        place.first + n for n in order if _COMPUTES.search(lines[n]) and not comment_lines([lines[n], ""])
+    )
+    return [line for line in computing if line not in heads][:_MOST_LINES]

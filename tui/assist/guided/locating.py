@@ -1,0 +1,174 @@
+"""Finding the place for a step. The index proposes, and the model picks or searches again."""
+
+import asyncio
+import json
+import re
+from collections.abc import AsyncIterator, Sequence
+
+from tui.assist import excerpts
+from tui.assist.briefing import lead_of
+from tui.assist.guided import values
+from tui.assist.guided.plan import Step
+from tui.assist.guided.workbench import Workbench, call_of
+from tui.assist.project import Source
+from tui.code.places import Place, Role, role_of
+from tui.code.search import frames, names_in
+from tui.text.keyword_search import closest_lines
+from tui.text.sanitize import one_line
+from tui.tools.specs import object_schema
+
+_LISTED = 7
+_TRUSTED = 2  # of the suspects for a failing test, whose order is better than a small model's pick
+_QUOTED_LINES = 2
+_ANSWER_TOKENS = 650
+_BESIDE_A_SKILL = 200
+_MOST_SEARCHES = 3
+_ELSEWHERE = "somewhere else"
+_RANGE = re.compile(r"([\w./@-]+):(\d{1,7})(?:-(\d{1,7}))?")
+_VALUE_PLACES = 30
+_VALUES_TO_PICK_FROM, _VALUES_TO_ANSWER_FROM = 330, 200  # in tokens
+
+
+class Locating:
+    """Finds places, and remembers which it has considered."""
+
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+        self._index = bench.project.index
+        self.considered: list[Place] = []
+
+    async def look_up(self, step: Step) -> bool:
+        """Read the places that may answer a question, into the notes. Whether there were any."""
+        bench = self._bench
+        budget = min(_BESIDE_A_SKILL if lead_of(bench.attachments) else _ANSWER_TOKENS, bench.room)
+        lines: list[excerpts.Excerpt] = []
+        if stated := await self.stated(step.text):
+            sources = [(await bench.source(place.path), place) for place in stated]
+            chosen = [excerpts.Excerpt(source, place) for source, place in sources if source]
+        else:
+            found, query = await self.candidates(step)
+            chosen = await excerpts.choose(bench.project, found, query, budget)
+            others = [place for place in found if not any(e.place.overlaps(place) for e in chosen)]
+            room = _VALUES_TO_ANSWER_FROM * budget // _ANSWER_TOKENS
+            lines = await asyncio.to_thread(values.likeliest, bench.project, others, query, room)
+        # They are read by calls, so that the user sees them, hooks rule on them and a follow-up finds them.
+        reads = [
+            call_of("read_file", path=p.path, offset=p.first, limit=p.last - p.first + 1)
+            for p in (excerpt.place for excerpt in chosen)
+        ]
+        results = await bench.perform(reads) if reads else []
+        shown = [excerpt.text for excerpt, result in zip(chosen, results, strict=True) if result.ok]
+        shown += [f"Other values in the project:\n{values.listing(lines)}"] if lines else []
+        bench.notes += [text for text in reversed(shown) if text not in bench.notes]
+        return bool(shown)
+
+    async def value(self, step: Step) -> excerpts.Excerpt | None:
+        """The line that the model picks among those that set a value."""
+        bench = self._bench
+        if await self.stated(step.text):
+            return None
+        found, query = await self.candidates(step)
+        named = await self._named(step.text)
+        lines = await asyncio.to_thread(values.likeliest, bench.project, named, query, _VALUES_TO_PICK_FROM)
+        lines = lines or await asyncio.to_thread(
+            values.likeliest, bench.project, found, query, _VALUES_TO_PICK_FROM
+        )
+        by_label: dict[str, excerpts.Excerpt] = {}
+        for line in lines:
+            label = values.text_of(line)
+            by_label[f"{label} in {values.heading(line.place)}" if label in by_label else label] = line
+        if not by_label:
+            return None
+        ask = f'Which line must change? Copy it, as {{"line": "…"}}, or reply {{"line": "{_ELSEWHERE}"}}.'
+        prompt = bench.prompt(f"Values in the project:\n{values.listing(lines)}", bench.task(step), ask)
+        chosen = await bench.questions.choose("Choosing the line", prompt, "line", [*by_label, _ELSEWHERE])
+        if picked := by_label.get(chosen or ""):
+            self.considered.append(picked.place)
+            bench.trail(f"Place: {picked.place}")
+        return picked
+
+    async def places(
+        self, step: Step, found: Sequence[Place] = (), wanted: Role | None = None, failure: str = ""
+    ) -> AsyncIterator[tuple[Source, Place]]:
+        """Each place that the model picks, until it gives up. Without `found` they are searched for."""
+        bench, query, searches = self._bench, f"{step.text}\n{failure}", 0
+        sure = await self.stated(step.text)
+        if not (sure or wanted):
+            sure = list(found[:_TRUSTED]) or await self._named(step.text)
+        tried: list[Place] = []
+        while searches < _MOST_SEARCHES:
+            if not (found or sure or searches):
+                found, query = await self.candidates(step, wanted)
+            left = [place for place in found if place not in tried][:_LISTED]
+            self.considered += sure[:1] or left
+            if place := sure.pop(0) if sure else await self._pick(step, left, query, failure):
+                tried.append(place)
+                bench.trail(f"Place: {place}")
+                if source := await bench.source(place.path):
+                    yield source, place
+            elif (searches := searches + 1) < _MOST_SEARCHES:
+                query = await self._other_query(step, left)
+                sure, found = await self.stated(query), await self._index.search(query, 2 * _LISTED, wanted)
+
+    async def candidates(self, step: Step, wanted: Role | None = None) -> tuple[list[Place], str]:
+        """The likeliest places, and the words that found them."""
+        bench = self._bench
+        # The user's own words may hold a traceback, or a name that the step has lost.
+        own = bench.request if bench.steps_planned == 1 else ""
+        files = " ".join(path for path, _ in frames(lead_of(bench.attachments)))
+        query = f"{step.text}\n{own}\n{files}"
+        found = [*await self._named(step.text), *await self._index.search(query, _VALUE_PLACES, wanted)]
+        found = found[1:] if len(found) > 1 and wanted and role_of(found[0].path) != wanted else found
+        for turn in bench.earlier_turns[-1:]:
+            earlier = await asyncio.to_thread(excerpts.places_of_turn, bench.project, turn)
+            likely = [place for place in found if any(map(place.overlaps, earlier))]
+            found = [*likely, *found[:2], *earlier[:2], *found]
+        return excerpts.distinct(found), query
+
+    async def stated(self, text: str) -> list[Place]:
+        """The places that a text gives outright, as `path:line` or `path:first-last`."""
+        found = []
+        for path, first, last in _RANGE.findall(text)[:_LISTED]:
+            if (source := await self._bench.source(path)) and 0 < int(first) <= len(source.lines):
+                end = min(max(int(last or 0), int(first)), len(source.lines))
+                found.append(Place(source.path, int(first), end) if last else source.place_at(int(first)))
+        return found
+
+    async def _named(self, text: str) -> list[Place]:
+        """The definition that a text names, if it names just one and the project has just one of it."""
+        found = await self._index.definitions(*names_in(text))
+        inner = [
+            (path, d)
+            for path, d in found
+            if not any(other.qualified.startswith(f"{d.qualified}.") for _, other in found)
+        ]
+        return [Place(path, d.first, d.last, d.qualified) for path, d in inner if len(inner) == 1]
+
+    async def _pick(self, step: Step, found: Sequence[Place], query: str, failure: str) -> Place | None:
+        bench = self._bench
+        by_label: dict[str, Place] = {}
+        entries = []
+        for place in found:
+            label = values.heading(place)
+            by_label[label := str(place) if label in by_label else label] = place
+            lines = source.lines_of(place) if (source := await bench.source(place.path)) else []
+            quoted = sorted(closest_lines(lines, query)[:_QUOTED_LINES]) or range(len(lines))[:1]
+            entries.append("\n    ".join([f"- {label}", *(one_line(lines[n].strip(), 100) for n in quoted)]))
+        if not entries:
+            return None
+        listing = "\n".join(
+            ["Places in the project, each with some of its lines:", *entries, f"- {_ELSEWHERE}"]
+        )
+        ask = 'Which place must be edited? Reply as {"place": "…"}.'
+        prompt = bench.prompt(listing, failure, bench.task(step), ask)
+        chosen = await bench.questions.choose("Choosing the place", prompt, "place", [*by_label, _ELSEWHERE])
+        return by_label.get(chosen or "")
+
+    async def _other_query(self, step: Step, passed: Sequence[Place]) -> str:
+        bench = self._bench
+        wrong = f"It is not in: {json.dumps(list(map(str, passed)), ensure_ascii=False)}" if passed else ""
+        ask = 'Where is it? Give other words to search for, a name, or path:line. Reply as {"search": "…"}.'
+        prompt = bench.prompt(bench.task(step), wrong, ask, notes=True)
+        said = await bench.questions.fill("Searching", prompt, object_schema({"search": {"type": "string"}}))
+        bench.trail(f"Search: {(query := one_line(str((said or {}).get('search', step.text))))}")
+        return query

@@ -1,0 +1,104 @@
+"""Guided steps behind the face of a model: the loop gives it tools and gets calls back, as from any other."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tui.assist.guided import plan
+from tui.assist.guided.procedure import Procedure
+from tui.assist.guided.questions import Questions
+from tui.assist.guided.workbench import Surroundings, Workbench
+from tui.core.events import Emit, ReasoningDelta
+from tui.core.messages import AssistantMessage, Result, ToolCall, ToolMessage, Usage, UserMessage
+from tui.core.model import Model, Reply, Request
+from tui.core.tool import ToolSpec
+
+
+class GuidedModel:
+    """Runs a request's procedure as a task, which waits while the loop carries out the calls that it made."""
+
+    rereads_reasoning = False
+
+    def __init__(self, model: Model, around: Surroundings) -> None:
+        self._model = model
+        self._around = around
+        self.name, self.constrains = model.name, model.constrains
+        self._questions = Questions(model, around.settings, lambda _: None)
+        self._procedure: Procedure | None = None
+        self._task: asyncio.Task[Reply] | None = None
+        self._calls: asyncio.Future[Sequence[ToolCall]] | None = None
+        self._resumed = asyncio.Event()
+        self._heard: UserMessage | None = None
+        self._trail: list[str] = []
+
+    @property
+    def window(self) -> int:
+        return self._model.window
+
+    @property
+    def sees(self) -> bool:
+        return self._model.sees
+
+    @property
+    def meant_to_edit(self) -> bool:
+        return bool(self._procedure and self._procedure.bench.outcomes)
+
+    async def prepare(self, emit: Emit) -> None:
+        await self._model.prepare(emit)
+
+    def preamble(self, system: str, tools: tuple[ToolSpec, ...]) -> str:
+        return system
+
+    async def read_ahead(self, request: Request, emit: Emit) -> None:
+        await self._model.read_ahead(self._questions.request(plan.opening("…")), emit)
+
+    async def complete(self, request: Request, emit: Emit) -> Reply:
+        if not request.tools:  # a summary, for a compaction
+            return await self._model.complete(request, emit)
+        self._questions.emit, self._questions.usage, self._trail = emit, Usage(), []
+        self._calls = calls = asyncio.get_running_loop().create_future()
+        latest = next(m for m in reversed(self._around.history.messages) if isinstance(m, UserMessage))
+        if not self._task or self._task.done() or latest is not self._heard:
+            self._heard, self._task = latest, self._begin()
+        self._resumed.set()
+        waits: list[asyncio.Future[Reply] | asyncio.Future[Sequence[ToolCall]]] = [self._task, calls]
+        try:
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        except asyncio.CancelledError:
+            self.close()
+            raise
+        reply = Reply(AssistantMessage(calls=tuple(calls.result()))) if calls.done() else self._task.result()
+        # The requests were not the conversation, so their sizes say nothing of its size.
+        message = replace(reply.message, reasoning="\n".join([*self._trail, reply.message.reasoning]).strip())
+        return replace(reply, message=message, usage=None, side_usage=self._questions.usage)
+
+    def close(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    def _begin(self) -> asyncio.Task[Reply]:
+        """Start on the request. After a further word from the user, what was done so far stays known."""
+        self.close()
+        bench = Workbench(self._around, self._questions, self._perform, self._tell, self.window // 4)
+        if self._procedure:
+            bench.notes, bench.outcomes = self._procedure.bench.notes, self._procedure.bench.outcomes
+        self._procedure = Procedure(bench)
+        return asyncio.create_task(self._procedure.run())
+
+    async def _perform(self, calls: Sequence[ToolCall]) -> list[Result]:
+        assert self._calls and self._procedure
+        messages = self._around.history.messages
+        start = len(messages)
+        self._resumed.clear()
+        self._calls.set_result(calls)
+        await self._resumed.wait()
+        results = [message for message in messages[start:] if isinstance(message, ToolMessage)]
+        # Further results are those of the user's `checks`.
+        failed = (m for m in results[len(calls) :] if not m.result.ok)
+        self._procedure.bench.notes += [f"$ {m.subject}\n{m.result.content}" for m in failed]
+        return [message.result for message in results[: len(calls)]]
+
+    def _tell(self, line: str) -> None:
+        """The choices show, and are stored, as the reply's reasoning."""
+        self._trail.append(line)
+        self._questions.emit(ReasoningDelta(f"{line}\n"))

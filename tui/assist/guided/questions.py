@@ -1,0 +1,144 @@
+"""Asking the model one thing in a request of its own: some lines, a choice, an object or a code block."""
+
+import contextlib
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from tui.core.events import Emit, Event, ReasoningDelta, ReplyDiscarded, TextDelta, activity
+from tui.core.messages import AssistantMessage, Image, Json, Message, Usage, UserMessage
+from tui.core.model import Model, Reply, Request
+from tui.core.settings import Settings
+from tui.text.tokens import estimate, for_images
+from tui.tools.specs import object_schema
+
+_REPLY_TOKENS = 8192
+_LEAST_REPLY_TOKENS = 256
+_ESTIMATE_ERROR = 1.25
+_RAMBLING = 600  # characters in which a model that is not held to a schema must have made its choice
+_LONGEST_OBJECT = 40_000  # characters; a schema cannot end a string, and some models never do
+_OPENING_FENCE = re.compile(r"^([ \t]*)(`{3,})[^`\n]*\n", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """What one request says. Requests that begin alike share the server's cache."""
+
+    system: str
+    text: str
+    exchanges: Sequence[tuple[str, str]] = ()
+    """Pairs of a message and its reply, which come before `text`."""
+    images: tuple[Image, ...] = ()
+
+    def followed_by(self, reply: str, text: str) -> "Prompt":
+        return replace(self, text=text, exchanges=(*self.exchanges, (self.text, reply)))
+
+
+class _Enough(Exception):
+    """The rest of the reply is not needed."""
+
+
+class Questions:
+    """Puts questions to a model. No limit is set on its reply, so that it has room to think."""
+
+    def __init__(self, model: Model, settings: Settings, emit: Emit) -> None:
+        self._model = model
+        self._settings = settings
+        self.emit = emit
+        self.usage = Usage()
+
+    def request(self, prompt: Prompt, schema: Json | None = None, temperature: float = 0) -> Request:
+        messages: list[Message] = []
+        for said, reply in prompt.exchanges:
+            messages += [UserMessage(said), AssistantMessage(reply)]
+        messages.append(UserMessage(prompt.text, images=prompt.images))
+        texts = (prompt.system, prompt.text, *(text for pair in prompt.exchanges for text in pair))
+        used = int(sum(estimate(text) + 8 for text in texts) * _ESTIMATE_ERROR) + for_images(prompt.images)
+        room = max(self._model.window - used, _LEAST_REPLY_TOKENS)
+        return Request(
+            prompt.system,
+            (),
+            tuple(messages),
+            min(self._settings.max_output_tokens or _REPLY_TOKENS, room),
+            schema if self._model.constrains else None,
+            temperature=temperature,
+            # A request takes several questions, and thinking before each would take minutes.
+            reasoning=self._settings.reasoning or "off",
+        )
+
+    async def answer(self, prompt: Prompt) -> Reply:
+        """The one reply that is for the user, and so streams to them."""
+        reply = await self._model.complete(self.request(prompt), self.emit)
+        self.usage += reply.usage or Usage()
+        return reply
+
+    async def text(self, doing: str, request: Request, enough: Callable[[str], bool]) -> str:
+        """The reply, up to where `enough` holds. Some servers send all of it as reasoning."""
+        said = ""
+
+        def listen(event: Event) -> None:
+            nonlocal said
+            if isinstance(event, ReplyDiscarded):
+                said = ""
+            elif isinstance(event, TextDelta):
+                said += event.text
+                if enough(said):
+                    raise _Enough
+            elif not isinstance(event, ReasoningDelta):
+                self.emit(event)
+
+        with activity(self.emit, doing), contextlib.suppress(_Enough):
+            reply = await self._model.complete(request, listen)
+            self.usage += reply.usage or Usage()
+            said = reply.message.text if reply.message.text.strip() else reply.message.reasoning
+        return said
+
+    async def fill(self, doing: str, prompt: Prompt, schema: Json, temperature: float = 0) -> Json | None:
+        """The JSON object in the reply, or None."""
+        request = self.request(prompt, schema | {"additionalProperties": False}, temperature)
+        return _object_in(await self.text(doing, request, lambda said: len(said) > _LONGEST_OBJECT))
+
+    async def choose(self, doing: str, prompt: Prompt, key: str, options: Sequence[str]) -> str | None:
+        """The option that the model names as `{key: option}` or in words. None if it names none."""
+        schema = object_schema({key: {"type": "string", "enum": list(options)}})
+        request = self.request(prompt, schema | {"additionalProperties": False})
+        said = await self.text(doing, request, lambda said: len(said) > _RAMBLING)
+        said = str((_object_in(said) or {}).get(key, said))
+        if said in options:
+            return said
+        found = ((re.search(rf"(?<!\w){re.escape(o.strip())}(?!\w)", said, re.I), o) for o in options)
+        return min(((m.start(), -len(o), o) for m, o in found if m), default=(0, 0, None))[2]
+
+    async def code(
+        self, doing: str, prompt: Prompt, temperature: float = 0, *, nested: bool = False, start: str = ""
+    ) -> str | None:
+        """The first complete code block of the reply, or None. `nested` code may have fences of its own."""
+
+        def is_explaining(said: str) -> bool:
+            block = None if nested else _block_in(said, nested)
+            return bool(block and block[1].strip())
+
+        request = replace(self.request(prompt, None, temperature), code_start=None if nested else start)
+        said = await self.text(doing, request, is_explaining)
+        return block[0] if (block := _block_in(said, nested)) else None
+
+
+def _object_in(text: str) -> Json | None:
+    """The first JSON object, whatever stands around it."""
+    for opening in list(re.finditer(r"\{", text))[:20]:
+        with contextlib.suppress(ValueError, RecursionError):
+            return dict(json.JSONDecoder(strict=False).raw_decode(text, opening.start())[0])
+    return None
+
+
+def _block_in(text: str, nested: bool) -> tuple[str, str] | None:
+    """The first complete code block, and what follows it."""
+    if not (opening := _OPENING_FENCE.search(text)):
+        return None
+    indent, fence = opening.groups()
+    closings = list(re.compile(rf"^{indent}{fence}`*[ \t]*$", re.MULTILINE).finditer(text, opening.end()))
+    if not closings:
+        return None
+    closing = closings[-1 if nested else 0]
+    return re.sub(rf"(?m)^{indent}", "", text[opening.end() : closing.start()]), text[closing.end() :]

@@ -1,0 +1,72 @@
+"""The lines that give a name a literal value: settings, defaults and constants.
+
+Many requests are about one such line, and a model can tell it from twenty others at the cost of one function.
+"""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from tui.assist.excerpts import Excerpt
+from tui.assist.project import Project
+from tui.code.places import Place, role_of
+from tui.text.keyword_search import closest_lines
+from tui.text.sanitize import one_line
+from tui.text.tokens import estimate
+
+_LITERAL = r"""(?:-?\d|["']|:\w|(?:[Tt]rue|[Ff]alse)\b|(?:\w+(?:\.|::))*[A-Z][A-Z0-9_]+\b(?![.(\[]))"""
+_SETS_A_VALUE = re.compile(
+    rf"""[\w\]"'] *(?:=|:=|=>|\|\|=?|\?\?) *{_LITERAL}|(?:^|[{{,]) *["']?[\w-]+["']? *: *{_LITERAL}"""
+)
+_SENTENCE = re.compile(r"""["'][A-Za-z]+(?: [A-Za-z]+){3}""")
+_LINE_CHARACTERS = 90
+_MOST_OF_A_PLACE = 10
+
+
+def sets_a_value(line: str) -> bool:
+    """Sentences do not count: help texts and messages are many and long, and a search finds them well."""
+    return bool(_SETS_A_VALUE.search(line[:300])) and not _SENTENCE.search(line[:300])
+
+
+def likeliest(project: Project, found: Sequence[Place], query: str, budget: int) -> list[Excerpt]:
+    """Single lines of the `found` places that fit `budget` tokens, grouped by place. Blocking.
+
+    Those that share words with the query come first. Then come their neighbours, since the code may call a
+    colour `foreground`, which only the model can tell.
+    """
+    lines = []
+    for place in found:
+        if role_of(place.path) in ("code", "other") and (source := project.source(place.path)):
+            numbers = (n for n, line in enumerate(source.lines_of(place), place.first) if sets_a_value(line))
+            lines += [(place, Excerpt(source, Place(place.path, n, n, place.name))) for n in numbers]
+    own = closest_lines([text_of(line) for _, line in lines], query)
+    by_name = closest_lines([f"{place.name} {place.path}" for place, _ in lines], query)
+    ranks = [own, by_name, range(len(lines))]
+    # Reciprocal rank fusion of the line's words, its place's name, and that place's own rank.
+    scores = [0.0] * len(lines)
+    for weight, ranking in zip((2, 1, 1), ranks, strict=True):
+        groups = ranking if ranking is own else [lines[n][0] for n in ranking]
+        position = {key: rank for rank, key in enumerate(dict.fromkeys(groups))}
+        for number, key in zip(ranking, groups, strict=True):
+            scores[number] += weight / (position[key] + 3)
+    chosen: dict[Place, list[Excerpt]] = {}
+    for number in sorted(range(len(lines)), key=lambda n: -scores[n]):
+        place, line = lines[number]
+        cost = estimate(text_of(line)) + 1 + (0 if place in chosen else estimate(heading(place)))
+        if cost <= budget and len(chosen.get(place, ())) < _MOST_OF_A_PLACE:
+            chosen.setdefault(place, []).append(line)
+            budget -= cost
+    return [line for group in chosen.values() for line in sorted(group, key=lambda line: line.place.first)]
+
+
+def listing(lines: Sequence[Excerpt]) -> str:
+    groups = groupby(lines, lambda line: heading(line.place))
+    return "\n".join("\n  ".join([f"{name}:", *map(text_of, group)]) for name, group in groups)
+
+
+def heading(place: Place) -> str:
+    return f"{place.path} {place.name}".strip()
+
+
+def text_of(line: Excerpt) -> str:
+    return one_line(" ".join(line.source.lines[line.place.first - 1].split()), _LINE_CHARACTERS)

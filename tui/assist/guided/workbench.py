@@ -1,0 +1,119 @@
+"""What the steps of one request share: the request, the notes so far, and the way to the model and tools."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from tui.agent.context.history import History
+from tui.agent.profile import PromptAndTools
+from tui.assist.excerpts import turns
+from tui.assist.guided.plan import Step
+from tui.assist.guided.questions import Prompt, Questions
+from tui.assist.project import Project, Source
+from tui.assist.test_runs import Suite, SuiteRun
+from tui.core.messages import AssistantMessage, Message, Result, ToolCall, UserMessage, new_call_id
+from tui.core.settings import Settings
+from tui.core.tool import Contribution
+from tui.text.tokens import estimate, head
+
+_ROLE = "You are a careful programmer, working in the user's project. Never make up a fact."
+_EARLIER_TURNS = 3
+_EARLIER_TOKENS = 300
+
+Perform = Callable[[Sequence[ToolCall]], Awaitable[list[Result]]]
+"""Hands calls to the agent's loop, which judges and runs them as any others, and waits for their results."""
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What stays the same for a turn."""
+
+    project: Project
+    suite: Suite
+    profile: PromptAndTools
+    servers: Contribution
+    settings: Settings
+    history: History
+
+
+class Declined(Exception):
+    """The user, a rule or the mode kept a call from running. Its text is the reason."""
+
+
+def call_of(tool: str, /, **arguments: object) -> ToolCall:
+    return ToolCall(new_call_id(), tool, arguments)
+
+
+class Workbench:
+    """The state of one request."""
+
+    def __init__(
+        self,
+        around: Surroundings,
+        questions: Questions,
+        perform: Perform,
+        trail: Callable[[str], None],
+        room: int,
+    ) -> None:
+        """`trail` tells the user of a choice. `room` is the tokens that the notes may take in a request."""
+        self.around, self.project, self.questions = around, around.project, questions
+        self.perform, self.trail, self.room = perform, trail, room
+        *self.earlier_turns, turn = turns(around.history.visible)
+        self.sent = [message for message in turn if isinstance(message, UserMessage)]
+        self.request = "\n".join(message.text for message in self.sent if message.text)
+        self.attachments = [attachment for message in self.sent for attachment in message.attachments]
+        self.notes: list[str] = []
+        """What was looked at and done, for the model."""
+        self.outcomes: list[str] = []
+        """What came of each step that was to edit, for the user."""
+        self.tests: SuiteRun | None = None
+        """The last run of the tests, while it holds for the files as they are."""
+        self.steps_planned = 0
+        # The project's guidance and --append-system. A section that comes with tools is about those.
+        sections = (part.section for part in around.profile.contributions if not part.tools)
+        self._system = "\n\n".join(filter(None, [_ROLE, *sections]))
+
+    @property
+    def exchanges(self) -> list[tuple[str, str]]:
+        """The user's last requests, each with its answer."""
+        return [_exchange(turn) for turn in self.earlier_turns[-_EARLIER_TURNS:]]
+
+    def task(self, step: Step) -> str:
+        """The user's own words, since a step's lose details. Where it is one of several, the step too."""
+        earlier = "".join(f"Earlier request: {said}\n" for said, _ in self.exchanges[-2:])
+        alone = self.steps_planned == 1 and not earlier
+        return f"{earlier}Request: {self.request}" + (
+            "" if alone else f"\nDo only this part now: {step.text}"
+        )
+
+    def prompt(self, *parts: str, notes: bool = False) -> Prompt:
+        """The request's attachments and then `parts`. With `notes`, these and the conversation come first."""
+        kept: list[str] = []
+        for note in reversed(self.notes if notes else []):
+            if sum(map(estimate, [*kept, note])) <= self.room:
+                kept.insert(0, note)
+        remarks = [f"[{note}]" for message in self.sent for note in message.notes] if notes else []
+        texts = [*remarks, *kept, *(attachment.text for attachment in self.attachments), *parts]
+        images = tuple(image for message in self.sent for image in message.images)
+        return Prompt(self._system, "\n\n".join(filter(None, texts)), self.exchanges if notes else (), images)
+
+    async def call(self, *calls: ToolCall) -> list[Result]:
+        """Raises Declined if the first was kept from running."""
+        results = await self.perform(calls)
+        if results[0].status in ("denied", "refused"):
+            raise Declined(results[0].content)
+        return results
+
+    async def source(self, path: str) -> Source | None:
+        return await asyncio.to_thread(self.project.source, path)
+
+    async def guidance(self, path: str) -> str:
+        """The rules that hold for a file beyond the project's own, such as its folder's AGENTS.md."""
+        sources = (part.on_touch for part in self.around.profile.contributions if part.on_touch)
+        return "\n\n".join([await on_touch([self.project.workspace / path], ()) for on_touch in sources])
+
+
+def _exchange(turn: Sequence[Message]) -> tuple[str, str]:
+    said = "\n".join(m.text for m in turn if isinstance(m, UserMessage) and m.text)
+    answers = [m.text for m in turn if isinstance(m, AssistantMessage) and m.text.strip()]
+    return head(said, _EARLIER_TOKENS), head(answers[-1], _EARLIER_TOKENS) if answers else ""

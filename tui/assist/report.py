@@ -1,0 +1,48 @@
+"""gbs-tui's own account of a turn, from the files and the exit codes, to stand beside the model's."""
+
+from collections.abc import Sequence
+
+from tui.assist.project import Project
+from tui.assist.test_runs import SuiteRun, as_run, steps_in
+from tui.core.messages import FileChange, Message
+from tui.text.sanitize import plural
+from tui.tools.files import syntax
+
+_MOST_PARSED = 200
+
+
+def report(project: Project, turn: Sequence[Message], changed: Sequence[FileChange]) -> str:
+    """Blocking."""
+    first: dict[str, SuiteRun] = {}
+    last: SuiteRun | None = None
+    edited = commanded = False
+    for call, result in steps_in(turn):
+        if run := as_run(call, result):
+            last, commanded = run, False
+            if not edited:
+                first[run.command] = run
+        elif result.diff:
+            last, edited = None, True
+        elif result.exit_code is not None:
+            commanded = True
+    if not changed:
+        return " ".join(["No file was changed.", *(_tests(run, None) for run in first.values())])
+    said = []
+    for source in filter(None, (project.source(change.path) for change in changed[:_MOST_PARSED])):
+        if found := syntax.first_error(source.path, source.text):
+            said.append(f"{source.path} does not parse (line {found.line}).")
+    if not last:
+        return " ".join([*said, "The tests were not run after the last change."])
+    said.append(_tests(last, first.get(last.command) if edited else None))
+    return " ".join([*said, "Another command ran after them."] if commanded else said)
+
+
+def _tests(run: SuiteRun, before: SuiteRun | None) -> str:
+    if run.passed:
+        return f"The tests pass ({run.command})."
+    if not run.failed:
+        return f"The tests did not run to their end ({run.command})."
+    now = f"The tests fail ({run.command}): {plural(run.failures, 'failure')}"
+    if before and before.passed:
+        return f"{now}. They passed before the change."
+    return f"{now}, and {before.failures} before the change." if before and before.failed else f"{now}."
