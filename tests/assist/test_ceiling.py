@@ -43,7 +43,7 @@ def one_test(module, assertion):
     return f"{head}    def test_it(self):\n        assert {assertion}\n"
 
 
-MEND = "tests: Get the tests to pass."
+MEND = "failing: Get the tests to pass."
 TOTAL = "def total(xs):\n    return sum(xs)\n"
 LEGACY = TOTAL + "\n\ndef legacy_total(xs):\n    return sum(list(xs))\n"
 MODULES = {f"svc/{name}.py": f"import os\n\nURL = '{name}'\n" for name in ("auth", "bill", "cart", "mail", "shop")}

@@ -49,7 +49,6 @@ class Faultless:
         """It reasons for `thinks` tokens before each reply, which count towards the request's limit."""
         self.workspace, self.thinks = workspace, thinks
         self._waiting = list(intentions)
-        self._planned = None
         self.read = ""
         """All that it was ever sent."""
 
@@ -112,21 +111,19 @@ class Faultless:
             if key == "old":
                 return json.dumps(self._as_call(texts)[1])
             return json.dumps({key: self._choice(key, field.get("enum"), texts)})
-        if "into steps" in texts[0] or "next step" in asked:
-            self._planned = self.left[0] if self.left else None
-            return self._planned.step if self._planned else "question: What is there?"
+        if "into steps" in texts[0] or "Write that step" in asked:
+            return self.left[0].step if self.left else "question: What is there?"
         if "bash command" in asked:
             return fence(self._as_call(texts)[1]["command"])
         if "code block" in asked:
             return fence(self._code(texts))
-        return "Done."
+        self._finish_reading(texts)
+        return "MORE" if self.left and "MORE" in asked else "Done."
 
     def _choice(self, key, options, texts):
         self._finish_reading(texts)
         edit = self.left[0] if self.left else None
         match key:
-            case "done":
-                return "no" if edit else "yes"
             case "wrong":
                 return "no"
             case "lines":
@@ -135,7 +132,8 @@ class Faultless:
                 return "read_file" if isinstance(edit, ReadOn) else edit.name
             case "line":
                 here = isinstance(edit, Edit) and edit.old.strip() in texts[-1]
-                return next(o for o in options if o in (["several lines"] * here or ["no line", "somewhere else"]))
+                wanted = [edit.old.strip(), "several lines"] if here else []
+                return next(option for option in (*wanted, "no line", "somewhere else") if option in options)
             case "place":
                 return "somewhere else"
             case "search":
@@ -149,7 +147,7 @@ class Faultless:
         """What it was shown, with the edit if that lies in there."""
         shown = re.search(r"```\w*\n(.*?)\n```", texts[1].rpartition("This is from")[2], re.S)[1]
         edit = self.left[0] if self.left else None
-        if "<BLANK>" in texts[1]:
+        if "the next line" in texts[1]:
             return "?!"
         if not isinstance(edit, Edit) or f"This is from {edit.path}." not in texts[1]:
             return shown

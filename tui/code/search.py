@@ -30,7 +30,7 @@ _NAMED = 0.3
 _NAMED_OWNER = 0.15
 _NAMED_FILE = 0.3
 _NAMED_DOCUMENT = 1.5
-_PLAIN_NAME = 0.4
+_PLAIN_NAME = 0.6
 _FRAME = 0.5
 _FILE_SHARE = 0.3
 # BM25 favours short texts, but a place with more lines is the more likely to hold the one that is sought.

@@ -45,13 +45,12 @@ class Calling:
             prompt = prompt.followed_by('{"wrong": "yes"}', "Write the corrected command, in one code block.")
         return False
 
-    async def offer_server_tools(self) -> bool:
+    async def offer_server_tools(self, request: str) -> bool:
         """Let the model pick one of the MCP tools that match the request. Whether it did."""
-        bench = self._bench
-        if not (specs := await self._server_tools(bench.request)):
+        if not (specs := await self._server_tools(request)):
             return False
         other = f"- {_NO_TOOL}: The request is about the project's code or files, or no tool fits."
-        return await self._use_one_of(specs, f"Request: {bench.request}", other)
+        return await self._use_one_of(specs, f"Request: {request}", other)
 
     async def use_any_tool(self, step: Step) -> bool:
         """The way to all that the other steps cannot do."""

@@ -25,7 +25,7 @@ _WHOLE_LIST_LINES = 8  # the same for settings and constants, whose lines do not
 _CLASS_TOKENS = 380
 _FOLLOWING_LINES = 10
 _SHORT_COMMENT_LINES = 2
-_ALL, _NONE, _BLANK = "several lines", "no line", "<BLANK>"
+_ALL, _NONE = "several lines", "no line"
 _LINE_START = re.compile(r"\W*(?:[A-Za-z]{2,6} )?[\w.]+")  # a keyword, if there is one, and the first name
 _ONLY_CODE = "in one code block"
 
@@ -41,6 +41,7 @@ class Assignment:
     before: bool = False
     start: str = ""
     """How the reply's code is to begin."""
+    one_line: bool = False
 
 
 class Drafting:
@@ -72,17 +73,21 @@ class Drafting:
         broken = failure or (wrong and step.kind == "fix")
         ask = f"This {what} has a bug. Reply with the corrected" if broken else "Reply with the changed"
         opening = await self._opening(step, source, place, failure)
-        return Assignment(source, place, bench.prompt(*opening, f"{ask} {what}, {_ONLY_CODE}."))
+        prompt = bench.prompt(*opening, f"{ask} {what}, {_ONLY_CODE}.")
+        mends_function = (failure or step.kind == "fix") and any(
+            d.last == place.last > place.first for d in source.around(place)
+        )
+        return Assignment(
+            source, place, prompt, start=_start_of(source.lines[place.first - 1]) if mends_function else ""
+        )
 
     def refill(self, source: Source, place: Place, line: int, failure: str) -> Assignment:
-        """For one line with its end blanked out. A model that cannot see the bug writes what belongs there."""
-        place = _without_comment(source, place)
-        lines = source.lines_of(place)
-        start = found[0] if (found := _LINE_START.match(source.lines[line - 1])) else ""
-        lines[line - place.first] = f"{start} {_BLANK}"
-        ask = f"Write the line with {_BLANK} in full, and no other, {_ONLY_CODE}."
-        prompt = self._bench.prompt(failure, fenced("\n".join(lines), source.path), ask)
-        return Assignment(source, replace(place, first=line, last=line), prompt, start=start.lstrip())
+        """For one line, from the code above it. A model that cannot see a bug writes what belongs there."""
+        above = source.lines[_without_comment(source, place).first - 1 : line - 1]
+        ask = f"Write the next line of this code, and only that line, {_ONLY_CODE}."
+        prompt = self._bench.prompt(failure, fenced("\n".join(above), source.path), ask)
+        start = _start_of(source.lines[line - 1])
+        return Assignment(source, replace(place, first=line, last=line), prompt, start=start, one_line=True)
 
     async def _opening(self, step: Step, source: Source, place: Place, failure: str = "") -> list[str]:
         code = fenced("\n".join(source.lines_of(place)), source.path) + source.note
@@ -126,10 +131,15 @@ class Drafting:
         bench, source, place, prompt = self._bench, assignment.source, assignment.place, assignment.prompt
         old, start = source.lines_of(place), assignment.start
         nested = source.path.endswith(".md") or any("```" in line for line in old)
-        for number in range(1 if start else _TRIES):
+        for number in range(1 if assignment.one_line else _TRIES):
             temperature = _RETRY_TEMPERATURE if number or again else 0
             code = await bench.questions.code(
-                f"Writing {source.path}", prompt, temperature, nested=nested, start=start
+                f"Writing {source.path}",
+                prompt,
+                temperature,
+                nested=nested,
+                start=start,
+                one_line=assignment.one_line,
             )
             if code is None:
                 bench.trail("The reply had no complete code block.")
@@ -144,7 +154,7 @@ class Drafting:
                 return draft
             bench.trail(f"Not written. {fault}")
             # Most often it has wrapped the code in something, which this start rules out.
-            start = found[0] if not assignment.adds and (found := _LINE_START.match(old[0])) else ""
+            start = "" if assignment.adds else _start_of(old[0])
         return None
 
     async def statement(
@@ -167,11 +177,14 @@ class Drafting:
 
     async def _settle_omissions(self, draft: Draft, prompt: Prompt, code: str) -> Draft:
         """A reply that lacks old lines may mean to delete them, or to save writing. The model says which."""
-        if not (gaps := draft.left_out()):
+        gaps = draft.left_out()
+        lost = await asyncio.to_thread(harm.lost, draft.source, draft.result)
+        if not (gaps or lost) or harm.new_syntax_error(draft.source, draft.result) and not gaps:
             return draft
         missing = head("\n".join(draft.old[n] for _, run in gaps for n in run), 120)
+        what = f"the old {', '.join(lost)}." if lost else f"these lines:\n{fenced(missing)}"
         ask = (
-            f"Your code leaves out these lines:\n{fenced(missing)}\n"
+            f"Your code leaves out {what}\n"
             'Does the request need them deleted? Reply {"lines": "keep"} or {"lines": "delete"}.'
         )
         prompt = prompt.followed_by(fenced(code, draft.source.path), ask)
@@ -179,7 +192,18 @@ class Drafting:
         self._bench.trail(f"Lines left out of the reply: {json.dumps(choice)}")
         if choice is None:
             return replace(draft, lines=draft.old)
-        return draft if choice == "delete" else draft.keeping_left_out()
+        if choice == "delete":
+            return draft
+        kept = draft.keeping_left_out()
+        if not await asyncio.to_thread(harm.lost, draft.source, kept.result):
+            return kept
+        # The reply is another definition, which is to stand beside the old one.
+        whole = [d for d in draft.source.definitions if d.qualified in lost][-1]
+        return placement.added(draft.source, Place(draft.source.path, whole.first, whole.last), code)
+
+
+def _start_of(line: str) -> str:
+    return found[0] if (found := _LINE_START.match(line)) else ""
 
 
 def _is_short(source: Source, place: Place) -> bool:

@@ -19,7 +19,7 @@ from tui.assist.project import Source, fenced
 from tui.assist.test_runs import SuiteRun, steps_in
 from tui.code.grammars import grammar_of
 from tui.code.places import Place, Role, role_of
-from tui.code.search import frames
+from tui.code.search import frames, names_in
 from tui.core.messages import Result, ToolCall
 from tui.text.diff import shared_ends
 from tui.text.tokens import head
@@ -28,7 +28,7 @@ from tui.tools.specs import object_schema
 _MOST_PLACES = 3
 _THOROUGH_PLACES = 2
 _TRIES = 2
-_DIFF_TOKENS = 200
+_DIFF_TOKENS = 100
 _CONTEXT_TOKENS = 500
 _TEXT = {"type": "string"}
 
@@ -48,7 +48,7 @@ class Editing:
             "set": self._set,
             "rename": self._rename,
             "undo": self._undo,
-            "tests": self._repair,
+            "failing": self._repair,
             "add": self._add,
         }
         done = await ways[step.kind](step) if step.kind in ways else None
@@ -62,26 +62,28 @@ class Editing:
         return done
 
     async def _change(self, step: Step, *, adds: bool = False, context: str = "") -> bool:
-        """Another place is tried only if the model finds nothing to change. If it fails at one, it stops."""
+        """Another place is tried only if the model says that no line of this one must change."""
         wanted: Role | None = "test" if adds and _is_about_a_test(step) else None
         drafting, tried = self._drafting, 0
         async for source, place in self._locating.places(step, wanted=wanted):
+            adds = adds or _is_about_a_new_member(step, source, place)
             asked = await (
                 drafting.addition(step, source, place, context)
                 if adds
                 else drafting.rewrite(step, source, place)
             )
             done = await self._edit(asked)
-            if done is None and asked and asked.place.last > asked.place.first and not adds:
-                done = await self._edit(await drafting.rewrite_statement(step, source, asked.place))
-            if done is not None or (tried := tried + 1) == _MOST_PLACES:
+            if done is None and asked and not adds:
+                asked = await drafting.rewrite_statement(step, source, asked.place)
+                done = await self._edit(asked)
+            if asked or (tried := tried + 1) == _MOST_PLACES:
                 return bool(done)
         return False
 
     async def _set(self, step: Step) -> bool | None:
         if not (line := await self._locating.value(step)):
             return None
-        return await self._edit(await self._drafting.rewrite(step, line.source, line.place))
+        return bool(await self._edit(await self._drafting.rewrite(step, line.source, line.place)))
 
     async def _add(self, step: Step) -> bool:
         bench = self._bench
@@ -201,7 +203,7 @@ class Editing:
         if draft := await drafting.draft(whole):
             yield draft
         if thorough:
-            for line in failures.likely_lines(source, place, failure):
+            for line in await asyncio.to_thread(failures.likely_lines, source, place, failure):
                 if draft := await drafting.draft(drafting.refill(source, place, line, failure)):
                     yield draft
             if draft := await drafting.draft(whole, again=True):
@@ -259,7 +261,7 @@ class Editing:
         await self._bench.call(_edit_call(draft, backwards=True))
 
     def _note(self, result: Result) -> bool:
-        changes = "\n".join(result.diff.split("\n")[2:])
+        changes = "\n".join(re.findall(r"(?m)^(?!--- |\+\+\+ )[-+].*", result.diff))
         self._bench.notes.append(f"{result.content}\n{head(changes, _DIFF_TOKENS)}".rstrip())
         self._bench.outcomes.append(result.content.partition("\n\n")[0])
         return bool(result.diff)
@@ -285,6 +287,12 @@ def _edit_call(draft: Draft, *, backwards: bool = False) -> ToolCall:
         context = 2 * context or 1
     old, new = (new, old) if backwards else (old, new)
     return call_of("edit_file", path=draft.source.path, old=old, new=new)
+
+
+def _is_about_a_new_member(step: Step, source: Source, place: Place) -> bool:
+    """The place is a whole class, and the step spells a name that its file lacks."""
+    whole = any((d.kind, d.first, d.last) == ("class", place.first, place.last) for d in source.definitions)
+    return whole and any(name[0].islower() and name not in source.text for name in names_in(step.text))
 
 
 def _is_a_file_name(word: str) -> bool:

@@ -7,6 +7,7 @@ from tui.assist import excerpts
 from tui.assist.guided.placement import comment_lines
 from tui.assist.project import Project, Source, fenced
 from tui.assist.test_runs import SuiteRun
+from tui.code.grammars import parse
 from tui.code.places import Place, role_of
 from tui.code.search import frames
 from tui.text.keyword_search import closest_lines
@@ -47,11 +48,17 @@ async def suspects(project: Project, run: SuiteRun) -> list[Place]:
 
 
 def likely_lines(source: Source, place: Place, failure: str) -> list[int]:
-    """A place's lines that compute something, those first that share words with the failure."""
-    lines = source.lines_of(place)
-    heads = {d.first + comment_lines(source.lines[d.first - 1 : d.last]) for d in source.definitions}
+    """A place's lines that compute something, those first that share words with the failure. Blocking."""
+    lines, tree = source.lines_of(place), parse(source.path, source.text.encode(errors="replace"))
+
+    def computes(number: int) -> bool:
+        line = source.lines[number - 1]
+        start = (number - 1, len(line) - len(line.lstrip()))
+        node = tree and tree.root_node.descendant_for_point_range(start, (start[0], start[1] + 1))
+        while node and not any(kind in node.type for kind in ("string", "comment", "parameters")):
+            node = node.parent
+        return number > place.first and not node and bool(_COMPUTES.search(line))
+
     order = dict.fromkeys([*closest_lines(lines, failure), *reversed(range(len(lines)))])
-    computing = (
-        place.first + n for n in order if _COMPUTES.search(lines[n]) and not comment_lines([lines[n], ""])
-    )
-    return [line for line in computing if line not in heads][:_MOST_LINES]
+    heads = {d.first + comment_lines(source.lines[d.first - 1 : d.last]) for d in source.definitions}
+    return [line for n in order if (line := place.first + n) not in heads and computes(line)][:_MOST_LINES]

@@ -17,7 +17,7 @@ from tui.text.keyword_search import closest_lines
 from tui.text.sanitize import one_line
 from tui.tools.specs import object_schema
 
-_LISTED = 7
+_LISTED = 6
 _TRUSTED = 2  # of the suspects for a failing test, whose order is better than a small model's pick
 _QUOTED_LINES = 2
 _ANSWER_TOKENS = 650
@@ -99,6 +99,7 @@ class Locating:
         while searches < _MOST_SEARCHES:
             if not (found or sure or searches):
                 found, query = await self.candidates(step, wanted)
+                found = found if wanted else await asyncio.to_thread(self._with_settings, found, query)
             left = [place for place in found if place not in tried][:_LISTED]
             self.considered += sure[:1] or left
             if place := sure.pop(0) if sure else await self._pick(step, left, query, failure):
@@ -114,9 +115,8 @@ class Locating:
         """The likeliest places, and the words that found them."""
         bench = self._bench
         # The user's own words may hold a traceback, or a name that the step has lost.
-        own = bench.request if bench.steps_planned == 1 else ""
         files = " ".join(path for path, _ in frames(lead_of(bench.attachments)))
-        query = f"{step.text}\n{own}\n{files}"
+        query = f"{step.text}\n{bench.request}\n{files}"
         found = [*await self._named(step.text), *await self._index.search(query, _VALUE_PLACES, wanted)]
         found = found[1:] if len(found) > 1 and wanted and role_of(found[0].path) != wanted else found
         for turn in bench.earlier_turns[-1:]:
@@ -144,6 +144,12 @@ class Locating:
         ]
         return [Place(path, d.first, d.last, d.qualified) for path, d in inner if len(inner) == 1]
 
+    def _with_settings(self, found: list[Place], query: str) -> list[Place]:
+        """Bring forward the places that set the likeliest values, which few words make rank low."""
+        lines = values.likeliest(self._bench.project, found, query, _VALUES_TO_ANSWER_FROM)
+        holders = list(dict.fromkeys(p for line in lines for p in found if p.overlaps(line.place)))
+        return excerpts.distinct([*found[:2], *holders[:2], *found])
+
     async def _pick(self, step: Step, found: Sequence[Place], query: str, failure: str) -> Place | None:
         bench = self._bench
         by_label: dict[str, Place] = {}
@@ -152,7 +158,11 @@ class Locating:
             label = values.heading(place)
             by_label[label := str(place) if label in by_label else label] = place
             lines = source.lines_of(place) if (source := await bench.source(place.path)) else []
-            quoted = sorted(closest_lines(lines, query)[:_QUOTED_LINES]) or range(len(lines))[:1]
+            quoted = sorted(closest_lines(lines, query)[:_QUOTED_LINES]) or list(range(len(lines))[:1])
+            # A table of constants is known by its entries, which may share no word with the request.
+            entries_of_table = [n for n, line in enumerate(lines) if values.sets_a_value(line)]
+            if len(entries_of_table) > len(lines) / 3:
+                quoted = sorted(list(dict.fromkeys([*quoted, *entries_of_table]))[: _QUOTED_LINES + 1])
             entries.append("\n    ".join([f"- {label}", *(one_line(lines[n].strip(), 100) for n in quoted)]))
         if not entries:
             return None

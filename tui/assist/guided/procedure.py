@@ -5,6 +5,7 @@ from tui.assist.guided.calling import Calling
 from tui.assist.guided.editing import Editing
 from tui.assist.guided.locating import Locating
 from tui.assist.guided.plan import Step
+from tui.assist.guided.questions import Prompt, opens_with
 from tui.assist.guided.workbench import Declined, Workbench
 from tui.core.errors import ToolError
 from tui.core.events import TextDelta
@@ -12,12 +13,12 @@ from tui.core.messages import AssistantMessage
 from tui.core.model import Reply
 from tui.core.settings import Mode
 
-_EDITS = ("set", "change", "fix", "add", "rename", "tests", "undo")
+_EDITS = ("set", "change", "fix", "add", "rename", "failing", "undo")
 _MOST_VAIN_ROUNDS = 2
-_IS_IT_DONE = (
-    'Is the request done, or can it be answered from the above? Reply {"done": "yes"} or {"done": "no"}.'
-)
-_WHAT_IS_LEFT = f"Write the next step in one line, as `kind: what to do`. The kinds are:\n{plan.KINDS}"
+# Asked "is it done?", one model always says no, and goes on to edit. So finishing is the plain reply.
+_MORE = "MORE"
+_OR_MORE = f"Only if you cannot finish without another step, reply {_MORE} instead."
+_WHAT_IS_LEFT = f"Write that step in one line that starts with its kind. The kinds are:\n{plan.KINDS}"
 
 
 class Procedure:
@@ -29,6 +30,9 @@ class Procedure:
         self._editing = Editing(bench, self._locating)
         self._calling = Calling(bench)
         self._planning = bench.sent[-1].mode is Mode.PLAN
+        last = bench.sent[-1]
+        # If the user or a hook has spoken during the work, only their new words need steps.
+        self._latest = (last.text or last.content) if bench.notes else bench.request
         self._has_news = False
         """Something was looked up or run, which only the model can put into words."""
 
@@ -39,44 +43,49 @@ class Procedure:
             while True:
                 known = set(bench.notes)
                 worked = [await self._carry_out(step) for step in steps]
-                vain += bool(steps) and not (any(worked) and set(bench.notes) - known)
-                if vain >= _MOST_VAIN_ROUNDS or not (steps := await self._next_steps()):
-                    break
+                vain += not (any(worked) and set(bench.notes) - known)
+                prompt = self._closing(may_go_on=vain <= _MOST_VAIN_ROUNDS)
+                if answer := await self._finish(prompt, may_go_on=vain <= _MOST_VAIN_ROUNDS):
+                    return answer
+                steps = await plan.ask_for_steps(bench.questions, prompt.followed_by(_MORE, _WHAT_IS_LEFT))
+                bench.steps_planned += len(steps)
         except (Declined, ToolError) as reason:
             return self._say([*bench.outcomes, f"I stopped there. {reason}"])
-        if bench.outcomes and not self._has_news:
-            return self._say(bench.outcomes)
-        ask = (
-            "Write a short plan for it, in plain words."
-            if self._planning
-            else "Answer briefly, in plain words."
-        )
-        return await bench.questions.answer(bench.prompt(f"Request: {bench.request}", ask, notes=True))
+
+    def _closing(self, *, may_go_on: bool) -> Prompt:
+        if self._planning:
+            ask = "Write a short plan for it, in plain words."
+        else:
+            ask = "Answer in one or two sentences." if self._has_news else "Say what was done."
+        ask += f" {_OR_MORE}" if may_go_on else ""
+        return self.bench.prompt(f"Request: {self.bench.request}", ask, notes=True)
+
+    async def _finish(self, prompt: Prompt, *, may_go_on: bool) -> Reply | None:
+        """The answer, or None if the model wants another step. After edits alone, the answer is ours."""
+        bench = self.bench
+        if self._has_news or not bench.outcomes:
+            return await bench.questions.answer(prompt, unless=_MORE if may_go_on else None)
+        if may_go_on:
+            request = bench.questions.request(prompt)
+            said = await bench.questions.text("Checking the work", request, lambda said: len(said) > len(_MORE) + 2)
+            if opens_with(said, _MORE):
+                return None
+        return self._say(bench.outcomes)
 
     async def _first_steps(self) -> list[Step]:
         bench = self.bench
-        if bench.notes:  # the user, or a hook, has spoken during the work
-            return await self._next_steps()
-        if await self._calling.offer_server_tools():
+        if await self._calling.offer_server_tools(self._latest):
             self._has_news = True
             return []
         earlier = [said for said, _ in bench.exchanges]
+        earlier += [message.text for message in bench.sent[:-1] if message.text and bench.notes]
         earlier += [answer for _, answer in bench.exchanges[-1:] if answer.endswith(("?", "？"))]
         # A command file or a skill may say all that `/NAME` asks for.
         typed = [a.text for a in bench.attachments if not a.automatic and bench.request.startswith("/")]
-        message = "\n".join([bench.request, *typed])
+        message = "\n".join([self._latest, *typed])
         steps = await plan.ask_for_steps(bench.questions, plan.opening(message, earlier))
         bench.steps_planned = len(steps)
         return steps or [Step("question", bench.request)]
-
-    async def _next_steps(self) -> list[Step]:
-        bench = self.bench
-        prompt = bench.prompt(f"Request: {bench.request}", _IS_IT_DONE, notes=True)
-        if await bench.questions.choose("Checking the work", prompt, "done", ["yes", "no"]) != "no":
-            return []
-        steps = await plan.ask_for_steps(bench.questions, prompt.followed_by('{"done": "no"}', _WHAT_IS_LEFT))
-        bench.steps_planned += len(steps)
-        return steps
 
     async def _carry_out(self, step: Step) -> bool:
         """Whether it did what it was to do."""

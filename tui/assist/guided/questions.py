@@ -18,6 +18,7 @@ _LEAST_REPLY_TOKENS = 256
 _ESTIMATE_ERROR = 1.25
 _RAMBLING = 600  # characters in which a model that is not held to a schema must have made its choice
 _LONGEST_OBJECT = 40_000  # characters; a schema cannot end a string, and some models never do
+_FIRST_LINE = re.compile(r"```[^`\n]*\n(.*\S.*\n)")
 _OPENING_FENCE = re.compile(r"^([ \t]*)(`{3,})[^`\n]*\n", re.MULTILINE)
 
 
@@ -67,11 +68,28 @@ class Questions:
             reasoning=self._settings.reasoning or "off",
         )
 
-    async def answer(self, prompt: Prompt) -> Reply:
-        """The one reply that is for the user, and so streams to them."""
-        reply = await self._model.complete(self.request(prompt), self.emit)
-        self.usage += reply.usage or Usage()
-        return reply
+    async def answer(self, prompt: Prompt, unless: str | None) -> Reply | None:
+        """The one reply that is for the user, and so streams to them. None if it opens with `unless`."""
+        held: str | None = "" if unless else None
+
+        def relay(event: Event) -> None:
+            nonlocal held
+            if unless and isinstance(event, ReplyDiscarded):
+                held = ""
+            if not (unless and held is not None and isinstance(event, TextDelta)):
+                self.emit(event)
+            elif opens_with(held := held + event.text, unless):
+                raise _Enough
+            elif len(held.strip()) > len(unless) + 2:
+                self.emit(TextDelta(held.lstrip()))
+                held = None
+
+        with contextlib.suppress(_Enough):
+            reply = await self._model.complete(self.request(prompt), relay)
+            self.usage += reply.usage or Usage()
+            self.emit(TextDelta((held or "").lstrip()))
+            return replace(reply, message=replace(reply.message, text=reply.message.text.strip()))
+        return None
 
     async def text(self, doing: str, request: Request, enough: Callable[[str], bool]) -> str:
         """The reply, up to where `enough` holds. Some servers send all of it as reasoning."""
@@ -111,17 +129,30 @@ class Questions:
         return min(((m.start(), -len(o), o) for m, o in found if m), default=(0, 0, None))[2]
 
     async def code(
-        self, doing: str, prompt: Prompt, temperature: float = 0, *, nested: bool = False, start: str = ""
+        self,
+        doing: str,
+        prompt: Prompt,
+        temperature: float = 0,
+        *,
+        nested: bool = False,
+        start: str = "",
+        one_line: bool = False,
     ) -> str | None:
         """The first complete code block of the reply, or None. `nested` code may have fences of its own."""
 
         def is_explaining(said: str) -> bool:
             block = None if nested else _block_in(said, nested)
-            return bool(block and block[1].strip())
+            return bool(block and block[1].strip()) or (one_line and bool(_FIRST_LINE.search(said)))
 
         request = replace(self.request(prompt, None, temperature), code_start=None if nested else start)
         said = await self.text(doing, request, is_explaining)
+        if one_line:
+            return found[1] if (found := _FIRST_LINE.search(said)) else None
         return block[0] if (block := _block_in(said, nested)) else None
+
+
+def opens_with(text: str, word: str) -> bool:
+    return text.lstrip(" \n*`").startswith(word)
 
 
 def _object_in(text: str) -> Json | None:
