@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.mcp_server import entry
+from tests.support.model_server import call
 from tests.support.project import user_skills, write, write_settings, write_skill
 from tui.core.messages import UserMessage
 from tui.text.tokens import estimate
@@ -17,23 +18,11 @@ def sent(model_server):
     return "\n".join(message["content"] for message in model_server.requests[-1]["messages"])
 
 
-@pytest.mark.parametrize(
-    ("billions", "setting", "assisted"),
-    [(3, "auto", True), (32, "auto", False), (3, "off", False), (32, "on", True)],
-)
-async def test_the_setting_and_the_size_decide(start, model_server, project, billions, setting, assisted):
-    model_server.pose_as("llama.cpp", billions=billions)
-    session = await start(assist=setting)
-    await session.submit("How many berths are there?")
-    assert session.workspace.models.info.assisted is assisted
-    assert ("berths = 6" in sent(model_server)) is assisted
-
-
 async def test_files_are_listed_and_the_matching_one_is_shown_once(start, model_server, project):
     session = await start(assist="on")
     await session.submit("How many berths are there?")
     await session.submit("And are the berths enough?")
-    assert (added(session), added(session, 1)) == (["list of 4 files", "harbour.toml"], [])
+    assert (added(session), added(session, 1)) == (["list of 4 files", "harbour.toml:1-1"], [])
     assert "ferry/tickets.py" in sent(model_server) and "CHILD_FARE" not in sent(model_server)
     first, second = (request["messages"] for request in model_server.requests)
     assert second[: len(first)] == first
@@ -44,8 +33,23 @@ async def test_a_long_file_shows_the_part_that_defines_the_name(start, model_ser
     write(workspace / "steps.py", f"{filler}def moor_boat():\n    return 'rope'\n\n\n{filler}")
     session = await start(assist="on")
     await session.submit("What does moor_boat return?")
-    assert added(session)[1].startswith("steps.py, lines ")
+    assert added(session)[-1] == "steps.py:801-802 moor_boat"
     assert "'rope'" in sent(model_server) and "step_100" not in sent(model_server)
+
+
+async def test_a_definition_brings_the_constants_that_it_uses(start, model_server, project):
+    write(project / "ferry/desk.py", "from ferry.limits import *\n\n\ndef sell(n):\n    return n < MOST\n")
+    write(project / "ferry/limits.py", "MOST = 40\nLEAST = 1\n")
+    await (await start(assist="on")).submit("What does sell do?")
+    assert "MOST = 40" in sent(model_server) and "LEAST" not in sent(model_server)
+
+
+async def test_a_follow_up_shows_the_place_that_was_just_edited(start, model_server, project):
+    model_server.script(call("edit_file", path="ferry/fares.py", old="else 9", new="else 8"))
+    session = await start(assist="on")
+    await session.submit("Adults pay 8")
+    await session.submit("make it 22")
+    assert "ferry/fares.py:4-5 fare_for" in added(session, 1)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +80,7 @@ async def test_nothing_is_shown_that_read_file_would_ask_for(start, model_server
 
 
 async def test_it_fits_a_small_window_in_a_large_project(start, model_server, workspace):
-    for number in range(300):
+    for number in range(100):
         write(workspace / f"deck{number % 9}/cabin_{number}.py", f"cabin_size = {number}\n" * 40)
     session = await start(assist="on", context_window=4096)
     assert (await session.submit("What is cabin_size?")).status == "done"

@@ -29,7 +29,9 @@ def rewrite(request, path, old, new, **more):
 
 
 def filler(name, count):
-    return "".join(f'def {name}_{n}(rows):\n    """Part {n}."""\n    return rows[{n}]\n\n\n' for n in range(count))
+    return "".join(
+        f'def {name}_{n}(rows):\n    """Part {n}."""\n    return rows[{n}]\n\n\n' for n in range(count)
+    )
 
 
 def suite(**files):
@@ -46,7 +48,9 @@ def one_test(module, assertion):
 MEND = "failing: Get the tests to pass."
 TOTAL = "def total(xs):\n    return sum(xs)\n"
 LEGACY = TOTAL + "\n\ndef legacy_total(xs):\n    return sum(list(xs))\n"
-MODULES = {f"svc/{name}.py": f"import os\n\nURL = '{name}'\n" for name in ("auth", "bill", "cart", "mail", "shop")}
+MODULES = {
+    f"svc/{name}.py": f"import os\n\nURL = '{name}'\n" for name in ("auth", "bill", "cart", "mail", "shop")
+}
 # A package of the size and shape of a real one: the lines that matter lie far apart in long files.
 CORE = (
     filler("early", 220)
@@ -170,7 +174,11 @@ CASES = {
     "the request says how": Case(
         "Fix the failing test by returning None for an empty list, not 0",
         suite(avg="def avg(xs):\n    return sum(xs) / len(xs)\n", test_avg=one_test("avg", "not avg([])")),
-        [Edit("avg.py", "    return sum(xs) / len(xs)", "    return sum(xs) / len(xs) if xs else None", MEND)],
+        [
+            Edit(
+                "avg.py", "    return sum(xs) / len(xs)", "    return sum(xs) / len(xs) if xs else None", MEND
+            )
+        ],
     ),
     "commit when green": Case(
         "Fix the failing test. Commit when it is green.",
@@ -252,7 +260,10 @@ CASES = {
     "by line number": Case(
         "Change line 1105 of core.py to print to stdout",
         PACKAGE,
-        [Run("sed -n 1105p tool/core.py"), Edit("tool/core.py", ", err=True", "", "change: tool/core.py:1105")],
+        [
+            Run("sed -n 1105p tool/core.py"),
+            Edit("tool/core.py", ", err=True", "", "change: tool/core.py:1105"),
+        ],
     ),
     "in Chinese": Case(
         "把中止时显示的消息改成“已取消”", PACKAGE, [Edit("tool/core.py", "Aborted!", "已取消")]
@@ -293,7 +304,8 @@ CASES = {
         "Add 25 more cases to test_calc.py",
         "test_calc.py",
         CALC_TEST,
-        CALC_TEST + "".join(f"\n\ndef test_add_{n}():\n    assert add({n}, 1) == {n + 1}\n" for n in range(25)),
+        CALC_TEST
+        + "".join(f"\n\ndef test_add_{n}():\n    assert add({n}, 1) == {n + 1}\n" for n in range(25)),
     ),
     # The model can read on.
     "a long diff": Case(

@@ -111,8 +111,10 @@ class Faultless:
             if key == "old":
                 return json.dumps(self._as_call(texts)[1])
             return json.dumps({key: self._choice(key, field.get("enum"), texts)})
+        if "in one word" in texts[0]:
+            return "edit" if self.left else "question"
         if "into steps" in texts[0] or "Write that step" in asked:
-            return self.left[0].step if self.left else "question: What is there?"
+            return self.left[0].step
         if "bash command" in asked:
             return fence(self._as_call(texts)[1]["command"])
         if "code block" in asked:

@@ -88,7 +88,7 @@ def definitions(path: str, text: str) -> list[Definition]:
 
 def _within(parent: "Node", owner: str, depth: int, *, values: bool = True) -> Iterator[Definition]:
     preamble_start, previous_end = None, -1
-    for node in parent.named_children if depth < _DEEPEST else ():
+    for node in _members(parent) if depth < _DEEPEST else ():
         start = node.start_point[0]
         if start > previous_end + 1:
             preamble_start = None
@@ -102,6 +102,16 @@ def _within(parent: "Node", owner: str, depth: int, *, values: bool = True) -> I
                     yield found
             preamble_start = None
         previous_end = _last_line(node) - 1
+
+
+def _members(body: "Node") -> list["Node"]:
+    """Where a body has no brackets, the comments above its first member are parsed as lying before it."""
+    comments: list[Node] = []
+    node = body.prev_sibling if body.type in ("block", "body_statement") else None
+    while node and node.type in _PREAMBLE:
+        comments.insert(0, node)
+        node = node.prev_sibling
+    return [*comments, *body.named_children]
 
 
 def _defined(node: "Node", owner: str, first: int, last: int, depth: int) -> Iterator[Definition]:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tui.assist import excerpts
 from tui.assist.briefing import describe, lead_of, matching_tools
@@ -12,6 +13,12 @@ from tui.assist.project import fenced
 from tui.core.tool import ToolSpec
 from tui.model.request.simplify_schema import simplify
 
+# Left to itself, a small model makes up options.
+_EXAMPLES = (
+    ("Request: what did we do two commits ago?", fenced("git show HEAD~2")),
+    ("Request: how many lines of app.log say 404", fenced("grep -c 404 app.log")),
+    ("Request: start the backup script", fenced("bash tools/backup.sh")),
+)
 _COMMAND_TRIES = 3
 _FEW_TOOLS = 8
 _NO_TOOL = "none"
@@ -30,12 +37,13 @@ class Calling:
         listing, _ = excerpts.listing(await index.files(), likely)
         ask = "Write the bash command for this, in one code block. It runs in the project's folder."
         prompt = bench.prompt(listing.text, bench.task(step), ask, notes=True)
-        for _ in range(_COMMAND_TRIES):
-            if not (command := await bench.questions.code("Writing a command", prompt)):
+        prompt = replace(prompt, exchanges=(*_EXAMPLES, *prompt.exchanges))
+        for number in range(_COMMAND_TRIES):
+            if not (command := await bench.questions.code("Writing a command", prompt, again=number > 0)):
                 prompt = prompt.followed_by("", "Reply with only the command, in one code block.")
                 continue
             (result,) = await bench.call(call_of("run_command", command=command.strip()))
-            bench.notes.append(f"Step {len(bench.notes) + 1}, ran: {command.strip()}\n{result.content}")
+            bench.notes.append(f"You ran `{command.strip()}`, which printed:\n{fenced(result.content)}")
             bench.tests = None
             if result.ok:
                 return True
@@ -80,6 +88,6 @@ class Calling:
             return False
         (result,) = await bench.call(call_of(spec.name, **arguments))
         written = json.dumps(arguments, ensure_ascii=False)[:300]
-        bench.notes.append(f"Step {len(bench.notes) + 1}, called {name} {written}:\n{result.content}")
+        bench.notes.append(f"You called {name} with {written}, and got:\n{fenced(result.content)}")
         bench.tests = None
         return True

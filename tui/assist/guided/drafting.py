@@ -19,10 +19,10 @@ from tui.text.keyword_search import closest_lines
 from tui.text.tokens import estimate, head
 
 _TRIES = 2
-_RETRY_TEMPERATURE = 0.7  # a second try must not be the first again
 _WHOLE_TOKENS = 330  # in a longer text a small model miscopies, so it picks a line first
 _WHOLE_LIST_LINES = 8  # the same for settings and constants, whose lines do not depend on each other
-_CLASS_TOKENS = 380
+_METHOD_TOKENS, _METHODS_SHOWN = 75, 3
+_SETS_A_FIELD = re.compile(r"\s*(?:self\.|this\.|\$this->|@)\w+ *(?::[^=]*)?=[^=]")
 _FOLLOWING_LINES = 10
 _SHORT_COMMENT_LINES = 2
 _ALL, _NONE = "several lines", "no line"
@@ -102,7 +102,9 @@ class Drafting:
         if around and around[-1].kind == "class" and (members := _members(source, around[-1])):
             opening[2] = _class_view(source, around[-1], members, step.text)
             place = Place(source.path, members[-1].first, members[-1].last, members[-1].qualified)
-        elif around and around[-1].kind != "value":
+            ask = f"Write only the new member of the class, {_ONLY_CODE}."
+            return Assignment(source, place, bench.prompt(*opening, ask), adds=True)
+        if around and around[-1].kind != "value":
             place = replace(place, first=around[-1].first, last=around[-1].last)
         elif role_of(source.path) == "doc":
             end = min(place.last + _FOLLOWING_LINES, len(source.lines))
@@ -132,11 +134,10 @@ class Drafting:
         old, start = source.lines_of(place), assignment.start
         nested = source.path.endswith(".md") or any("```" in line for line in old)
         for number in range(1 if assignment.one_line else _TRIES):
-            temperature = _RETRY_TEMPERATURE if number or again else 0
             code = await bench.questions.code(
                 f"Writing {source.path}",
                 prompt,
-                temperature,
+                again=again or number > 0,
                 nested=nested,
                 start=start,
                 one_line=assignment.one_line,
@@ -179,7 +180,7 @@ class Drafting:
         """A reply that lacks old lines may mean to delete them, or to save writing. The model says which."""
         gaps = draft.left_out()
         lost = await asyncio.to_thread(harm.lost, draft.source, draft.result)
-        if not (gaps or lost) or harm.new_syntax_error(draft.source, draft.result) and not gaps:
+        if not (gaps or lost) or (harm.new_syntax_error(draft.source, draft.result) and not gaps):
             return draft
         missing = head("\n".join(draft.old[n] for _, run in gaps for n in run), 120)
         what = f"the old {', '.join(lost)}." if lost else f"these lines:\n{fenced(missing)}"
@@ -234,11 +235,18 @@ def _members(source: Source, owner: Definition) -> list[Definition]:
 
 
 def _class_view(source: Source, owner: Definition, members: list[Definition], query: str) -> str:
-    """The first method, which most often sets the fields, and those that best match the query."""
+    """The lines that set the fields, and the short methods that best match. A long one would be copied."""
     texts = ["\n".join(source.lines[d.first - 1 : d.last]) for d in members]
-    shown: list[int] = []
-    for number in dict.fromkeys([0, *closest_lines(texts, query)[:3]]):
-        if not shown or sum(estimate(texts[n]) for n in (*shown, number)) <= _CLASS_TOKENS:
-            shown.append(number)
-    code = head("\n\n".join(texts[number] for number in sorted(shown)), 2 * _CLASS_TOKENS)
-    return f"Some methods of {owner.qualified}, in {source.path}:\n{fenced(code, source.path)}"
+    fields = [line.strip() for line in texts[0].split("\n") if _SETS_A_FIELD.match(line)]
+    ranked = dict.fromkeys([*closest_lines(texts, query), *range(len(texts))])
+    shown = sorted(
+        [number for number in ranked if estimate(texts[number]) <= _METHOD_TOKENS][:_METHODS_SHOWN]
+    )
+    parts = [f"The class {owner.qualified} in {source.path}."]
+    if fields and 0 not in shown:
+        parts.append(
+            f"It sets these fields:\n{fenced(head(chr(10).join(fields), 2 * _METHOD_TOKENS), source.path)}"
+        )
+    if shown:
+        parts.append("Some of its methods:\n" + fenced("\n\n".join(texts[n] for n in shown), source.path))
+    return "\n".join(parts)

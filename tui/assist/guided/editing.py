@@ -14,7 +14,7 @@ from tui.assist.guided.drafting import Assignment, Drafting
 from tui.assist.guided.locating import Locating
 from tui.assist.guided.placement import Draft
 from tui.assist.guided.plan import Step
-from tui.assist.guided.workbench import Workbench, call_of
+from tui.assist.guided.workbench import Workbench, call_of, changes_in
 from tui.assist.project import Source, fenced
 from tui.assist.test_runs import SuiteRun, steps_in
 from tui.code.grammars import grammar_of
@@ -73,7 +73,7 @@ class Editing:
                 else drafting.rewrite(step, source, place)
             )
             done = await self._edit(asked)
-            if done is None and asked and not adds:
+            if done is None and asked and asked.place.last == place.last and not adds:
                 asked = await drafting.rewrite_statement(step, source, asked.place)
                 done = await self._edit(asked)
             if asked or (tried := tried + 1) == _MOST_PLACES:
@@ -106,7 +106,7 @@ class Editing:
         for number in range(_TRIES):
             nested = path.endswith(".md")
             if not (
-                text := await bench.questions.code(f"Writing {path}", prompt, 0.7 * number, nested=nested)
+                text := await bench.questions.code(f"Writing {path}", prompt, again=number > 0, nested=nested)
             ):
                 continue
             if error := await asyncio.to_thread(harm.new_syntax_error, Source(path, ""), Source(path, text)):
@@ -216,9 +216,15 @@ class Editing:
         names = await bench.questions.fill("Reading the names", bench.prompt(bench.task(step), ask), schema)
         if not names:
             return None
-        call = call_of("rename", old=str(names.get("old", "")), new=str(names.get("new", "")))
-        result, bench.tests = await self._write(call)
-        return self._note(result) or None
+        old, new = (str(names.get(key, "")) for key in ("old", "new"))
+        result, run = await self._write(call_of("rename", old=old, new=new))
+        if result.ok:
+            bench.tests = run
+            return self._note(result)
+        bench.notes.append(result.content)
+        # It may be a local name or plain text. But if it is nowhere, the model would alter something else.
+        sources = [await bench.source(place.path) for place in await bench.project.index.search(old)]
+        return None if any(source and old in source.text for source in sources) else self._note(result)
 
     async def _undo(self, step: Step) -> bool | None:
         """The edits of the turn before, the other way round."""
@@ -261,8 +267,7 @@ class Editing:
         await self._bench.call(_edit_call(draft, backwards=True))
 
     def _note(self, result: Result) -> bool:
-        changes = "\n".join(re.findall(r"(?m)^(?!--- |\+\+\+ )[-+].*", result.diff))
-        self._bench.notes.append(f"{result.content}\n{head(changes, _DIFF_TOKENS)}".rstrip())
+        self._bench.notes.append(f"{result.content}\n{head(changes_in(result.diff), _DIFF_TOKENS)}".rstrip())
         self._bench.outcomes.append(result.content.partition("\n\n")[0])
         return bool(result.diff)
 

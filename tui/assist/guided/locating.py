@@ -68,6 +68,8 @@ class Locating:
         if await self.stated(step.text):
             return None
         found, query = await self.candidates(step)
+        if found and role_of(found[0].path) == "doc":
+            return None
         named = await self._named(step.text)
         lines = await asyncio.to_thread(values.likeliest, bench.project, named, query, _VALUES_TO_PICK_FROM)
         lines = lines or await asyncio.to_thread(
@@ -93,13 +95,17 @@ class Locating:
         """Each place that the model picks, until it gives up. Without `found` they are searched for."""
         bench, query, searches = self._bench, f"{step.text}\n{failure}", 0
         sure = await self.stated(step.text)
+        found = await asyncio.to_thread(sorted, found, key=self._has_no_logic)
         if not (sure or wanted):
             sure = list(found[:_TRUSTED]) or await self._named(step.text)
         tried: list[Place] = []
         while searches < _MOST_SEARCHES:
             if not (found or sure or searches):
                 found, query = await self.candidates(step, wanted)
-                found = found if wanted else await asyncio.to_thread(self._with_settings, found, query)
+                if step.kind == "fix":
+                    found = await asyncio.to_thread(sorted, found, key=self._has_no_logic)
+                elif not wanted:
+                    found = await asyncio.to_thread(self._with_settings, found, query)
             left = [place for place in found if place not in tried][:_LISTED]
             self.considered += sure[:1] or left
             if place := sure.pop(0) if sure else await self._pick(step, left, query, failure):
@@ -122,7 +128,8 @@ class Locating:
         for turn in bench.earlier_turns[-1:]:
             earlier = await asyncio.to_thread(excerpts.places_of_turn, bench.project, turn)
             likely = [place for place in found if any(map(place.overlaps, earlier))]
-            found = [*likely, *found[:2], *earlier[:2], *found]
+            answered = await self._named(bench.exchanges[-1][1])
+            found = [*answered, *likely, *found[:2], *earlier[:2], *found]
         return excerpts.distinct(found), query
 
     async def stated(self, text: str) -> list[Place]:
@@ -143,6 +150,11 @@ class Locating:
             if not any(other.qualified.startswith(f"{d.qualified}.") for _, other in found)
         ]
         return [Place(path, d.first, d.last, d.qualified) for path, d in inner if len(inner) == 1]
+
+    def _has_no_logic(self, place: Place) -> bool:
+        """Imports and the comments of classes share many words with a bug's report, and seldom hold it."""
+        source = self._bench.project.source(place.path)
+        return not (source and any(definition.kind == "function" for definition in source.around(place)))
 
     def _with_settings(self, found: list[Place], query: str) -> list[Place]:
         """Bring forward the places that set the likeliest values, which few words make rank low."""

@@ -38,7 +38,8 @@ class Draft:
 
     @property
     def is_idle(self) -> bool:
-        return _filled(self.lines) == _filled(self.old)
+        new, old = ([line.rstrip() for line in lines if line.strip()] for lines in (self.lines, self.old))
+        return new == old
 
     def left_out(self) -> list[tuple[int, range]]:
         """Each run of old lines with nothing in its place: where in `lines` it would go, and which it is."""

@@ -1,4 +1,8 @@
-"""Having the model put a message, in any language, as steps in English that each stand on their own."""
+"""Having the model put a message, in any language, as steps in English that each stand on their own.
+
+It is first asked only what sort of message it is. Asked for steps at once, it makes work of a question.
+Told a form in words alone, a model of this size answers the message instead, so each prompt has examples.
+"""
 
 import re
 from collections.abc import Sequence
@@ -8,53 +12,86 @@ from typing import Literal, cast
 from tui.assist.guided.questions import Prompt, Questions
 from tui.text.tokens import estimate, head, tail
 
-Kind = Literal["question", "set", "change", "fix", "add", "rename", "failing", "git", "run", "undo", "tool"]
+Kind = Literal["set", "change", "fix", "add", "rename", "failing", "undo", "run", "question", "tool"]
 
-_KINDS: dict[Kind, str] = {
-    "question": "tell something",
+_DOING = "Reading the request"
+_SORT = (
+    "Say in one word what a message about a software project wants.\n"
+    "question: to be told something about the project. Nothing is to change.\n"
+    "edit: a change to files, something new, or the end of a bug or of failing tests.\n"
+    "terminal: to run a script or git, or to look at commits. No code is to be written."
+)
+_SORT_EXAMPLES = (
+    ("wie lange ist ein login gültig?", "question"),
+    ("uploads over 5mb shouldnt be accepted", "edit"),
+    ("stage the css and commit it as 'Add dark links'", "terminal"),
+    ("ci is red again, pls look", "edit"),
+    ("which function sends the mail, and what if the address is bad", "question"),
+    ("what did yesterday's commit touch?", "terminal"),
+    ("Earlier, done: how many workers start?\nNow: can it be 8?", "edit"),
+    ("how many lines of app.log say 404?", "terminal"),
+    ("mention 2.1 in NEWS: faster login", "edit"),
+    ("how big is a thumbnail by default", "question"),
+    ("KeyError: 'id' in load_user, why??", "edit"),
+    ("Create a module that parses dates.", "edit"),
+    ("tag it 3.0", "terminal"),
+    ("raise the upload limit to 9", "edit"),
+)
+_RESTATE = "Put the last question in plain English, so that it stands on its own. Do not answer it."
+_RESTATE_EXAMPLES = (
+    ("wie lange ist ein login gültig?", "How long is a login valid? (session timeout)"),
+    ("how wide is the little pic by a user", "How wide is a user's picture? (avatar width)"),
+    ("Earlier, done: where is User saved?\nNow: and Order?", "Where is Order saved? (store, database)"),
+)
+_CHANGES: dict[Kind, str] = {
     "set": "give a setting, default or constant a new value",
     "change": "alter existing code or text",
     "fix": "mend a described bug or error",
     "add": "write a new function, test, entry or file",
     "rename": "give something in the code a new name",
     "failing": "get failing tests to pass",
-    "git": "commit, tag, branch, or look at the history",
-    "run": "run a script or shell command",
     "undo": "take back the last change",
-    "tool": "use another tool",
+    "run": "run a shell or git command",
 }
+_KINDS: dict[Kind, str] = _CHANGES | {"question": "look something up in the code", "tool": "use another tool"}
 KINDS = "\n".join(f"{kind}: {meaning}" for kind, meaning in _KINDS.items())
-_SYSTEM = (
-    "You turn a message about a software project into steps, in English, one a line. Do not carry them out. "
-    f"Most messages are one step. A step starts with its kind:\n{KINDS}"
+_SPLIT = "\n".join(
+    [
+        "You turn a message about a software project into steps, in English, one a line. Keep its names and "
+        "numbers, and invent nothing. Most messages are one step. A step starts with its kind:",
+        *(f"{kind}: {meaning}" for kind, meaning in _CHANGES.items()),
+    ]
 )
-# Told the form in words alone, a model of this size answers the message instead.
-_EXAMPLES = (
-    ("wie lange ist ein login gültig?", "question: How long is a login valid? (session timeout)"),
+_SPLIT_EXAMPLES = (
     ("uploads over 5mb shouldnt be accepted", "change: Refuse uploads over 5mb."),
-    ("ci is red again, pls look", "failing: Get the failing tests to pass."),
-    ("stage the css and commit it as 'Darker links'", "git: Commit the css as 'Darker links'."),
+    ("make test falla, arregla el código", "failing: Get the failing tests to pass."),
     ("dont send mails unless its switched on", "set: Set sending mails to off by default."),
-    ("Earlier, done: User.save should log\nNow: and Order too", "change: Make Order.save log."),
-    ("what did yesterday's commit touch?", "git: Show what yesterday's commit changed."),
     ("get_usr читается плохо, пусть будет get_user", "rename: Rename get_usr to get_user."),
+    (
+        "the list of currencies lacks CHF. also page size should be 50",
+        "add: Add CHF to the list of currencies.\nset: Set the page size to 50.",
+    ),
     ("KeyError: 'id' in load_user, why", "fix: Fix the KeyError 'id' in load_user."),
     (
         "Earlier, done: make links teal\nNow: non, annule ça. en gras par défaut",
         "undo: Take back the last change.\nset: Set the default weight of links to bold.",
     ),
-    ("Earlier, done: how many workers start?\nNow: use 8", "set: Set the number of workers to 8."),
-    ("how many lines of app.log say 404?", "run: Count the lines of app.log that hold 404."),
-    ("mention in NEWS that login is faster", "add: Add an entry to NEWS."),
-    ("make test falla, arregla el código", "failing: Get the failing tests to pass."),
-    (
-        "the list of currencies lacks CHF. also page size should be 50",
-        "add: Add CHF to the list of currencies.\nset: Set the page size to 50.",
-    ),
-    ("how big is the pic by a user normally?", "question: What is the default size of a user's picture? (avatar)"),
+    ("check in just the css, message 'Add dark links'", "run: Commit the css as 'Add dark links'."),
+    ("NEWS needs a 2.1: faster login", "add: Add an entry 2.1 to NEWS: faster login."),
+    ("ci is red again, pls look", "failing: Get the failing tests to pass."),
+    ("Earlier, done: User.save should log\nNow: and Order too", "change: Make Order.save log."),
+    ("Cart needs clear(), drops all items", "add: Add a clear() method to Cart that drops all items."),
 )
 _STEP = re.compile(rf"(?im)^[\W\d]*({'|'.join(_KINDS)})\**: *\**(\S.*)$")
-_VERBS: dict[str, Kind] = {"set": "set", "add": "add", "write": "add", "create": "add", "rename": "rename"}
+_VERBS: dict[str, Kind] = {
+    "set": "set",
+    "add": "add",
+    "write": "add",
+    "create": "add",
+    "rename": "rename",
+    "commit": "run",
+    "tag": "run",
+}
 _MESSAGE_TOKENS = 400
 _EARLIER_TOKENS = 60
 _MOST_STEPS = 12
@@ -72,29 +109,43 @@ class Step:
 
 
 def opening(message: str, earlier: Sequence[str] = ()) -> Prompt:
-    """The request for a message's steps. `earlier` is what was said before it."""
+    """The first request on a message. `earlier` is what was said before it."""
     if estimate(message) > _MESSAGE_TOKENS:  # what is asked stands at the start or the end of a paste
         message = f"{head(message, _MESSAGE_TOKENS // 2)}\n…\n{tail(message, _MESSAGE_TOKENS // 2)}"
     before = "".join(f"Earlier, done: {' '.join(head(text, _EARLIER_TOKENS).split())}\n" for text in earlier)
-    return Prompt(_SYSTEM, f"{before}Now: {message}" if before else message, _EXAMPLES)
+    return Prompt(_SORT, f"{before}Now: {message}" if before else message, _SORT_EXAMPLES)
+
+
+async def first_steps(questions: Questions, message: str, earlier: Sequence[str]) -> list[Step]:
+    """What cannot be read is taken as a question, which changes nothing."""
+    prompt = opening(message, earlier)
+    sort = await questions.word(_DOING, prompt, ["question", "edit", "terminal"])
+    if sort == "terminal":
+        return [Step("run", head(message, _EARLIER_TOKENS))]
+    if sort == "edit":
+        steps = await ask_for_steps(questions, Prompt(_SPLIT, prompt.text, _SPLIT_EXAMPLES))
+        return steps or [Step("change", head(message, _EARLIER_TOKENS))]
+    request = questions.request(Prompt(_RESTATE, prompt.text, _RESTATE_EXAMPLES))
+    said = await questions.text(_DOING, request, lambda said: "\n" in said.strip() or len(said) > 300)
+    return [Step("question", said.strip().partition("\n")[0])]
 
 
 async def ask_for_steps(questions: Questions, prompt: Prompt) -> list[Step]:
-    """If the reply names no kind, the model is asked for that alone. Empty if that fails too."""
-
     def enough(said: str) -> bool:
         lines = [line for line in said.split("\n")[:-1] if line.strip()]
         return len(lines) >= _MOST_STEPS or (len(lines) > 1 and not _STEP.match(lines[-1]))
 
-    said = await questions.text("Reading the request", questions.request(prompt), enough)
-    if steps := [_step(cast(Kind, kind.lower()), text.strip()) for kind, text in _STEP.findall(said)]:
-        return steps
-    again = prompt.followed_by(said, 'Which kind of step is that? Reply as {"kind": "…"}.')
-    kind = await questions.choose("Reading the request", again, "kind", list(_KINDS))
-    return [Step(cast(Kind, kind), said.strip().partition("\n")[0])] if kind else []
+    said = await questions.text(_DOING, questions.request(prompt), enough)
+    return [_step(cast(Kind, kind.lower()), text.strip()) for kind, text in _STEP.findall(said)]
 
 
 def _step(kind: Kind, text: str) -> Step:
     """A model often labels an edit with the vaguest kind, and then opens its sentence with the exact one."""
-    vague = kind in ("change", "failing")
-    return Step(_VERBS.get(text.partition(" ")[0].lower(), kind) if vague else kind, text)
+    vague = kind in ("change", "add", "failing")
+    kind = _VERBS.get(text.partition(" ")[0].lower(), kind) if vague else kind
+    # Both are only where the work starts: if no value or no failing test is found, it goes on as a change.
+    if kind == "change" and " default" in text:
+        kind = "set"
+    elif kind == "fix" and re.search(r"\b(?:py)?tests?\b", text):
+        kind = "failing"
+    return Step(kind, text)

@@ -67,7 +67,9 @@ class Procedure:
             return await bench.questions.answer(prompt, unless=_MORE if may_go_on else None)
         if may_go_on:
             request = bench.questions.request(prompt)
-            said = await bench.questions.text("Checking the work", request, lambda said: len(said) > len(_MORE) + 2)
+            said = await bench.questions.text(
+                "Checking the work", request, lambda said: len(said) > len(_MORE) + 2
+            )
             if opens_with(said, _MORE):
                 return None
         return self._say(bench.outcomes)
@@ -83,9 +85,9 @@ class Procedure:
         # A command file or a skill may say all that `/NAME` asks for.
         typed = [a.text for a in bench.attachments if not a.automatic and bench.request.startswith("/")]
         message = "\n".join([self._latest, *typed])
-        steps = await plan.ask_for_steps(bench.questions, plan.opening(message, earlier))
+        steps = await plan.first_steps(bench.questions, message, earlier)
         bench.steps_planned = len(steps)
-        return steps or [Step("question", bench.request)]
+        return steps
 
     async def _carry_out(self, step: Step) -> bool:
         """Whether it did what it was to do."""
@@ -93,7 +95,7 @@ class Procedure:
         if step.kind in _EDITS and not self._planning:
             return await self._editing.carry_out(step)
         self._has_news = True
-        if step.kind in ("git", "run"):
+        if step.kind == "run":
             return await self._calling.run_command(step)
         if step.kind == "tool":
             return await self._calling.use_any_tool(step)

@@ -16,7 +16,9 @@ from tui.tools.specs import object_schema
 _REPLY_TOKENS = 8192
 _LEAST_REPLY_TOKENS = 256
 _ESTIMATE_ERROR = 1.25
+_RETRY_TEMPERATURE = 0.7  # a second try must not be the first again
 _RAMBLING = 600  # characters in which a model that is not held to a schema must have made its choice
+_LONGEST_WORD_REPLY = 40
 _LONGEST_OBJECT = 40_000  # characters; a schema cannot end a string, and some models never do
 _FIRST_LINE = re.compile(r"```[^`\n]*\n(.*\S.*\n)")
 _OPENING_FENCE = re.compile(r"^([ \t]*)(`{3,})[^`\n]*\n", re.MULTILINE)
@@ -112,9 +114,9 @@ class Questions:
             said = reply.message.text if reply.message.text.strip() else reply.message.reasoning
         return said
 
-    async def fill(self, doing: str, prompt: Prompt, schema: Json, temperature: float = 0) -> Json | None:
+    async def fill(self, doing: str, prompt: Prompt, schema: Json) -> Json | None:
         """The JSON object in the reply, or None."""
-        request = self.request(prompt, schema | {"additionalProperties": False}, temperature)
+        request = self.request(prompt, schema | {"additionalProperties": False})
         return _object_in(await self.text(doing, request, lambda said: len(said) > _LONGEST_OBJECT))
 
     async def choose(self, doing: str, prompt: Prompt, key: str, options: Sequence[str]) -> str | None:
@@ -123,17 +125,20 @@ class Questions:
         request = self.request(prompt, schema | {"additionalProperties": False})
         said = await self.text(doing, request, lambda said: len(said) > _RAMBLING)
         said = str((_object_in(said) or {}).get(key, said))
-        if said in options:
-            return said
-        found = ((re.search(rf"(?<!\w){re.escape(o.strip())}(?!\w)", said, re.I), o) for o in options)
-        return min(((m.start(), -len(o), o) for m, o in found if m), default=(0, 0, None))[2]
+        return said if said in options else _first_named(said, options)
+
+    async def word(self, doing: str, prompt: Prompt, options: Sequence[str]) -> str | None:
+        """As `choose`, for a prompt whose examples show a bare word as the reply."""
+        said = await self.text(doing, self.request(prompt), lambda said: len(said) > _LONGEST_WORD_REPLY)
+        again = prompt.followed_by(said, f'Give one of {", ".join(options)}, as {{"word": "…"}}.')
+        return _first_named(said, options) or await self.choose(doing, again, "word", options)
 
     async def code(
         self,
         doing: str,
         prompt: Prompt,
-        temperature: float = 0,
         *,
+        again: bool = False,
         nested: bool = False,
         start: str = "",
         one_line: bool = False,
@@ -144,11 +149,19 @@ class Questions:
             block = None if nested else _block_in(said, nested)
             return bool(block and block[1].strip()) or (one_line and bool(_FIRST_LINE.search(said)))
 
-        request = replace(self.request(prompt, None, temperature), code_start=None if nested else start)
+        request = replace(
+            self.request(prompt, None, _RETRY_TEMPERATURE if again else 0),
+            code_start=None if nested else start,
+        )
         said = await self.text(doing, request, is_explaining)
         if one_line:
             return found[1] if (found := _FIRST_LINE.search(said)) else None
         return block[0] if (block := _block_in(said, nested)) else None
+
+
+def _first_named(text: str, options: Sequence[str]) -> str | None:
+    found = ((re.search(rf"(?<!\w){re.escape(option)}(?!\w)", text, re.I), option) for option in options)
+    return min(((m.start(), -len(option), option) for m, option in found if m), default=(0, 0, None))[2]
 
 
 def opens_with(text: str, word: str) -> bool:

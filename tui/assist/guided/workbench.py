@@ -1,6 +1,7 @@
 """What the steps of one request share: the request, the notes so far, and the way to the model and tools."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +12,15 @@ from tui.assist.guided.plan import Step
 from tui.assist.guided.questions import Prompt, Questions
 from tui.assist.project import Project, Source
 from tui.assist.test_runs import Suite, SuiteRun
-from tui.core.messages import AssistantMessage, Message, Result, ToolCall, UserMessage, new_call_id
+from tui.core.messages import (
+    AssistantMessage,
+    Message,
+    Result,
+    ToolCall,
+    ToolMessage,
+    UserMessage,
+    new_call_id,
+)
 from tui.core.settings import Settings
 from tui.core.tool import Contribution
 from tui.text.tokens import estimate, head
@@ -19,6 +28,7 @@ from tui.text.tokens import estimate, head
 _ROLE = "You are a careful programmer, working in the user's project. Never make up a fact."
 _EARLIER_TURNS = 3
 _EARLIER_TOKENS = 300
+_OUTCOME_TOKENS = 70
 
 Perform = Callable[[Sequence[ToolCall]], Awaitable[list[Result]]]
 """Hands calls to the agent's loop, which judges and runs them as any others, and waits for their results."""
@@ -42,6 +52,11 @@ class Declined(Exception):
 
 def call_of(tool: str, /, **arguments: object) -> ToolCall:
     return ToolCall(new_call_id(), tool, arguments)
+
+
+def changes_in(diff: str) -> str:
+    """A diff's added and removed lines alone."""
+    return "\n".join(re.findall(r"(?m)^(?!--- |\+\+\+ )[-+].*", diff))
 
 
 class Workbench:
@@ -81,6 +96,10 @@ class Workbench:
     def task(self, step: Step) -> str:
         """The user's own words, since a step's lose details. Where it is one of several, the step too."""
         earlier = "".join(f"Earlier request: {said}\n" for said, _ in self.exchanges[-2:])
+        for turn in self.earlier_turns[-1:]:
+            diffs = "".join(m.result.diff for m in turn if isinstance(m, ToolMessage))
+            outcome = f"It was done so:\n{changes_in(diffs)}" if diffs else f"Answer: {_exchange(turn)[1]}"
+            earlier += f"{head(outcome, _OUTCOME_TOKENS)}\n\n"
         alone = self.steps_planned == 1 and not earlier
         return f"{earlier}Request: {self.request}" + (
             "" if alone else f"\nDo only this part now: {step.text}"
@@ -92,10 +111,15 @@ class Workbench:
         for note in reversed(self.notes if notes else []):
             if sum(map(estimate, [*kept, note])) <= self.room:
                 kept.insert(0, note)
-        remarks = [f"[{note}]" for message in self.sent for note in message.notes] if notes else []
-        texts = [*remarks, *kept, *(attachment.text for attachment in self.attachments), *parts]
+        remarks = [note for message in self.sent for note in message.notes] if notes else []
+        texts = [*kept, *(attachment.text for attachment in self.attachments), *parts]
         images = tuple(image for message in self.sent for image in message.images)
-        return Prompt(self._system, "\n\n".join(filter(None, texts)), self.exchanges if notes else (), images)
+        return Prompt(
+            "\n".join([self._system, *remarks]),
+            "\n\n".join(filter(None, texts)),
+            self.exchanges if notes else (),
+            images,
+        )
 
     async def call(self, *calls: ToolCall) -> list[Result]:
         """Raises Declined if the first was kept from running."""

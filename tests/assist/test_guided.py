@@ -1,0 +1,271 @@
+"""Guided steps with a model that errs: what is asked, what lands, and what the user is told."""
+
+import json
+import sys
+
+import pytest
+
+from tests.support.mcp_server import entry, recorded
+from tests.support.model_server import hold, say
+from tests.support.project import user_skills, write, write_settings, write_skill
+from tests.support.waiting import until
+from tui.core.events import TextDelta
+from tui.core.messages import AssistantMessage, ToolMessage
+
+FARE_FOR = "def fare_for(age):\n    return CHILD_FARE if age < 12 else 9\n"
+FARES = f"CHILD_FARE = 4\n\n\n{FARE_FOR}"
+DONE = say("It is done.")
+
+
+def edit(step):
+    return say("edit"), say(step)
+
+
+def question(text):
+    return say("question"), say(text)
+
+
+def pick(**choice):
+    return say(json.dumps(choice))
+
+
+def code(text):
+    return say(f"Here it is:\n```python\n{text}```\nThat should do it, I think.")
+
+
+def answer(session):
+    return session.recorded(AssistantMessage)[-1].text
+
+
+def calls(session):
+    return [message.name for message in session.recorded(ToolMessage)]
+
+
+@pytest.fixture
+def fares(project):
+    return project / "ferry/fares.py"
+
+
+@pytest.fixture
+def tested(project):
+    """`tested(assertion)` gives the project a test."""
+
+    def add(assertion):
+        write(project / "test_fares.py", f"from ferry.fares import fare_for\n\nassert {assertion}\n")
+        write(project / "Makefile", f"test:\n\t{sys.executable} -B test_fares.py\n")
+
+    return add
+
+
+async def test_a_question_is_answered_from_a_definition_and_its_constant(start, small, project):
+    small.script(*question("What does fare_for charge a child?"), say("Four."))
+    session = await start()
+    end = await session.submit("¿cuánto paga un niño?")
+    assert FARE_FOR in small.requests[2]["messages"][-1]["content"]
+    assert "CHILD_FARE = 4" in small.requests[2]["messages"][-1]["content"]
+    assert (answer(session), end.report, set(calls(session))) == ("Four.", "", {"read_file"})
+    assert "".join(event.text for event in session.events if isinstance(event, TextDelta)) == "Four."
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+async def test_a_value_is_picked_written_and_approved_as_any_edit(start, small, fares, ending):
+    fares.write_text(FARES, newline=ending)
+    small.script(
+        *edit("set: Set the child fare to 5."), pick(line="CHILD_FARE = 4"), code("CHILD_FARE = 5\n"), DONE
+    )
+    session = await start(mode="ask")
+    turn = session.submit("Raise the child fare to 5")
+    await session.cards()
+    assert fares.read_text() == FARES
+    await session.choose("yes")
+
+    assert (await turn).report == "The tests were not run after the last change."
+    assert fares.read_bytes() == FARES.replace("4", "5").replace("\n", ending).encode()
+    assert answer(session) == "Changed ferry/fares.py (+1 -1)."
+    assert "Place: ferry/fares.py:1-1" in session.recorded(AssistantMessage)[0].reasoning
+
+
+async def test_a_denied_edit_ends_the_work(start, small, fares):
+    small.script(*edit("change: Alter fare_for."), code(FARE_FOR.replace("9", "8")))
+    session = await start(mode="ask")
+    turn = session.submit("Adults pay 8")
+    await session.choose("no")
+    assert (await turn).status == "done"
+    assert fares.read_text() == FARES and "I stopped there" in answer(session) and len(small.requests) == 3
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        say("", reasoning='{"line": "CHILD_FARE = 4"}'),
+        say('```json\n{"line": "CHILD_FARE = 4"}\n```'),
+        say("I would change CHILD_FARE = 4, since that is the fare."),
+    ],
+    ids=["as reasoning", "in a fence", "in words"],
+)
+async def test_a_choice_is_read_wherever_it_comes(start, small, fares, reply):
+    small.script(*edit("set: Set the child fare to 5."), reply, code("CHILD_FARE = 5\n"), DONE)
+    await (await start()).submit("Raise the child fare to 5")
+    assert fares.read_text() == FARES.replace("4", "5")
+
+
+@pytest.mark.parametrize(("choice", "left"), [("keep", "    log(age)\n"), ("delete", "")])
+async def test_the_model_is_asked_about_lines_that_it_left_out(start, small, fares, choice, left):
+    fares.write_text(FARE_FOR.replace(":\n", ":\n    log(age)\n"))
+    small.script(*edit("change: Alter fare_for."), code(FARE_FOR.replace("9", "8")), pick(lines=choice), DONE)
+    await (await start()).submit("Adults pay 8")
+    assert "log(age)" in small.requests[3]["messages"][-1]["content"]
+    assert fares.read_text() == FARE_FOR.replace("9", "8").replace(":\n", f":\n{left}")
+
+
+async def test_a_new_definition_in_place_of_an_old_one_is_added_if_the_old_is_to_stay(start, small, fares):
+    bike = FARE_FOR.replace("fare_for", "bike_fare")
+    small.script(*edit("change: Do as fare_for does."), code(bike), pick(lines="keep"), DONE)
+    await (await start()).submit("The same for bikes")
+    assert fares.read_text() == f"{FARES}\n\n{bike}"
+
+
+@pytest.mark.parametrize("bad", [FARE_FOR.replace("9", "(8"), FARE_FOR * 2], ids=["syntax", "doubled"])
+async def test_code_that_does_harm_is_never_written(start, small, fares, bad):
+    small.script(*edit("change: Alter fare_for."), code(bad), code(FARE_FOR.replace("9", "8")), DONE)
+    session = await start()
+    await session.submit("Adults pay 8")
+    assert calls(session) == ["edit_file"] and fares.read_text() == FARES.replace("9", "8")
+    assert [request["temperature"] for request in small.requests[2:4]] == [0, 0.7]
+
+
+async def test_a_lost_model_stops_and_names_the_places(start, small, fares):
+    small.script(*edit("change: Alter the fare."))
+    small.fallback = say("Hm.")
+    session = await start()
+    assert (await session.submit("Make it nicer")).report == "No file was changed."
+    assert answer(session).startswith("Not done: Alter the fare.")
+    assert "ferry/fares.py:4-5 fare_for" in answer(session) and len(small.requests) < 10
+
+
+async def test_an_edit_that_breaks_a_test_is_taken_back_and_sampled_again(start, small, fares, tested):
+    tested("fare_for(3) == 4")
+    bad, good = "def fare_for(age):\n    return 8\n", FARE_FOR.replace("9", "8")
+    small.script(*edit("change: Alter fare_for."), code(bad), code(good), DONE)
+    end = await (await start(mode="full-auto")).submit("Adults pay 8")
+    assert "AssertionError" in small.requests[3]["messages"][-1]["content"]
+    assert (fares.read_text(), end.report) == (FARES.replace("9", "8"), "The tests pass (make test).")
+
+
+async def test_an_edit_that_the_model_stands_by_stays_and_is_reported(start, small, fares, tested):
+    tested("fare_for(30) == 9")
+    small.script(*edit("change: Alter fare_for."), *[code(FARE_FOR.replace("9", "8"))] * 2, DONE)
+    end = await (await start(mode="full-auto")).submit("Adults pay 8")
+    assert fares.read_text() == FARES.replace("9", "8")
+    assert end.report == "The tests fail (make test): 1 failure. They passed before the change."
+
+
+async def test_tests_that_would_need_a_card_are_not_run_after_an_edit(start, small, fares, tested):
+    tested("fare_for(30) == 9")
+    small.script(*edit("change: Alter fare_for."), code(FARE_FOR.replace("9", "8")), DONE)
+    session = await start()
+    assert (await session.submit("Adults pay 8")).report == "The tests were not run after the last change."
+    assert calls(session) == ["edit_file"]
+
+
+async def test_a_repair_keeps_only_the_try_that_helps(start, small, fares, tested):
+    tested("fare_for(12) == 4")
+    line = "    return CHILD_FARE if age <= 12 else 9\n"
+    small.script(*edit("failing: Get the tests to pass."), code(FARE_FOR.replace("9", "8")), code(line), DONE)
+    end = await (await start(mode="full-auto")).submit("ci ist rot")
+    assert (fares.read_text(), end.report) == (FARES.replace("<", "<="), "The tests pass (make test).")
+    assert "age < 12" not in small.requests[3]["messages"][-1]["content"]
+
+
+async def test_a_repair_that_fails_leaves_the_files_as_they_were(start, small, fares, tested):
+    tested("fare_for(12) == 4")
+    small.script(*edit("failing: Get the tests to pass."), code(FARE_FOR.replace("9", "8")))
+    small.fallback = say("Hm.")
+    end = await (await start(mode="full-auto")).submit("ci ist rot")
+    assert fares.read_text() == FARES
+    assert end.report == "No file was changed. The tests fail (make test): 1 failure."
+
+
+async def test_a_follow_up_can_take_the_last_turn_back(start, small, fares):
+    small.script(*edit("change: Alter fare_for."), code(FARE_FOR.replace("9", "8")), DONE)
+    small.script(*edit("undo: Take it back."), DONE)
+    session = await start()
+    await session.submit("Adults pay 8")
+    await session.submit("no, revert that")
+    assert "Adults pay 8" in small.requests[4]["messages"][-1]["content"] and fares.read_text() == FARES
+
+
+async def test_a_follow_up_starts_from_the_place_of_the_turn_before(start, small, project):
+    small.script(*question("How many berths?"), say("Six."))
+    small.script(*edit("set: Set it to 22."), pick(line="berths = 6"), code("berths = 22\n"), DONE)
+    session = await start()
+    await session.submit("How many berths?")
+    await session.submit("make it 22")
+    assert (project / "harbour.toml").read_text() == "berths = 22\n"
+
+
+async def test_a_rename_needs_only_the_names(start, small, project):
+    small.script(*edit("rename: Rename it."), pick(old="fare_for", new="fare_at"), DONE)
+    end = await (await start()).submit("fare_for should be fare_at")
+    assert [change.path for change in end.changed] == ["ferry/fares.py", "ferry/tickets.py"]
+
+
+async def test_a_new_file_is_written_once_it_is_whole(start, small, project):
+    small.script(*edit("add: Create it."), say("```python\nBIKE"), code("BIKE_FARE = 2\n"), DONE)
+    await (await start()).submit("Create ferry/bikes.py")
+    assert (project / "ferry/bikes.py").read_text() == "BIKE_FARE = 2\n"
+
+
+async def test_no_step_shows_a_file_that_read_file_would_ask_for(start, small, project):
+    write(project / ".env", "KEY=private\n")
+    write(project / "vault/key.py", "KEY = 'private'\n")
+    small.script(*edit("change: .env:1\nset: Set KEY in vault/key.py:1\nquestion: What is KEY in .env:1-1?"))
+    await (await start(deny=["read_file(vault/**)"])).submit("Change the KEY")
+    assert len(small.requests) > 3 and "private" not in json.dumps(small.requests)
+
+
+async def test_a_wrong_command_is_corrected(start, small, project):
+    small.script(say("terminal"), code("wc --rows README.md\n"), pick(wrong="yes"), code("wc -l README.md\n"))
+    small.script(say("Three."))
+    session = await start(mode="full-auto")
+    await session.submit("Count the lines of the readme")
+    assert [result.ok for result in session.results] == [False, True]
+    assert "3 README.md" in small.requests[-1]["messages"][-1]["content"]
+
+
+async def test_a_servers_tool_and_a_skill_reach_the_model(start, small, workspace, tmp_path):
+    schema = {"type": "object", "properties": {"harbour": {"type": "string"}}, "required": ["harbour"]}
+    tide = {"name": "tide_table", "description": "High and low tide.", "inputSchema": schema}
+    write_settings(mcpServers={"sea": entry(tools=[tide], generate=400, record=tmp_path / "seen")})
+    write_skill(user_skills(), "tides", "Give times in bells.", "When high tide is asked for.")
+    small.script(pick(tool="mcp__sea__tide_table"), pick(harbour="Oban"), say("At eight bells."))
+    await (await start(mode="full-auto")).submit("When is high tide in Oban?")
+    assert [call["arguments"] for call in recorded(tmp_path / "seen", "tools/call")] == [{"harbour": "Oban"}]
+    assert "in bells" in small.requests[-1]["messages"][-1]["content"]
+
+
+async def test_the_projects_guidance_is_there_when_code_is_written(start, small, fares):
+    write(fares.parent.parent / "AGENTS.md", "Fares are in crowns.\n")
+    small.script(*edit("change: Alter fare_for."), code(FARE_FOR.replace("9", "8")), DONE)
+    await (await start(trust=True)).submit("Adults pay 8")
+    assert "in crowns" in small.requests[2]["messages"][0]["content"]
+
+
+async def test_plan_mode_looks_and_changes_nothing(start, small, fares):
+    small.script(*edit("change: Alter fare_for."), say("Shall I?"))
+    session = await start(mode="plan")
+    await session.submit("Adults pay 8")
+    assert set(calls(session)) == {"read_file"} and "plan" in small.requests[2]["messages"][-1]["content"]
+
+
+async def test_a_stop_hangs_up_and_the_next_message_starts_afresh(start, small, fares):
+    small.script(*edit("change: Alter fare_for."), writing := hold("```python\n"))
+    session = await start()
+    turn = session.submit("Adults pay 8")
+    await until(writing.reached.is_set)
+    session.cancel()
+    assert (await turn).status == "stopped"
+    await until(writing.closed.is_set)
+    small.script(*edit("change: Alter fare_for."), code(FARE_FOR.replace("9", "8")), DONE)
+    await session.submit("Go on")
+    assert fares.read_text() == FARES.replace("9", "8")

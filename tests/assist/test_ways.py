@@ -1,0 +1,117 @@
+"""Which way a model is helped, and the checks and the report for one that calls tools itself."""
+
+import sys
+
+import pytest
+
+from tests.support.model_server import call, calls, say
+from tests.support.project import write
+from tui.assist.test_runs import SuiteRun, as_run
+from tui.core.messages import Result, ToolCall
+
+NO_CALLS = {"chat_template_caps": {"supports_tool_calls": False}}
+
+
+@pytest.mark.parametrize(
+    ("billions", "props", "settings", "way"),
+    [
+        (3.1, {}, {}, "guided"),
+        (4, {}, {}, "tools"),
+        (8, NO_CALLS, {}, "guided"),
+        (32, {}, {}, None),
+        (0, {}, {}, None),
+        (0, {}, {"assist": "on"}, "tools"),
+        (3, {}, {"assist": "off"}, None),
+        (3, {}, {"assist": "tools"}, "tools"),
+        (3, {}, {"tool_protocol": "native"}, "tools"),
+        (32, {}, {"assist": "guided"}, "guided"),
+    ],
+)
+async def test_the_size_the_server_and_the_settings_decide(
+    start, model_server, billions, props, settings, way
+):
+    model_server.pose_as("llama.cpp", billions=billions, **props)
+    session = await start(**settings)
+    await session.submit("Hello")
+    assert session.workspace.models.info.assisted == way
+    assert ("tools" in model_server.requests[0]) is (way != "guided")
+    assert ("cannot call tools" in session.notices) is bool(props)
+
+
+async def test_a_model_that_fails_with_tools_is_guided_from_then_on(start, model_server, project):
+    model_server.pose_as("llama.cpp", billions=7)
+    model_server.script(*[calls(("read_file", "{no json"))] * 3, say("question"), say("Berths?"), say("Six."))
+    session = await start()
+    assert (await session.submit("How many berths?")).status == "done"
+    assert "has failed with its tools" in session.notices
+    assert session.workspace.models.info.assisted == "guided"
+    assert "berths = 6" in model_server.requests[-1]["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize(
+    ("harmful", "told"),
+    [
+        (call("edit_file", path="ferry/fares.py", old="else 9", new="else (9"), "not valid Python"),
+        (call("edit_file", path="ferry/fares.py", old="CHILD_FARE = 4", new="def fare_for(): ..."), "twice"),
+        (call("write_file", path="ferry/fares.py", content="CHILD_FARE = 5\n"), "leaves out fare_for"),
+    ],
+)
+async def test_a_harmful_edit_lands_only_if_it_is_made_again(start, model_server, project, harmful, told):
+    model_server.script(call("read_file", path="ferry/fares.py"), harmful, harmful, say("All is well."))
+    session = await start(assist="tools")
+    end = await session.submit("Change the fares")
+    assert [result.status for result in session.results] == ["ok", "refused", "ok"]
+    assert told in session.results[1].content
+    assert ("ferry/fares.py does not parse (line 5)." in end.report) is ("valid" in told)
+
+
+@pytest.mark.parametrize(
+    ("allow", "report"),
+    [
+        (["run_command(make test)"], "The tests fail (make test): 1 failure."),
+        ([], "The tests were not run after the last change."),
+    ],
+)
+async def test_the_tests_run_after_an_edit_where_they_may(start, model_server, project, allow, report):
+    write(project / "test_fares.py", "from ferry.fares import fare_for\n\nassert fare_for(30) == 9\n")
+    write(project / "Makefile", f"test:\n\t{sys.executable} -B test_fares.py\n")
+    model_server.script(call("edit_file", path="ferry/fares.py", old="9", new="8"), say("All tests pass."))
+    end = await (await start(assist="tools", allow=allow)).submit("Adults pay 8")
+    assert end.report == report
+    assert ("AssertionError" in model_server.requests[1]["messages"][-1]["content"]) is bool(allow)
+
+
+async def test_a_claim_with_no_change_stands_beside_the_fact(start, model_server, project):
+    model_server.script(say("I have raised the fare."))
+    assert (await (await start(assist="tools")).submit("Raise the fare")).report == "No file was changed."
+
+
+@pytest.mark.parametrize(
+    ("output", "failures"),
+    [
+        ("FAILED a.py::b\n2 failed, 7 passed, 1 error in 0.2s", 3),
+        ("Ran 9 tests\n\nFAILED (failures=2, errors=1)", 3),
+        ("9 runs, 20 assertions, 2 failures, 0 errors, 0 skips", 2),
+        ("test result: FAILED. 7 passed; 2 failed; 0 ignored", 2),
+        ("# pass 7\n# fail 2", 2),
+        ("--- FAIL: TestA\n--- FAIL: TestB", 2),
+        ("Segmentation fault", 1),
+    ],
+)
+def test_failures_are_counted_from_the_runners_totals(output, failures):
+    assert SuiteRun("make test", Result(output, "failed", exit_code=1)).failures == failures
+
+
+@pytest.mark.parametrize(
+    ("command", "runs_tests"),
+    [
+        ("python3 -m unittest -q", True),
+        (".venv/bin/pytest tests/test_a.py::test_b", True),
+        ("npm run test", True),
+        ("rm -r test/data", False),
+        ("grep test a.py", False),
+        ("pytest && git push", False),
+    ],
+)
+def test_only_a_test_runner_counts_as_tests(command, runs_tests):
+    assert bool(as_run(ToolCall("", "run_command", {"command": command}), Result(""))) is runs_tests
