@@ -76,7 +76,7 @@ def listing(files: Sequence[str], likely: Sequence[str] = ()) -> tuple[Attachmen
 async def choose(project: Project, found: Sequence[Place], query: str, budget: int) -> list[Excerpt]:
     """The first of the places that fit `budget`, each followed by the constants that it uses."""
     chosen: list[Excerpt] = []
-    most = budget // 2  # so that a wrong first place leaves room for the right one
+    most = budget // 3  # so that wrong places leave room for the right one
     for place in distinct(found)[:_MOST_EXCERPTS]:
         if budget < _LEAST_TOKENS or not (source := await asyncio.to_thread(project.source, place.path)):
             continue

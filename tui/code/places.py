@@ -51,9 +51,13 @@ def role_of(path: str) -> Role:
     return "doc" if _DOC.search(path) else "code" if grammar_of(path) else "other"
 
 
+def is_table(path: str) -> bool:
+    return bool(_TABLE.search(path))
+
+
 def places(path: str, lines: Sequence[str], found: Sequence[Definition]) -> Iterator[Place]:
     """Each line that is not blank lies in one place: a function, or a run of the lines between functions."""
-    if _TABLE.search(path) and len(lines) > 3 * _TABLE_LINES:
+    if is_table(path) and len(lines) > 3 * _TABLE_LINES:
         yield Place(path, 1, _TABLE_LINES)
         return
     owners: list[tuple[int, str]] = [(0, "")] * len(lines)

@@ -83,7 +83,7 @@ class Editing:
     async def _set(self, step: Step) -> bool | None:
         if not (line := await self._locating.value(step)):
             return None
-        return bool(await self._edit(await self._drafting.rewrite(step, line.source, line.place)))
+        return await self._edit(await self._drafting.rewrite(step, line.source, line.place))
 
     async def _add(self, step: Step) -> bool:
         bench = self._bench

@@ -37,8 +37,8 @@ class Locating:
         self._index = bench.project.index
         self.considered: list[Place] = []
 
-    async def look_up(self, step: Step) -> bool:
-        """Read the places that may answer a question, into the notes. Whether there were any."""
+    async def look_up(self, step: Step) -> list[Place]:
+        """Read the places that may answer a question, into the notes. Returns them, best first."""
         bench = self._bench
         budget = min(_BESIDE_A_SKILL if lead_of(bench.attachments) else _ANSWER_TOKENS, bench.room)
         lines: list[excerpts.Excerpt] = []
@@ -57,10 +57,11 @@ class Locating:
             for p in (excerpt.place for excerpt in chosen)
         ]
         results = await bench.perform(reads) if reads else []
-        shown = [excerpt.text for excerpt, result in zip(chosen, results, strict=True) if result.ok]
+        read = [excerpt for excerpt, result in zip(chosen, results, strict=True) if result.ok]
+        shown = [excerpt.text for excerpt in read]
         shown += [f"Other values in the project:\n{values.listing(lines)}"] if lines else []
         bench.notes += [text for text in reversed(shown) if text not in bench.notes]
-        return bool(shown)
+        return [excerpt.place for excerpt in read]
 
     async def value(self, step: Step) -> excerpts.Excerpt | None:
         """The line that the model picks among those that set a value."""
@@ -122,7 +123,8 @@ class Locating:
         bench = self._bench
         # The user's own words may hold a traceback, or a name that the step has lost.
         files = " ".join(path for path, _ in frames(lead_of(bench.attachments)))
-        query = f"{step.text}\n{bench.request}\n{files}"
+        joint = " " if bench.steps_planned == 1 else "\n"  # words of the first line count most
+        query = f"{step.text}{joint}{bench.request}\n{files}"
         found = [*await self._named(step.text), *await self._index.search(query, _VALUE_PLACES, wanted)]
         found = found[1:] if len(found) > 1 and wanted and role_of(found[0].path) != wanted else found
         for turn in bench.earlier_turns[-1:]:

@@ -37,11 +37,11 @@ _SORT_EXAMPLES = (
     ("tag it 3.0", "terminal"),
     ("raise the upload limit to 9", "edit"),
 )
-_RESTATE = "Put the last question in plain English, so that it stands on its own. Do not answer it."
+_RESTATE = "You translate questions about a software project into plain English. You never answer them."
 _RESTATE_EXAMPLES = (
-    ("wie lange ist ein login gültig?", "How long is a login valid? (session timeout)"),
-    ("how wide is the little pic by a user", "How wide is a user's picture? (avatar width)"),
-    ("Earlier, done: where is User saved?\nNow: and Order?", "Where is Order saved? (store, database)"),
+    ("Translate: wie lange ist ein login gültig?", "How long is a login valid?"),
+    ("Translate: how wide is the little pic by a user", "What is the width of a user's picture?"),
+    ("Translate: Earlier, done: where is User saved?\nNow: and Order?", "Where is Order saved?"),
 )
 _CHANGES: dict[Kind, str] = {
     "set": "give a setting, default or constant a new value",
@@ -71,6 +71,7 @@ _SPLIT_EXAMPLES = (
         "the list of currencies lacks CHF. also page size should be 50",
         "add: Add CHF to the list of currencies.\nset: Set the page size to 50.",
     ),
+    ("what did yesterday's commit touch?", "run: Show what yesterday's commit changed."),
     ("KeyError: 'id' in load_user, why", "fix: Fix the KeyError 'id' in load_user."),
     (
         "Earlier, done: make links teal\nNow: non, annule ça. en gras par défaut",
@@ -80,6 +81,7 @@ _SPLIT_EXAMPLES = (
     ("NEWS needs a 2.1: faster login", "add: Add an entry 2.1 to NEWS: faster login."),
     ("ci is red again, pls look", "failing: Get the failing tests to pass."),
     ("Earlier, done: User.save should log\nNow: and Order too", "change: Make Order.save log."),
+    ("tag it 3.0", "run: Tag the commit as 3.0."),
     ("Cart needs clear(), drops all items", "add: Add a clear() method to Cart that drops all items."),
 )
 _STEP = re.compile(rf"(?im)^[\W\d]*({'|'.join(_KINDS)})\**: *\**(\S.*)$")
@@ -120,12 +122,10 @@ async def first_steps(questions: Questions, message: str, earlier: Sequence[str]
     """What cannot be read is taken as a question, which changes nothing."""
     prompt = opening(message, earlier)
     sort = await questions.word(_DOING, prompt, ["question", "edit", "terminal"])
-    if sort == "terminal":
-        return [Step("run", head(message, _EARLIER_TOKENS))]
-    if sort == "edit":
+    if sort in ("edit", "terminal"):
         steps = await ask_for_steps(questions, Prompt(_SPLIT, prompt.text, _SPLIT_EXAMPLES))
-        return steps or [Step("change", head(message, _EARLIER_TOKENS))]
-    request = questions.request(Prompt(_RESTATE, prompt.text, _RESTATE_EXAMPLES))
+        return steps or [Step("change" if sort == "edit" else "run", head(message, _EARLIER_TOKENS))]
+    request = questions.request(Prompt(_RESTATE, f"Translate: {prompt.text}", _RESTATE_EXAMPLES))
     said = await questions.text(_DOING, request, lambda said: "\n" in said.strip() or len(said) > 300)
     return [Step("question", said.strip().partition("\n")[0])]
 
@@ -140,8 +140,8 @@ async def ask_for_steps(questions: Questions, prompt: Prompt) -> list[Step]:
 
 
 def _step(kind: Kind, text: str) -> Step:
-    """A model often labels an edit with the vaguest kind, and then opens its sentence with the exact one."""
-    vague = kind in ("change", "add", "failing")
+    """A model often labels an edit with a vague kind, and then opens its sentence with the exact one."""
+    vague = kind in ("set", "change", "add", "failing")
     kind = _VERBS.get(text.partition(" ")[0].lower(), kind) if vague else kind
     # Both are only where the work starts: if no value or no failing test is found, it goes on as a change.
     if kind == "change" and " default" in text:

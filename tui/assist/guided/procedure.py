@@ -1,12 +1,14 @@
 """The order of work on a request: plan steps, carry them out, ask what is left, and answer."""
 
+from tui.assist.briefing import lead_of
 from tui.assist.guided import plan
 from tui.assist.guided.calling import Calling
 from tui.assist.guided.editing import Editing
 from tui.assist.guided.locating import Locating
 from tui.assist.guided.plan import Step
-from tui.assist.guided.questions import Prompt, opens_with
+from tui.assist.guided.questions import Prompt
 from tui.assist.guided.workbench import Declined, Workbench
+from tui.code.places import is_table
 from tui.core.errors import ToolError
 from tui.core.events import TextDelta
 from tui.core.messages import AssistantMessage
@@ -44,35 +46,31 @@ class Procedure:
                 known = set(bench.notes)
                 worked = [await self._carry_out(step) for step in steps]
                 vain += not (any(worked) and set(bench.notes) - known)
-                prompt = self._closing(may_go_on=vain <= _MOST_VAIN_ROUNDS)
-                if answer := await self._finish(prompt, may_go_on=vain <= _MOST_VAIN_ROUNDS):
-                    return answer
-                steps = await plan.ask_for_steps(bench.questions, prompt.followed_by(_MORE, _WHAT_IS_LEFT))
-                bench.steps_planned += len(steps)
+                if vain > _MOST_VAIN_ROUNDS or not (steps := await self._further_steps()):
+                    break
         except (Declined, ToolError) as reason:
             return self._say([*bench.outcomes, f"I stopped there. {reason}"])
+        if bench.outcomes and not self._has_news:
+            return self._say(bench.outcomes)
+        return await bench.questions.answer(self._closing())
 
-    def _closing(self, *, may_go_on: bool) -> Prompt:
-        if self._planning:
-            ask = "Write a short plan for it, in plain words."
-        else:
-            ask = "Answer in one or two sentences." if self._has_news else "Say what was done."
-        ask += f" {_OR_MORE}" if may_go_on else ""
-        return self.bench.prompt(f"Request: {self.bench.request}", ask, notes=True)
+    def _closing(self, *more: str) -> Prompt:
+        ask = "Write a short plan for it, in plain words." if self._planning else "Answer briefly."
+        skill = ["Do as the skill says."] if lead_of(self.bench.attachments) else []
+        return self.bench.prompt(f"Request: {self.bench.request}", " ".join([ask, *skill, *more]), notes=True)
 
-    async def _finish(self, prompt: Prompt, *, may_go_on: bool) -> Reply | None:
-        """The answer, or None if the model wants another step. After edits alone, the answer is ours."""
-        bench = self.bench
-        if self._has_news or not bench.outcomes:
-            return await bench.questions.answer(prompt, unless=_MORE if may_go_on else None)
-        if may_go_on:
-            request = bench.questions.request(prompt)
-            said = await bench.questions.text(
-                "Checking the work", request, lambda said: len(said) > len(_MORE) + 2
-            )
-            if opens_with(said, _MORE):
-                return None
-        return self._say(bench.outcomes)
+    async def _further_steps(self) -> list[Step]:
+        """None if the model begins to answer, which is then cut short: it would mention the other choice."""
+        bench, prompt = self.bench, self._closing(_OR_MORE)
+        request = bench.questions.request(prompt)
+        said = await bench.questions.text(
+            "Checking the work", request, lambda said: len(said) > len(_MORE) + 2
+        )
+        if not said.lstrip(" \n*`").startswith(_MORE):
+            return []
+        steps = await plan.ask_for_steps(bench.questions, prompt.followed_by(_MORE, _WHAT_IS_LEFT))
+        bench.steps_planned += len(steps)
+        return steps
 
     async def _first_steps(self) -> list[Step]:
         bench = self.bench
@@ -99,7 +97,10 @@ class Procedure:
             return await self._calling.run_command(step)
         if step.kind == "tool":
             return await self._calling.use_any_tool(step)
-        return await self._locating.look_up(step)
+        read = await self._locating.look_up(step)
+        if read and is_table(read[0].path):  # it was shown the first rows, and cannot count by eye
+            return await self._calling.run_command(step)
+        return bool(read)
 
     def _say(self, lines: list[str]) -> Reply:
         """Our own account of the edits. A small model's is often wrong, and takes long to write."""

@@ -70,28 +70,11 @@ class Questions:
             reasoning=self._settings.reasoning or "off",
         )
 
-    async def answer(self, prompt: Prompt, unless: str | None) -> Reply | None:
-        """The one reply that is for the user, and so streams to them. None if it opens with `unless`."""
-        held: str | None = "" if unless else None
-
-        def relay(event: Event) -> None:
-            nonlocal held
-            if unless and isinstance(event, ReplyDiscarded):
-                held = ""
-            if not (unless and held is not None and isinstance(event, TextDelta)):
-                self.emit(event)
-            elif opens_with(held := held + event.text, unless):
-                raise _Enough
-            elif len(held.strip()) > len(unless) + 2:
-                self.emit(TextDelta(held.lstrip()))
-                held = None
-
-        with contextlib.suppress(_Enough):
-            reply = await self._model.complete(self.request(prompt), relay)
-            self.usage += reply.usage or Usage()
-            self.emit(TextDelta((held or "").lstrip()))
-            return replace(reply, message=replace(reply.message, text=reply.message.text.strip()))
-        return None
+    async def answer(self, prompt: Prompt) -> Reply:
+        """The one reply that is for the user, and so streams to them."""
+        reply = await self._model.complete(self.request(prompt), self.emit)
+        self.usage += reply.usage or Usage()
+        return replace(reply, message=replace(reply.message, text=reply.message.text.strip()))
 
     async def text(self, doing: str, request: Request, enough: Callable[[str], bool]) -> str:
         """The reply, up to where `enough` holds. Some servers send all of it as reasoning."""
@@ -162,10 +145,6 @@ class Questions:
 def _first_named(text: str, options: Sequence[str]) -> str | None:
     found = ((re.search(rf"(?<!\w){re.escape(option)}(?!\w)", text, re.I), option) for option in options)
     return min(((m.start(), -len(option), option) for m, option in found if m), default=(0, 0, None))[2]
-
-
-def opens_with(text: str, word: str) -> bool:
-    return text.lstrip(" \n*`").startswith(word)
 
 
 def _object_in(text: str) -> Json | None:
