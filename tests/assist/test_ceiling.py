@@ -54,7 +54,8 @@ MODULES = {
 # A package of the size and shape of a real one: the lines that matter lie far apart in long files.
 CORE = (
     filler("early", 220)
-    + 'def main():\n    try:\n        run()\n    except KeyboardInterrupt:\n        echo("Aborted!", err=True)\n\n\n'
+    + "def main():\n    try:\n        run()\n    except KeyboardInterrupt:\n"
+    + '        echo("Aborted!", err=True)\n\n\n'
     + filler("middle", 60)
     + 'def resolve():\n    fail("Missing command.")\n\n\n'
     + filler("late", 60)
@@ -220,7 +221,8 @@ CASES = {
             Edit(
                 "tool/utils.py",
                 "    return os.path.join(name)",
-                "    if force_posix:\n        warnings.warn('old', DeprecationWarning)\n    return os.path.join(name)",
+                "    if force_posix:\n        warnings.warn('old', DeprecationWarning)\n"
+                "    return os.path.join(name)",
                 "change: Make get_app_dir warn.",
             ),
             Edit("tool/utils.py", "import os", "import os\nimport warnings"),

@@ -11,6 +11,7 @@ from tests.support.project import user_skills, write, write_settings, write_skil
 from tests.support.waiting import until
 from tui.core.events import TextDelta
 from tui.core.messages import AssistantMessage, ToolMessage
+from tui.text.tokens import estimate
 
 FARE_FOR = "def fare_for(age):\n    return CHILD_FARE if age < 12 else 9\n"
 FARES = f"CHILD_FARE = 4\n\n\n{FARE_FOR}"
@@ -58,7 +59,7 @@ def tested(project):
 
 
 async def test_a_question_is_answered_from_a_definition_and_its_constant(start, small, project):
-    small.script(*question("What does fare_for charge a child?"), say("Four."))
+    small.script(*question("What does fare_for charge a child?"), DONE, say("Four."))
     session = await start()
     end = await session.submit("¿cuánto paga un niño?")
     assert FARE_FOR in small.requests[2]["messages"][-1]["content"]
@@ -118,6 +119,72 @@ async def test_the_model_is_asked_about_lines_that_it_left_out(start, small, far
     assert fares.read_text() == FARE_FOR.replace("9", "8").replace(":\n", f":\n{left}")
 
 
+async def test_an_unclear_answer_about_left_out_lines_deletes_nothing(start, small, fares):
+    fares.write_text(text := FARE_FOR.replace(":\n", ":\n    log(age)\n"))
+    small.script(*edit("change: Alter fare_for."), code(FARE_FOR), say("I would not delete them, keep."))
+    await (await start()).submit("Adults pay 8")
+    assert fares.read_text() == text
+
+
+async def test_an_overload_stands_beside_the_old_method(start, small, workspace):
+    one, two = "  int add(int a) { return a; }\n", "  int add(int a, int b) { return a + b; }\n"
+    path = write(workspace / "Sum.java", f"class Sum {{\n{one}}}\n")
+    small.script(*edit("add: Add an overload of Sum.add."), *[code(two), pick(lines="keep")] * 2, DONE)
+    await (await start()).submit("add should take two as well")
+    assert path.read_text() == f"class Sum {{\n{one}\n{two}}}\n"
+
+
+async def test_a_change_of_blanks_alone_lands_if_it_is_meant(start, small, fares):
+    fares.write_text(FARE_FOR.replace("\n", "  \n"))
+    small.script(*edit("change: Tidy fare_for."), code(FARE_FOR), pick(lines="delete"), DONE)
+    await (await start()).submit("Strip the trailing spaces")
+    assert fares.read_text() == FARE_FOR
+
+
+async def test_what_a_model_says_after_markdown_is_not_written(start, small, project):
+    text = "# Bikes\n\n```sh\nring\n```\n\n```\nbell\n```\n"
+    reply = say(f"```md\n{text}```\nThen run:\n```sh\nls\n```")
+    small.script(*edit("add: Create it."), pick(file="BIKES.md"), reply, DONE)
+    await (await start()).submit("Write BIKES.md")
+    assert (project / "BIKES.md").read_text() == text
+
+
+async def test_a_word_with_a_dot_becomes_no_file_unasked(start, small, project):
+    small.script(*edit("add: Add example.com to the hosts."), pick(file="an existing file"))
+    await (await start()).submit("Add example.com to the hosts")
+    assert not (project / "example.com").exists() and "Write the whole" not in json.dumps(small.requests)
+
+
+async def test_a_message_during_a_step_repeats_nothing_and_holds_the_later_steps_back(start, small, project):
+    small.script(
+        *edit("run: Tick.\nchange: Alter fare_for."), writing := hold("```\necho x >> ticks\n", "```")
+    )
+    small.script(*question("Is it done?"), DONE, say("It is."))
+    session = await start(mode="full-auto")
+    turn = session.submit("Tick, then let adults pay 8")
+    await until(writing.reached.is_set)
+    session.submit("Leave the fare. Is it done?")
+    writing.release()
+    assert (await turn).status == "done"
+    assert (project / "ticks").read_text() == "x\n" and (project / "ferry/fares.py").read_text() == FARES
+
+
+async def test_a_repair_is_not_left_half_tried_at_the_limit_of_steps(start, small, fares, tested):
+    tested("fare_for(12) == 4")
+    small.script(*edit("failing: Get the tests to pass."))
+    small.fallback = lambda _: code(FARE_FOR.replace("9", str(100 + len(small.requests))))
+    assert (await (await start(mode="full-auto", max_steps=4)).submit("ci ist rot")).status == "done"
+    assert fares.read_text() == FARES
+
+
+async def test_every_request_fits_a_small_window(start, small, project):
+    write(project / "long.py", "".join(f"def step_{n}(x):\n    return x + {n}\n\n\n" for n in range(900)))
+    small.script(*question("What is in long.py:1-3000?"), DONE, say("Steps."))
+    await (await start(context_window=4096)).submit("What is in @long.py?")
+    assert "def step_0" in small.requests[-1]["messages"][-1]["content"]
+    assert max(estimate(json.dumps(request["messages"])) for request in small.requests) < 3500
+
+
 async def test_a_new_definition_in_place_of_an_old_one_is_added_if_the_old_is_to_stay(start, small, fares):
     bike = FARE_FOR.replace("fare_for", "bike_fare")
     small.script(*edit("change: Do as fare_for does."), code(bike), pick(lines="keep"), DONE)
@@ -125,7 +192,9 @@ async def test_a_new_definition_in_place_of_an_old_one_is_added_if_the_old_is_to
     assert fares.read_text() == f"{FARES}\n\n{bike}"
 
 
-@pytest.mark.parametrize("bad", [FARE_FOR.replace("9", "(8"), FARE_FOR * 2], ids=["syntax", "doubled"])
+@pytest.mark.parametrize(
+    "bad", [FARE_FOR.replace("9", "(8"), FARE_FOR + FARE_FOR.replace("9", "8")], ids=["syntax", "doubled"]
+)
 async def test_code_that_does_harm_is_never_written(start, small, fares, bad):
     small.script(*edit("change: Alter fare_for."), code(bad), code(FARE_FOR.replace("9", "8")), DONE)
     session = await start()
@@ -196,7 +265,7 @@ async def test_a_follow_up_can_take_the_last_turn_back(start, small, fares):
 
 
 async def test_a_follow_up_starts_from_the_place_of_the_turn_before(start, small, project):
-    small.script(*question("How many berths?"), say("Six."))
+    small.script(*question("How many berths?"), DONE, say("Six."))
     small.script(*edit("set: Set it to 22."), pick(line="berths = 6"), code("berths = 22\n"), DONE)
     session = await start()
     await session.submit("How many berths?")
@@ -225,8 +294,14 @@ async def test_no_step_shows_a_file_that_read_file_would_ask_for(start, small, p
 
 
 async def test_a_wrong_command_is_corrected(start, small, project):
-    small.script(say("terminal"), code("wc --rows README.md\n"), pick(wrong="yes"), code("wc -l README.md\n"))
-    small.script(say("Three."))
+    small.script(
+        say("terminal"),
+        say("run: Count."),
+        code("wc --rows README.md\n"),
+        pick(wrong="yes"),
+        code("wc -l README.md\n"),
+    )
+    small.script(DONE, say("Three."))
     session = await start(mode="full-auto")
     await session.submit("Count the lines of the readme")
     assert [result.ok for result in session.results] == [False, True]
@@ -238,7 +313,7 @@ async def test_a_servers_tool_and_a_skill_reach_the_model(start, small, workspac
     tide = {"name": "tide_table", "description": "High and low tide.", "inputSchema": schema}
     write_settings(mcpServers={"sea": entry(tools=[tide], generate=400, record=tmp_path / "seen")})
     write_skill(user_skills(), "tides", "Give times in bells.", "When high tide is asked for.")
-    small.script(pick(tool="mcp__sea__tide_table"), pick(harbour="Oban"), say("At eight bells."))
+    small.script(pick(tool="mcp__sea__tide_table"), pick(harbour="Oban"), DONE, say("At eight bells."))
     await (await start(mode="full-auto")).submit("When is high tide in Oban?")
     assert [call["arguments"] for call in recorded(tmp_path / "seen", "tools/call")] == [{"harbour": "Oban"}]
     assert "in bells" in small.requests[-1]["messages"][-1]["content"]
@@ -252,7 +327,7 @@ async def test_the_projects_guidance_is_there_when_code_is_written(start, small,
 
 
 async def test_plan_mode_looks_and_changes_nothing(start, small, fares):
-    small.script(*edit("change: Alter fare_for."), say("Shall I?"))
+    small.script(*edit("change: Alter fare_for."), DONE, say("Shall I?"))
     session = await start(mode="plan")
     await session.submit("Adults pay 8")
     assert set(calls(session)) == {"read_file"} and "plan" in small.requests[2]["messages"][-1]["content"]

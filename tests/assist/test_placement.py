@@ -6,7 +6,10 @@ from tui.assist.guided import placement
 from tui.assist.project import Source, fenced
 from tui.code.places import Place
 
-BOAT = "import os\n\n\nclass Boat:\n    def a(self):\n        x = 1\n        return x\n\n    def b(self):\n        pass\n"
+BOAT = (
+    "import os\n\n\nclass Boat:\n    def a(self):\n        x = 1\n        return x\n\n"
+    "    def b(self):\n        pass\n"
+)
 CREW = "const Crew = {\n  hire: function(n) {\n    return n;\n  },\n  size: 2,\n};\n"
 
 
@@ -56,6 +59,42 @@ def test_left_out_lines_go_unless_they_are_asked_back(code, kept):
     assert draft.left_out() and draft.keeping_left_out().result.text == kept
 
 
+def test_lines_cannot_be_kept_where_others_stand_in_their_place():
+    text = "def f(x):\n    check(x)\n    log(x)\n    y = x + 1\n    return y\n"
+    draft = rewritten(text, 4, 4, "def f(x):\n    y = compute_it(x, 2)\n    return y\n")
+    assert draft.left_out() and draft.keeping_left_out() is None
+
+
+def test_the_first_piece_of_a_long_function_does_not_replace_the_rest():
+    text = "def f():\n" + "".join(f"    step({n})\n" for n in range(80))
+    piece = "\n".join(text.split("\n")[:40]).replace("step(38)", "skip(38)")
+    assert rewritten(text, 1, 40, piece).result.text == text.replace("step(38)", "skip(38)")
+
+
+def test_a_helper_above_the_function_lands_whole():
+    guard = "    if x is None:\n        return 0\n"
+    first, second = f"def a(x):\n{guard}    return x\n\n\n", "def b(x):\n    return x\n"
+    code = f"def h(x):\n{guard}    return x + 1\n\n\ndef b(x):\n    return h(x)\n"
+    assert rewritten(first + second, 7, 8, code).result.text == first + code
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["import re\n\ndef c(self):\n    pass\n", "import re\nclass Boat:\n    def c(self):\n        pass\n"],
+)
+def test_the_import_of_a_new_method_lands_above_its_class(code):
+    draft = placement.added(Source("a.py", BOAT), Place("a.py", 9, 10), code)
+    assert (
+        draft.result.text
+        == BOAT.replace("class", "import re\n\nclass") + "\n    def c(self):\n        pass\n"
+    )
+
+
+def test_a_line_added_to_yaml_keeps_its_own_indentation():
+    draft = placement.added(Source("a.yaml", "db:\n  image: pg\n"), Place("a.yaml", 2, 2), "web:\n")
+    assert draft.result.text == "db:\n  image: pg\nweb:\n"
+
+
 def test_lines_that_moved_are_not_left_out():
     assert rewritten("b\nc\na\n", 1, 3, "a\nb\nc\n", "a.txt").left_out() == []
 
@@ -65,7 +104,7 @@ def test_lines_that_moved_are_not_left_out():
     [
         "def c(self):\n    return 3\n",
         "    def c(self):\n        return 3\n",
-        "class Boat:\n    def a(self):\n        ...\n\n    def c(self):\n        return 3\n",
+        "class Boat:\n    def a(self):\n        x = 1\n        return x\n\n    def c(self):\n        return 3\n",
         "def b(self):\n    pass\n\ndef c(self):\n    return 3\n",
     ],
 )

@@ -40,7 +40,9 @@ async def test_the_size_the_server_and_the_settings_decide(
 
 async def test_a_model_that_fails_with_tools_is_guided_from_then_on(start, model_server, project):
     model_server.pose_as("llama.cpp", billions=7)
-    model_server.script(*[calls(("read_file", "{no json"))] * 3, say("question"), say("Berths?"), say("Six."))
+    model_server.script(
+        *[calls(("read_file", "{no json"))] * 3, say("question"), say("Berths?"), say("It is."), say("Six.")
+    )
     session = await start()
     assert (await session.submit("How many berths?")).status == "done"
     assert "has failed with its tools" in session.notices
@@ -108,6 +110,10 @@ def test_failures_are_counted_from_the_runners_totals(output, failures):
         ("python3 -m unittest -q", True),
         (".venv/bin/pytest tests/test_a.py::test_b", True),
         ("npm run test", True),
+        ('cd api && pytest -k "a"', True),
+        ("node test/index.js", True),
+        ("python latest.py", False),
+        ("pytest --collect-only", False),
         ("rm -r test/data", False),
         ("grep test a.py", False),
         ("pytest && git push", False),
@@ -115,3 +121,10 @@ def test_failures_are_counted_from_the_runners_totals(output, failures):
 )
 def test_only_a_test_runner_counts_as_tests(command, runs_tests):
     assert bool(as_run(ToolCall("", "run_command", {"command": command}), Result(""))) is runs_tests
+
+
+def test_a_suite_that_no_longer_loads_is_worse_for_all_its_one_error():
+    before, after = (
+        SuiteRun("pytest", Result(text, "failed", exit_code=1)) for text in ("5 failed, 9 passed", "1 error")
+    )
+    assert after.worse_than(before) and not after.better_than(before)

@@ -110,6 +110,8 @@ def test_prose_is_cut_at_its_headings():
         ("CartTest.java", "test"),
         ("docs/conf.py", "doc"),
         ("LICENSE", "doc"),
+        ("Makefile", "other"),
+        ("requirements.txt", "other"),
         ("compose.yaml", "other"),
     ],
 )

@@ -22,7 +22,7 @@ def report(project: Project, turn: Sequence[Message], changed: Sequence[FileChan
             if not edited:
                 first[run.command] = run
         elif result.diff:
-            last, edited = None, True
+            last, edited, commanded = None, True, False
         elif result.exit_code is not None:
             commanded = True
     if not changed:
@@ -32,7 +32,9 @@ def report(project: Project, turn: Sequence[Message], changed: Sequence[FileChan
         if found := syntax.first_error(source.path, source.text):
             said.append(f"{source.path} does not parse (line {found.line}).")
     if not last:
-        return " ".join([*said, "The tests were not run after the last change."])
+        # A command such as `pytest | tail` has no exit code that tells.
+        unknown = "No command after the last change was a plain run of the tests."
+        return " ".join([*said, unknown if commanded else "The tests were not run after the last change."])
     said.append(_tests(last, first.get(last.command) if edited else None))
     return " ".join([*said, "Another command ran after them."] if commanded else said)
 
@@ -45,4 +47,6 @@ def _tests(run: SuiteRun, before: SuiteRun | None) -> str:
     now = f"The tests fail ({run.command}): {plural(run.failures, 'failure')}"
     if before and before.passed:
         return f"{now}. They passed before the change."
+    if before and run.ran < before.ran:
+        return f"{now}, and fewer of them run than before the change."
     return f"{now}, and {before.failures} before the change." if before and before.failed else f"{now}."

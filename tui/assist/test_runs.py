@@ -10,10 +10,11 @@ from tui.core.messages import AssistantMessage, Message, Result, ToolCall, ToolM
 
 _SECONDS = 60  # for a run that no one asked for
 _RUNS_TESTS = re.compile(
-    r"(?:[\w./-]*/)?(?:(?:python[\d.]* -m|npx|uv run|poetry run|bundle exec) )*"
+    r"(?:cd [\w./-]+ && )?(?:[\w./-]*/)?(?:(?:python[\d.]* -m|npx|uv run|poetry run|bundle exec) )*"
     r"(?:pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest|tox|node --test"
     r"|(?:npm|pnpm|yarn|bun|deno|cargo|go|make|mvn|gradlew?|dotnet|mix|rake)(?: run)? test"
-    r"|(?:python[\d.]*|node) [\w./-]*test[\w./-]*)(?: [\w./:=-]+)*"
+    r"|(?:python[\d.]*|node) (?:[\w./-]*[/_.])?tests?(?:[/_.][\w./-]*)?)"
+    r"(?: (?!--(?:version|help|collect|co\b|list|no-run)|-h\b)[^\s;&|<>`$]+)*"
 )
 _MARKERS = (
     ("package.json", r'"test"\s*:\s*"(?!echo )', "npm test"),
@@ -28,6 +29,10 @@ _MARKERS = (
 _TOTALS = re.compile(
     r"(?i)(\d+) (?:failed|failing|failures?|errors?)\b|(?:failures|errors)[=:] ?(\d+)|# fail (\d+)"
 )
+_RAN = re.compile(
+    r"(?im)^Ran (\d+) test|(\d+) (?:runs|examples|tests),|(\d+) (?:passed|passing|failed|failing)\b"
+)
+_NO_RUNNER = "No module named pytest"
 _NO_SUCH_PROGRAM = (126, 127)
 
 
@@ -45,7 +50,10 @@ class SuiteRun:
     @property
     def failed(self) -> bool:
         """Neither this nor `passed` holds for a run that was denied, could not start or took too long."""
-        return self.result.exit_code not in (0, None, *_NO_SUCH_PROGRAM)
+        return (
+            self.result.exit_code not in (0, None, *_NO_SUCH_PROGRAM)
+            and _NO_RUNNER not in self.result.content
+        )
 
     @property
     def failures(self) -> int:
@@ -57,12 +65,17 @@ class SuiteRun:
         marked = sum(bool(re.match(r"\W*(?:FAIL|not ok)", line)) for line in lines)
         return sum(int("".join(groups)) for groups in totals) or marked or 1
 
+    @property
+    def ran(self) -> int:
+        """How many tests ran, or 0 if the runner does not say. An import that breaks makes it fewer."""
+        return sum(int("".join(groups)) for groups in _RAN.findall(self.result.content))
+
     def worse_than(self, before: "SuiteRun") -> bool:
         hangs = self.result.status == "timed_out" and before.result.exit_code is not None
-        return hangs or (self.failed and self.failures > before.failures)
+        return hangs or (self.failed and (self.failures > before.failures or self.ran < before.ran))
 
     def better_than(self, before: "SuiteRun") -> bool:
-        return self.passed or (self.failed and self.failures < before.failures)
+        return self.passed or (self.failed and self.failures < before.failures and self.ran >= before.ran)
 
 
 class Suite:

@@ -20,7 +20,10 @@ _TEST = re.compile(
     r"(?i:(?:^|/)(?:tests|testing|specs?|__tests__|testdata)/|^test/|/src/test/|(?:^|/)(?:test_|conftest\.)"
     r"|(?:^|[/._-])(?:tests?|spec)\.\w+$)|[a-z]Tests?\.\w+$"
 )
-_DOC = re.compile(r"(?i)\.(?:md|mdx|rst|txt|adoc|rdoc)$|(?:^|/)(?:docs?|examples?)/|(?:^|/)[A-Z]+$")
+_DOC = re.compile(
+    r"(?i:\.(?:md|mdx|rst|adoc|rdoc)$|(?<!requirements)(?<!cmakelists)\.txt$|(?:^|/)(?:docs?|examples?)/)"
+    r"|(?:^|/)[A-Z]+$"
+)
 _PROSE = re.compile(r"(?i)\.(?:md|mdx|rst|adoc|rdoc)$")
 _UNDERLINE = re.compile(r"([-=~^*#])\1{2,}\s*")
 
@@ -39,6 +42,9 @@ class Place:
 
     def holds(self, line: int) -> bool:
         return self.first <= line <= self.last
+
+    def covers(self, other: "Place") -> bool:
+        return self.path == other.path and self.first <= other.first and other.last <= self.last
 
     def overlaps(self, other: "Place") -> bool:
         return self.path == other.path and self.first <= other.last and other.first <= self.last

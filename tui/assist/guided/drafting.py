@@ -1,10 +1,8 @@
 """Having the model write the new text for a place, until it passes the checks that need no run."""
 
 import asyncio
-import json
 import re
 from dataclasses import dataclass, replace
-from functools import partial
 
 from tui.assist import harm
 from tui.assist.guided import placement
@@ -13,6 +11,7 @@ from tui.assist.guided.plan import Step
 from tui.assist.guided.questions import Prompt
 from tui.assist.guided.workbench import Workbench
 from tui.assist.project import Source, fenced
+from tui.code.grammars import grammar_of
 from tui.code.outline import Definition
 from tui.code.places import Place, role_of
 from tui.text.keyword_search import closest_lines
@@ -27,6 +26,7 @@ _FOLLOWING_LINES = 10
 _SHORT_COMMENT_LINES = 2
 _ALL, _NONE = "several lines", "no line"
 _LINE_START = re.compile(r"\W*(?:[A-Za-z]{2,6} )?[\w.]+")  # a keyword, if there is one, and the first name
+_OVERLOADING = ("Java", "C#", "C++")
 _ONLY_CODE = "in one code block"
 
 
@@ -51,7 +51,7 @@ class Drafting:
         self._bench = bench
 
     async def rewrite(self, step: Step, source: Source, place: Place, failure: str = "") -> Assignment | None:
-        """For the whole of a short place, and else for one statement. None if the model finds none to change."""
+        """For all of a short place, else for one statement. None if the model finds none to change."""
         place = _without_comment(source, place)
         if not _is_short(source, place):
             return await self.rewrite_statement(step, source, place, failure)
@@ -104,6 +104,8 @@ class Drafting:
             place = Place(source.path, members[-1].first, members[-1].last, members[-1].qualified)
             ask = f"Write only the new member of the class, {_ONLY_CODE}."
             return Assignment(source, place, bench.prompt(*opening, ask), adds=True)
+        if around and around[-1].kind == "class":  # one of fields alone, to which a line is added
+            return await self.rewrite(step, source, place)
         if around and around[-1].kind != "value":
             place = replace(place, first=around[-1].first, last=around[-1].last)
         elif role_of(source.path) == "doc":
@@ -124,14 +126,13 @@ class Drafting:
                 *await self._opening(step, source, place), f"Write only the new line, {_ONLY_CODE}."
             )
             return Assignment(source, unit, prompt, adds=True) if unit else None
-        return Assignment(
-            source, place, bench.prompt(*opening, f"Write only the new code, {_ONLY_CODE}."), True
-        )
+        ask = f"Write the new definition or, if this one must change, all of it again, {_ONLY_CODE}."
+        return Assignment(source, place, bench.prompt(*opening, ask), adds=True)
 
     async def draft(self, assignment: Assignment, *, again: bool = False) -> Draft | None:
         """None if none of the model's tries is sound. The draft may be an idle one."""
         bench, source, place, prompt = self._bench, assignment.source, assignment.place, assignment.prompt
-        old, start = source.lines_of(place), assignment.start
+        old, start, refused = source.lines_of(place), assignment.start, None
         nested = source.path.endswith(".md") or any("```" in line for line in old)
         for number in range(1 if assignment.one_line else _TRIES):
             code = await bench.questions.code(
@@ -145,14 +146,16 @@ class Drafting:
             if code is None:
                 bench.trail("The reply had no complete code block.")
                 continue
-            place_it = (
-                partial(placement.added, before=assignment.before) if assignment.adds else placement.rewritten
-            )
-            draft = await self._settle_omissions(
-                await asyncio.to_thread(place_it, source, place, code), prompt, code
-            )
-            if draft.is_idle or not (fault := await asyncio.to_thread(_fault, draft)):
-                return draft
+            draft = await asyncio.to_thread(_placed, assignment, code)
+            if not (settled := await self._settled(draft, assignment, code)):
+                fault = "It cannot be told which of the old lines it replaces."
+            elif settled.is_idle:
+                return settled
+            elif not (fault := await asyncio.to_thread(harm.new_syntax_error, source, settled.result)):
+                twice = await asyncio.to_thread(harm.doubled, source, settled.result)
+                if not twice or code == refused:  # written so once more, it is meant: an overload, say
+                    return settled
+                fault, refused = f"It defines {', '.join(twice)} a second time.", code
             bench.trail(f"Not written. {fault}")
             # Most often it has wrapped the code in something, which this start rules out.
             start = "" if assignment.adds else _start_of(old[0])
@@ -176,31 +179,57 @@ class Drafting:
             return place if chosen == _ALL else None
         return placement.statement_at(source, numbers[chosen], place)
 
-    async def _settle_omissions(self, draft: Draft, prompt: Prompt, code: str) -> Draft:
-        """A reply that lacks old lines may mean to delete them, or to save writing. The model says which."""
-        gaps = draft.left_out()
-        lost = await asyncio.to_thread(harm.lost, draft.source, draft.result)
-        if not (gaps or lost) or (harm.new_syntax_error(draft.source, draft.result) and not gaps):
+    async def _settled(self, draft: Draft, assignment: Assignment, code: str) -> Draft | None:
+        """A reply that lacks something may mean to delete it, or to save writing. The model says which."""
+        source = draft.source
+        prompt = assignment.prompt.followed_by(fenced(code, source.path), "")
+        if draft.only_respaces:
+            meant = await self._deletes(prompt, "only blanks and empty lines.")
+            return draft if meant else replace(draft, lines=draft.old)
+        if await asyncio.to_thread(harm.new_syntax_error, source, draft.result) and not draft.left_out():
             return draft
-        missing = head("\n".join(draft.old[n] for _, run in gaps for n in run), 120)
-        what = f"the old {', '.join(lost)}." if lost else f"these lines:\n{fenced(missing)}"
+        lost = await asyncio.to_thread(harm.lost, source, draft.result)
+        if assignment.adds and draft.old and _may_stand_beside(draft):
+            lost = [definition.qualified for definition in source.around(assignment.place)[-1:]]
+        missing = head("\n".join(line for gap in draft.left_out() for line in draft.old[gap.old]), 120)
+        if not (missing or lost):
+            return draft
+        meant = await self._deletes(
+            prompt, f"the old {', '.join(lost)}." if lost else f"these lines:\n{fenced(missing)}"
+        )
+        if meant is not False:
+            return draft if meant else None
+        kept = draft.keeping_left_out()
+        if not lost or (missing and kept and not await asyncio.to_thread(harm.lost, source, kept.result)):
+            return kept
+        # The reply is another definition, which is to stand beside the old one.
+        old = [d for d in source.definitions if d.qualified in lost][-1]
+        return placement.inserted(source, Place(source.path, old.first, old.last), code)
+
+    async def _deletes(self, prompt: Prompt, what: str) -> bool | None:
         ask = (
             f"Your code leaves out {what}\n"
             'Does the request need them deleted? Reply {"lines": "keep"} or {"lines": "delete"}.'
         )
-        prompt = prompt.followed_by(fenced(code, draft.source.path), ask)
-        choice = await self._bench.questions.choose("Checking the edit", prompt, "lines", ["keep", "delete"])
-        self._bench.trail(f"Lines left out of the reply: {json.dumps(choice)}")
-        if choice is None:
-            return replace(draft, lines=draft.old)
-        if choice == "delete":
-            return draft
-        kept = draft.keeping_left_out()
-        if not await asyncio.to_thread(harm.lost, draft.source, kept.result):
-            return kept
-        # The reply is another definition, which is to stand beside the old one.
-        whole = [d for d in draft.source.definitions if d.qualified in lost][-1]
-        return placement.added(draft.source, Place(draft.source.path, whole.first, whole.last), code)
+        options = ["keep", "delete"]
+        choice = await self._bench.questions.choose(
+            "Checking the edit", replace(prompt, text=ask), "lines", options
+        )
+        self._bench.trail(f"What the reply left out: {choice or 'no answer'}")
+        return None if choice is None else choice == "delete"
+
+
+def _placed(assignment: Assignment, code: str) -> Draft:
+    if assignment.adds:
+        return placement.added(assignment.source, assignment.place, code, before=assignment.before)
+    return placement.rewritten(assignment.source, assignment.place, code)
+
+
+def _may_stand_beside(draft: Draft) -> bool:
+    """Whether a function of an old one's name may be an overload, or a property's setter."""
+    old, new = (lines[placement.comment_lines(lines)].strip() for lines in (draft.old, draft.lines or [""]))
+    grammar = grammar_of(draft.source.path)
+    return old != new and (new.startswith("@") or bool(grammar and grammar.language in _OVERLOADING))
 
 
 def _start_of(line: str) -> str:
@@ -218,15 +247,6 @@ def _without_comment(source: Source, place: Place) -> Place:
     starts_one = any(d.first == place.first for d in source.around(place))
     skipped = placement.comment_lines(source.lines_of(place)) if starts_one else 0
     return replace(place, first=place.first + skipped) if skipped > _SHORT_COMMENT_LINES else place
-
-
-def _fault(draft: Draft) -> str:
-    before, after = draft.source, draft.result
-    if error := harm.new_syntax_error(before, after):
-        return error
-    if names := harm.doubled(before, after):
-        return f"It defines {', '.join(names)} a second time."
-    return ""
 
 
 def _members(source: Source, owner: Definition) -> list[Definition]:

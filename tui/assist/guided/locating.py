@@ -48,7 +48,7 @@ class Locating:
         else:
             found, query = await self.candidates(step)
             chosen = await excerpts.choose(bench.project, found, query, budget)
-            others = [place for place in found if not any(e.place.overlaps(place) for e in chosen)]
+            others = [place for place in found if not any(e.place.covers(place) for e in chosen)]
             room = _VALUES_TO_ANSWER_FROM * budget // _ANSWER_TOKENS
             lines = await asyncio.to_thread(values.likeliest, bench.project, others, query, room)
         # They are read by calls, so that the user sees them, hooks rule on them and a follow-up finds them.

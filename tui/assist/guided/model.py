@@ -9,7 +9,7 @@ from tui.assist.guided.procedure import Procedure
 from tui.assist.guided.questions import Questions
 from tui.assist.guided.workbench import Surroundings, Workbench
 from tui.core.events import Emit, ReasoningDelta
-from tui.core.messages import AssistantMessage, Result, ToolCall, ToolMessage, Usage, UserMessage
+from tui.core.messages import AssistantMessage, Result, ToolCall, ToolMessage, Usage
 from tui.core.model import Model, Reply, Request
 from tui.core.tool import ToolSpec
 
@@ -28,7 +28,6 @@ class GuidedModel:
         self._task: asyncio.Task[Reply] | None = None
         self._calls: asyncio.Future[Sequence[ToolCall]] | None = None
         self._resumed = asyncio.Event()
-        self._heard: UserMessage | None = None
         self._trail: list[str] = []
 
     @property
@@ -57,9 +56,11 @@ class GuidedModel:
             return await self._model.complete(request, emit)
         self._questions.emit, self._questions.usage, self._trail = emit, Usage(), []
         self._calls = calls = asyncio.get_running_loop().create_future()
-        latest = next(m for m in reversed(self._around.history.messages) if isinstance(m, UserMessage))
-        if not self._task or self._task.done() or latest is not self._heard:
-            self._heard, self._task = latest, self._begin()
+        if not self._procedure:
+            bench = Workbench(self._around, self._questions, self._perform, self._tell, self.window // 4)
+            self._procedure = Procedure(bench)
+        if not self._task or self._task.done():  # after the answer, a hook or the user may ask for more
+            self._task = asyncio.create_task(self._procedure.run())
         self._resumed.set()
         waits: list[asyncio.Future[Reply] | asyncio.Future[Sequence[ToolCall]]] = [self._task, calls]
         try:
@@ -75,15 +76,6 @@ class GuidedModel:
     def close(self) -> None:
         if self._task:
             self._task.cancel()
-
-    def _begin(self) -> asyncio.Task[Reply]:
-        """Start on the request. After a further word from the user, what was done so far stays known."""
-        self.close()
-        bench = Workbench(self._around, self._questions, self._perform, self._tell, self.window // 4)
-        if self._procedure:
-            bench.notes, bench.outcomes = self._procedure.bench.notes, self._procedure.bench.outcomes
-        self._procedure = Procedure(bench)
-        return asyncio.create_task(self._procedure.run())
 
     async def _perform(self, calls: Sequence[ToolCall]) -> list[Result]:
         assert self._calls and self._procedure

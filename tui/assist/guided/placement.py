@@ -1,20 +1,29 @@
 """Where the code that a model wrote goes in its file. Nothing here decides that old lines stay or go.
 
-Asked for some lines, a small model may leave out their indentation, or write the function around them too.
-Both can be told from the file. What it has left out is listed, so that it can be asked.
+Asked for some lines, a small model may leave out their indentation, or write the function or the class around
+them too. Both can be told from the file. What it has left out is listed, so that it can be asked.
 """
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
 from tui.assist.project import Source
+from tui.code.grammars import grammar_of
 from tui.code.outline import Definition, definitions
 from tui.code.places import Place
 
 _ALIKE = 0.6
 _MOST_PAIRED = 2500  # comparisons of lines
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A run of a draft's old lines, and the fewer new ones that stand in its place."""
+
+    old: slice
+    new: slice
 
 
 @dataclass(frozen=True)
@@ -38,28 +47,42 @@ class Draft:
 
     @property
     def is_idle(self) -> bool:
-        new, old = ([line.rstrip() for line in lines if line.strip()] for lines in (self.lines, self.old))
-        return new == old
+        return list(self.lines) == self.old
 
-    def left_out(self) -> list[tuple[int, range]]:
-        """Each run of old lines with nothing in its place: where in `lines` it would go, and which it is."""
+    @property
+    def only_respaces(self) -> bool:
+        """It differs in blank lines, or in blanks at the ends of lines, and in nothing else."""
+        new, old = ([line.rstrip() for line in lines if line.strip()] for lines in (self.lines, self.old))
+        return new == old and not self.is_idle
+
+    def left_out(self) -> list[Gap]:
+        """Where old lines have nothing in their place, or at least two lines less."""
         old, new = ([line.strip() for line in lines] for lines in (self.old, self.lines))
         gaps, done_old, done_new = [], 0, 0
         for at_old, at_new in [*_pairs(old, new), (len(old), len(new))]:
-            moved = all(line in new for line in old[done_old:at_old] if line)
-            if not moved and not any(new[done_new:at_new]):
-                gaps.append((at_new, range(done_old, at_old)))
+            gap = Gap(slice(done_old, at_old), slice(done_new, at_new))
+            gone, come = _filled(old[gap.old]), _filled(new[gap.new])
+            moved = all(line in new for line in gone)
+            if not moved and (not come or len(gone) - len(come) > 1):
+                gaps.append(gap)
             done_old, done_new = at_old + 1, at_new + 1
         return gaps
 
-    def keeping_left_out(self) -> "Draft":
+    def keeping_left_out(self) -> "Draft | None":
+        """None if new lines stand in a gap, since it cannot be told which of the old they replace."""
         lines = list(self.lines)
-        for position, run in reversed(self.left_out()):
-            start = position
-            while start and not lines[start - 1].strip():
-                start -= 1
-            lines[start:position] = self.old[run.start : run.stop]
+        for gap in reversed(self.left_out()):
+            if _filled(lines[gap.new]):
+                return None
+            lines[gap.new] = self.old[gap.old]
         return replace(self, lines=lines)
+
+    def below(self, outer: Sequence[str], owner: Definition | None) -> "Draft":
+        """With further lines, such as imports, above the class that it lies in."""
+        if not (outer and owner):
+            return self
+        between = self.source.lines[owner.first - 1 : self.start]
+        return replace(self, start=owner.first - 1, lines=[*outer, "", *between, *self.lines])
 
 
 def rewritten(source: Source, asked: Place, code: str) -> Draft:
@@ -75,24 +98,31 @@ def rewritten(source: Source, asked: Place, code: str) -> Draft:
 
 
 def added(source: Source, beside: Place, code: str, *, before: bool = False) -> Draft:
-    """The draft for a reply to "write only the new code". One that repeats `beside` is a rewrite of it."""
+    """The draft for a reply to "write only the new code". One that has `beside` anew is a rewrite of it."""
+    lines, old = _lines_of(code), source.lines_of(beside)
+    if draft := _as_whole_definition(source, beside, lines):
+        return draft
+    if len(old) > 1 and set(_filled(old)) <= set(_filled(lines)):
+        return rewritten(source, beside, code)
+    return inserted(source, beside, code, before=before)
+
+
+def inserted(source: Source, beside: Place, code: str, *, before: bool = False) -> Draft:
+    """The draft that puts a reply next to `beside`, which stays as it is."""
     lines, old = _lines_of(code), source.lines_of(beside)
     owners = [d for d in source.around(beside) if d.kind == "class"]
-    known = {d.qualified: d for d in source.definitions}
-    written = [d for d in definitions(source.path, _dedented(lines)) if d.kind != "value"]
-    if owners and any(d.name == owners[-1].name for d in written):  # it came inside its class
-        members = [d for d in written if d.qualified == f"{owners[-1].name}.{d.name}"]
-        fresh = [d for d in members if f"{owners[-1].qualified}.{d.name}" not in known]
-        if fresh:
-            lines = _lines_of("\n\n".join("\n".join(lines[d.first - 1 : d.last]) for d in fresh))
-            written = fresh
-    if (draft := _as_whole_definition(source, beside, lines)) or set(_filled(old)) <= set(_filled(lines)):
-        return draft or rewritten(source, beside, code)
-    lines = _indented(lines, old, by_first=True)
+    outer: list[str] = []
+    if grammar_of(source.path):  # in YAML or a Makefile, only the model can know the indentation
+        outer, inner = _unwrapped(source, owners, lines)
+        lines = _aligned(_fresh(source, inner) if inner != lines else lines, old)
     if before:
         return Draft(source, beside.first - 1, beside.first - 1, [*lines, *[""] * (len(old) > 1)])
-    blanks = _blank_lines_above(source, beside) if written or len(old) > 1 else 0
-    return Draft(source, beside.last, beside.last, [*[""] * blanks, *lines])
+    above = source.lines[max(beside.first - 3, 0) : beside.first - 1]
+    apart = len(old) > 1 or any(d.kind != "value" for d in _definitions_in(source.path, lines))
+    blanks = 0 if not (apart and lines) else 2 if len(above) == 2 and not _filled(above) else 1
+    return Draft(source, beside.last, beside.last, [*[""] * blanks, *lines]).below(
+        outer, next(iter(owners), None)
+    )
 
 
 def statement_at(source: Source, line: int, within: Place) -> Place:
@@ -102,8 +132,8 @@ def statement_at(source: Source, line: int, within: Place) -> Place:
     for number in range(line + 1, within.last + 1):
         text = lines[number - 1]
         if text.strip() and len(_indent(text)) <= depth:
-            closes = last > line and (text.strip()[0] in ")]}" or text.strip() == "end")
-            last = number if closes and len(_indent(text)) == depth else last
+            closes = last > line and _closes(text) and len(_indent(text)) == depth
+            last = number if closes else last
             break
         last = number if text.strip() else last
     return replace(within, first=line, last=last)
@@ -111,42 +141,92 @@ def statement_at(source: Source, line: int, within: Place) -> Place:
 
 def comment_lines(lines: Sequence[str]) -> int:
     """How many of a definition's lines are the comment above it."""
-    return next((number for number, line in enumerate(lines) if not _is_comment(line)), 0)
+    return next((number for number, line in enumerate(lines) if not is_comment(line)), 0)
 
 
-def _is_comment(line: str) -> bool:
+def is_comment(line: str) -> bool:
     return line.lstrip().startswith(("//", "/*", "*", "#")) and not line.lstrip().startswith(("#[", "#def"))
 
 
 def _as_whole_definition(source: Source, asked: Place, lines: list[str]) -> Draft | None:
     """The draft, if the reply holds a new version of the function that the asked lines lie in."""
-    functions = [d for d in source.around(asked) if d.kind == "function"]
-    if not functions or not (new := _version_of(functions[-1], source.path, lines)):
+    around = source.around(asked)
+    if not (old := next((d for d in reversed(around) if d.kind == "function"), None)):
         return None
-    old = functions[-1]
-    # Above it a model repeats imports and the head of the class, which the file has.
-    present = set(_filled(source.lines[: old.first - 1]))
-    head = [line for line in lines[: new.first - 1] if line.strip() and line.strip() not in present]
-    tail = lines[new.last :]
-    if new.qualified != new.name and len(_indent(lines[new.first - 1])) > len(_indent(lines[0])):
-        tail = [line for line in tail if _indent(line) or not line.strip()]  # less the end of that class
-    body = _lines_of("\n".join([*lines[new.first - 1 : new.last], *tail]))
     was = source.lines[old.first - 1 : old.last]
+    is_its_start = asked.first <= old.first + comment_lines(was) and asked.last < old.last
+    if is_its_start and _filled(lines)[-2:] != _filled(was)[-2:]:
+        return None  # the reply is the piece that was asked for, whose first line is the function's
+    owners = [d for d in around if d.kind == "class"]
+    outer, lines = _unwrapped(source, owners, lines)
+    versions = (d for d in _definitions_in(source.path, lines) if d.kind == "function")
+    if not (new := next((d for d in versions if old.answers_to(d.qualified)), None)):
+        return None
+    body = lines[new.first - 1 : new.last]
     if was[-1].endswith(",") and not body[-1].endswith(","):  # it separates the members of an object
         body[-1] = f"{body[-1].removesuffix(';')},"
-    above = [*_indented(head, was, by_first=True), ""] if head else []
+    head, tail = _fresh(source, lines[: new.first - 1]), _fresh(source, lines[new.last :])
+    gap = [""] * (1 if owners else 2)
+    whole = [*head, *(gap if head else []), *body, *(gap if tail else []), *tail]
     # The comments above the old version were not shown, unless the asked lines held them.
-    unseen = 0 if asked.first <= old.first or _is_comment(body[0]) else comment_lines(was)
-    return Draft(source, old.first - 1 + unseen, old.last, [*above, *_indented(body, was, by_first=True)])
+    unseen = 0 if asked.first <= old.first or is_comment(body[0]) else comment_lines(was)
+    draft = Draft(source, old.first - 1 + unseen, old.last, _aligned(whole, was))
+    return draft.below(outer, next(iter(owners), None))
 
 
-def _version_of(old: Definition, path: str, lines: Sequence[str]) -> Definition | None:
-    found = definitions(path, _dedented(lines))
-    if old.qualified != old.name and not any(d.name == old.name for d in found):
-        # In many languages a method does not parse outside a class or an object.
-        wrapped = (definitions(path, f"{head} {{ {_dedented(lines)}\n}}") for head in ("class _", "_ ="))
-        found = [replace(d, qualified=d.qualified.removeprefix("_.")) for some in wrapped for d in some]
-    return next((d for d in found if d.kind == "function" and old.answers_to(d.qualified)), None)
+def _unwrapped(source: Source, owners: Sequence[Definition], lines: list[str]) -> tuple[list[str], list[str]]:
+    """Of a reply that is to go into a class: what is new outside that class, and what lies inside it."""
+    if not owners:
+        return [], lines
+    found = definitions(source.path, textwrap.dedent("\n".join(lines)))
+    if wrapper := next((d for d in found if d.kind == "class" and d.name == owners[-1].name), None):
+        whole = lines[wrapper.first - 1 : wrapper.last]
+        inner = [line for line in whole if not line.strip() or len(_indent(line)) > len(_indent(whole[0]))]
+        outside = [*lines[: wrapper.first - 1], *lines[wrapper.last :]] if wrapper == found[0] else []
+        return _fresh(source, outside or lines[: wrapper.first - 1]), _lines_of("\n".join(inner))
+    # What stands before the first definition and is none, such as an import, is not a member.
+    count = found[0].first - 1 if found and found[0].kind == "function" else 0
+    return _fresh(source, lines[:count]), lines[count:]
+
+
+def _fresh(source: Source, lines: Sequence[str]) -> list[str]:
+    """Without the whole statements that the file has already, outside its functions."""
+    local = {n for d in source.definitions if d.kind == "function" for n in range(d.first + 1, d.last + 1)}
+    local -= {d.first + comment_lines(source.lines[d.first - 1 : d.last]) for d in source.definitions}
+    known = [(number, line.strip()) for number, line in enumerate(source.lines, 1) if line.strip()]
+    texts = [text for _, text in known]
+
+    def is_known(wanted: list[str]) -> bool:
+        starts = (at for at, (number, text) in enumerate(known) if text == wanted[0] and number not in local)
+        return any(texts[at : at + len(wanted)] == wanted for at in starts)
+
+    kept = (statement for statement in _statements(lines) if not is_known(_filled(statement)))
+    return _lines_of("\n".join(line for statement in kept for line in statement))
+
+
+def _statements(lines: Sequence[str]) -> Iterator[list[str]]:
+    """The outermost ones, each with its decorators and comments, and with the blank lines after it."""
+    depth = min((len(_indent(line)) for line in lines if line.strip()), default=0)
+    statement: list[str] = []
+    for line in lines:
+        opens = line.strip() and len(_indent(line)) == depth and not _closes(line)
+        begun = any(not (is_comment(text) or text.startswith("@")) for text in _filled(statement))
+        if opens and begun:
+            yield statement
+            statement = []
+        statement.append(line)
+    if _filled(statement):
+        yield statement
+
+
+def _definitions_in(path: str, lines: Sequence[str]) -> list[Definition]:
+    text = textwrap.dedent("\n".join(lines))
+    found = definitions(path, text)
+    if any(d.kind == "function" for d in found):
+        return found
+    # In many languages a method does not parse outside a class or an object.
+    wrapped = (d for head in ("class _", "_ =") for d in definitions(path, f"{head} {{ {text}\n}}"))
+    return [replace(d, qualified=d.qualified.removeprefix("_.")) for d in wrapped if d.name != "_"] or found
 
 
 def _pairs(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
@@ -169,29 +249,30 @@ def _shared(above: Sequence[str], lines: Sequence[str]) -> int:
     """How many lines at the end of `above` are repeated at the start of `lines`."""
     ending, opening = ([line.strip() for line in part] for part in (above[-len(lines) :], lines))
     counts = range(min(len(ending), len(lines) - 1), 0, -1)
-    same = (n for n in counts if ending[-n:] == opening[:n] and any(map(str.isalnum, "".join(opening[:n]))))
-    return next((n for n in same if "".join(opening[:n]) != "end"), 0)
+    same = (n for n in counts if ending[-n:] == opening[:n])
+    return next((n for n in same if not all(map(_closes, _filled(opening[:n])))), 0)
 
 
-def _indented(lines: Sequence[str], old: Sequence[str], *, by_first: bool = False) -> list[str]:
-    """`lines`, moved right by the indentation that they lack, going by a line that `old` has too."""
+def _indented(lines: Sequence[str], old: Sequence[str]) -> list[str]:
+    """A reply that starts at the margin, moved right as far as a line that `old` has too."""
     filled, was = [line for line in lines if line.strip()], [line for line in old if line.strip()]
-    if not (filled and was):
+    if not was or all(map(_indent, filled)):
         return list(lines)
-    pairs = _pairs([line.strip() for line in was], [line.strip() for line in filled])
-    at_old, at_new = (0, 0) if by_first or not pairs else pairs[0]
+    at_old, at_new = next(iter(_pairs(_filled(was), _filled(filled))), (0, 0))
     wanted, given = _indent(was[at_old]), _indent(filled[at_new])
-    if by_first and len(given) > len(wanted):
-        return [wanted + line.removeprefix(given) if line.strip() else line for line in lines]
-    # A reply that is indented as a whole means its indentation.
-    flush = not all(map(_indent, filled))
-    missing = wanted.removesuffix(given) if (flush or by_first) and wanted.endswith(given) else ""
+    missing = wanted.removesuffix(given) if wanted.endswith(given) else ""
     return [missing + line if line.strip() else line for line in lines]
 
 
-def _blank_lines_above(source: Source, place: Place) -> int:
-    above = source.lines[max(place.first - 3, 0) : place.first - 1]
-    return 2 if len(above) == 2 and not _filled(above) else 1
+def _aligned(lines: Sequence[str], old: Sequence[str]) -> list[str]:
+    """Code, moved so that it starts in the column in which `old` does."""
+    if not (lines and old) or (wanted := _indent(old[0])) == (given := _indent(lines[0])):
+        return list(lines)
+    return [wanted + line.removeprefix(given) if line.strip() else line for line in lines]
+
+
+def _closes(line: str) -> bool:
+    return line.strip()[:1] in (")", "]", "}") or line.strip() == "end"
 
 
 def _lines_of(code: str) -> list[str]:
@@ -202,10 +283,6 @@ def _lines_of(code: str) -> list[str]:
 
 def _filled(lines: Sequence[str]) -> list[str]:
     return [line.strip() for line in lines if line.strip()]
-
-
-def _dedented(lines: Sequence[str]) -> str:
-    return textwrap.dedent("\n".join(lines))
 
 
 def _indent(line: str) -> str:

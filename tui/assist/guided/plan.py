@@ -85,15 +85,7 @@ _SPLIT_EXAMPLES = (
     ("Cart needs clear(), drops all items", "add: Add a clear() method to Cart that drops all items."),
 )
 _STEP = re.compile(rf"(?im)^[\W\d]*({'|'.join(_KINDS)})\**: *\**(\S.*)$")
-_VERBS: dict[str, Kind] = {
-    "set": "set",
-    "add": "add",
-    "write": "add",
-    "create": "add",
-    "rename": "rename",
-    "commit": "run",
-    "tag": "run",
-}
+_VERBS: dict[str, Kind] = {"set": "set", "add": "add", "rename": "rename"}
 _MESSAGE_TOKENS = 400
 _EARLIER_TOKENS = 60
 _MOST_STEPS = 12
@@ -124,7 +116,9 @@ async def first_steps(questions: Questions, message: str, earlier: Sequence[str]
     sort = await questions.word(_DOING, prompt, ["question", "edit", "terminal"])
     if sort in ("edit", "terminal"):
         steps = await ask_for_steps(questions, Prompt(_SPLIT, prompt.text, _SPLIT_EXAMPLES))
-        return steps or [Step("change" if sort == "edit" else "run", head(message, _EARLIER_TOKENS))]
+        return list(map(_sharpened, steps)) or [
+            Step("change" if sort == "edit" else "run", head(message, _EARLIER_TOKENS))
+        ]
     request = questions.request(Prompt(_RESTATE, f"Translate: {prompt.text}", _RESTATE_EXAMPLES))
     said = await questions.text(_DOING, request, lambda said: "\n" in said.strip() or len(said) > 300)
     return [Step("question", said.strip().partition("\n")[0])]
@@ -136,16 +130,20 @@ async def ask_for_steps(questions: Questions, prompt: Prompt) -> list[Step]:
         return len(lines) >= _MOST_STEPS or (len(lines) > 1 and not _STEP.match(lines[-1]))
 
     said = await questions.text(_DOING, questions.request(prompt), enough)
-    return [_step(cast(Kind, kind.lower()), text.strip()) for kind, text in _STEP.findall(said)]
+    return [Step(cast(Kind, kind.lower()), text.strip()) for kind, text in _STEP.findall(said)]
 
 
-def _step(kind: Kind, text: str) -> Step:
-    """A model often labels an edit with a vague kind, and then opens its sentence with the exact one."""
-    vague = kind in ("set", "change", "add", "failing")
-    kind = _VERBS.get(text.partition(" ")[0].lower(), kind) if vague else kind
-    # Both are only where the work starts: if no value or no failing test is found, it goes on as a change.
-    if kind == "change" and " default" in text:
-        kind = "set"
-    elif kind == "fix" and re.search(r"\b(?:py)?tests?\b", text):
+def _sharpened(step: Step) -> Step:
+    """A model often labels a step vaguely, and then words it exactly.
+
+    This only says where the work starts. Each way can back out to a plain change, and the steps that the
+    model asks for later are taken as labelled.
+    """
+    verb, kind = step.text.partition(" ")[0].lower(), step.kind
+    if kind == "failing" and verb in ("write", "add"):
+        kind = "add"
+    elif kind == "change":
+        kind = _VERBS.get(verb, "set" if " default" in step.text else kind)
+    elif kind == "fix" and "test" in step.text and "fail" in step.text:
         kind = "failing"
-    return Step(kind, text)
+    return Step(kind, step.text)

@@ -7,12 +7,12 @@ from tui.assist.guided.editing import Editing
 from tui.assist.guided.locating import Locating
 from tui.assist.guided.plan import Step
 from tui.assist.guided.questions import Prompt
-from tui.assist.guided.workbench import Declined, Workbench
+from tui.assist.guided.workbench import Stopped, Workbench
 from tui.code.places import is_table
 from tui.core.errors import ToolError
 from tui.core.events import TextDelta
 from tui.core.messages import AssistantMessage
-from tui.core.model import Reply
+from tui.core.model import ContextOverflow, Reply
 from tui.core.settings import Mode
 
 _EDITS = ("set", "change", "fix", "add", "rename", "failing", "undo")
@@ -31,28 +31,46 @@ class Procedure:
         self._locating = Locating(bench)
         self._editing = Editing(bench, self._locating)
         self._calling = Calling(bench)
-        self._planning = bench.sent[-1].mode is Mode.PLAN
-        last = bench.sent[-1]
-        # If the user or a hook has spoken during the work, only their new words need steps.
-        self._latest = (last.text or last.content) if bench.notes else bench.request
+        self._begun = False
         self._has_news = False
         """Something was looked up or run, which only the model can put into words."""
 
+    @property
+    def _planning(self) -> bool:
+        return next((m.mode for m in reversed(self.bench.sent) if m.text), None) is Mode.PLAN
+
     async def run(self) -> Reply:
+        """It may be called again, once more has been said."""
         bench = self.bench
+        if self._begun:
+            bench.outcomes, self._has_news = [], False
         try:
-            steps, vain = await self._first_steps(), 0
-            while True:
-                known = set(bench.notes)
-                worked = [await self._carry_out(step) for step in steps]
-                vain += not (any(worked) and set(bench.notes) - known)
-                if vain > _MOST_VAIN_ROUNDS or not (steps := await self._further_steps()):
-                    break
-        except (Declined, ToolError) as reason:
-            return self._say([*bench.outcomes, f"I stopped there. {reason}"])
-        if bench.outcomes and not self._has_news:
-            return self._say(bench.outcomes)
-        return await bench.questions.answer(self._closing())
+            await self._work()
+            if self._has_news or not bench.outcomes:
+                return await bench.questions.answer(self._closing())
+        except (Stopped, ToolError) as reason:
+            bench.outcomes.append(f"I stopped there. {reason}")
+        except ContextOverflow:  # compacting the conversation would not help, since it is not what is sent
+            bench.outcomes.append("I stopped there: a step does not fit the model's window.")
+        return self._say(bench.outcomes)
+
+    async def _work(self) -> None:
+        bench, vain, begun, self._begun = self.bench, 0, self._begun, True
+        if begun or not bench.notes:
+            steps = await self._steps_for(bench.listen() if begun else bench.request)
+        else:
+            steps = await self._further_steps()
+        while True:
+            known, worked = set(bench.notes), False
+            while steps and not bench.is_interrupted:
+                worked |= await self._carry_out(steps.pop(0))
+            if bench.is_interrupted:  # the new words may be "not that", so the old steps wait for the user
+                bench.outcomes += [f"Not done, since you wrote again: {step.text}" for step in steps]
+                steps = await self._steps_for(bench.listen())
+                continue
+            vain += not (worked and set(bench.notes) - known)
+            if vain > _MOST_VAIN_ROUNDS or not (steps := await self._further_steps()):
+                return
 
     def _closing(self, *more: str) -> Prompt:
         ask = "Write a short plan for it, in plain words." if self._planning else "Answer briefly."
@@ -60,7 +78,7 @@ class Procedure:
         return self.bench.prompt(f"Request: {self.bench.request}", " ".join([ask, *skill, *more]), notes=True)
 
     async def _further_steps(self) -> list[Step]:
-        """None if the model begins to answer, which is then cut short: it would mention the other choice."""
+        """Empty if the model begins to answer, which is then cut short: it would mention the other choice."""
         bench, prompt = self.bench, self._closing(_OR_MORE)
         request = bench.questions.request(prompt)
         said = await bench.questions.text(
@@ -72,19 +90,18 @@ class Procedure:
         bench.steps_planned += len(steps)
         return steps
 
-    async def _first_steps(self) -> list[Step]:
+    async def _steps_for(self, message: str) -> list[Step]:
         bench = self.bench
-        if await self._calling.offer_server_tools(self._latest):
+        if await self._calling.offer_server_tools(message):
             self._has_news = True
             return []
         earlier = [said for said, _ in bench.exchanges]
-        earlier += [message.text for message in bench.sent[:-1] if message.text and bench.notes]
         earlier += [answer for _, answer in bench.exchanges[-1:] if answer.endswith(("?", "？"))]
+        earlier += [sent.text for sent in bench.sent if sent.text not in message]
         # A command file or a skill may say all that `/NAME` asks for.
-        typed = [a.text for a in bench.attachments if not a.automatic and bench.request.startswith("/")]
-        message = "\n".join([self._latest, *typed])
-        steps = await plan.first_steps(bench.questions, message, earlier)
-        bench.steps_planned = len(steps)
+        typed = [a.text for a in bench.attachments if not a.automatic and message.startswith("/")]
+        steps = await plan.first_steps(bench.questions, "\n".join([message, *typed]), earlier)
+        bench.steps_planned += len(steps)
         return steps
 
     async def _carry_out(self, step: Step) -> bool:

@@ -108,13 +108,13 @@ class Questions:
         request = self.request(prompt, schema | {"additionalProperties": False})
         said = await self.text(doing, request, lambda said: len(said) > _RAMBLING)
         said = str((_object_in(said) or {}).get(key, said))
-        return said if said in options else _first_named(said, options)
+        return said if said in options else _named_in(said, options)
 
     async def word(self, doing: str, prompt: Prompt, options: Sequence[str]) -> str | None:
         """As `choose`, for a prompt whose examples show a bare word as the reply."""
         said = await self.text(doing, self.request(prompt), lambda said: len(said) > _LONGEST_WORD_REPLY)
         again = prompt.followed_by(said, f'Give one of {", ".join(options)}, as {{"word": "…"}}.')
-        return _first_named(said, options) or await self.choose(doing, again, "word", options)
+        return _named_in(said, options) or await self.choose(doing, again, "word", options)
 
     async def code(
         self,
@@ -142,9 +142,11 @@ class Questions:
         return block[0] if (block := _block_in(said, nested)) else None
 
 
-def _first_named(text: str, options: Sequence[str]) -> str | None:
-    found = ((re.search(rf"(?<!\w){re.escape(option)}(?!\w)", text, re.I), option) for option in options)
-    return min(((m.start(), -len(option), option) for m, option in found if m), default=(0, 0, None))[2]
+def _named_in(text: str, options: Sequence[str]) -> str | None:
+    """The one option that a text names. None for several, as in "I would not delete them, keep"."""
+    named = [option for option in options if re.search(rf"(?<!\w){re.escape(option)}(?!\w)", text, re.I)]
+    whole = [option for option in named if not any(option in other for other in named if other != option)]
+    return whole[0] if len(whole) == 1 else None
 
 
 def _object_in(text: str) -> Json | None:
@@ -160,8 +162,10 @@ def _block_in(text: str, nested: bool) -> tuple[str, str] | None:
     if not (opening := _OPENING_FENCE.search(text)):
         return None
     indent, fence = opening.groups()
-    closings = list(re.compile(rf"^{indent}{fence}`*[ \t]*$", re.MULTILINE).finditer(text, opening.end()))
-    if not closings:
+    fences = list(re.compile(rf"^{indent}{fence}`*(.*)$", re.MULTILINE).finditer(text, opening.end()))
+    # Inside, a fence opens a block if it names a language, or if the next fence is a bare one too.
+    while nested and len(fences) > 1 and (fences[0][1].strip() or not fences[1][1].strip()):
+        del fences[:2]
+    if not (closing := next((found for found in fences if not found[1].strip()), None)):
         return None
-    closing = closings[-1 if nested else 0]
     return re.sub(rf"(?m)^{indent}", "", text[opening.end() : closing.start()]), text[closing.end() :]

@@ -17,6 +17,7 @@ from tui.text.tokens import estimate
 _LITERAL = r"""(?:-?\d|["']|:\w|(?:[Tt]rue|[Ff]alse)\b|(?:\w+(?:\.|::))*[A-Z][A-Z0-9_]+\b(?![.(\[]))"""
 _SETS_A_VALUE = re.compile(
     rf"""\w["']?\]? *(?:=|:=|=>|\|\|=?|\?\?) *{_LITERAL}|(?:^|[{{,]) *["']?[\w-]+["']? *: *{_LITERAL}"""
+    r"""|^\s*[\w.]+ = [^()]*["'][\w.-]+["']"""
 )
 _SENTENCE = re.compile(r"""["'][A-Za-z]+(?: [A-Za-z]+){3}""")
 _LINE_CHARACTERS = 90

@@ -11,9 +11,10 @@ from tui.assist.excerpts import turns
 from tui.assist.guided.plan import Step
 from tui.assist.guided.questions import Prompt, Questions
 from tui.assist.project import Project, Source
-from tui.assist.test_runs import Suite, SuiteRun
+from tui.assist.test_runs import Suite, SuiteRun, steps_in
 from tui.core.messages import (
     AssistantMessage,
+    Attachment,
     Message,
     Result,
     ToolCall,
@@ -29,6 +30,7 @@ _ROLE = "You are a careful programmer, working in the user's project. Never make
 _EARLIER_TURNS = 3
 _EARLIER_TOKENS = 300
 _OUTCOME_TOKENS = 70
+_DIFF_TOKENS = 100
 
 Perform = Callable[[Sequence[ToolCall]], Awaitable[list[Result]]]
 """Hands calls to the agent's loop, which judges and runs them as any others, and waits for their results."""
@@ -46,8 +48,8 @@ class Surroundings:
     history: History
 
 
-class Declined(Exception):
-    """The user, a rule or the mode kept a call from running. Its text is the reason."""
+class Stopped(Exception):
+    """The work cannot go on, as when a call was denied. Its text is the reason, for the user."""
 
 
 def call_of(tool: str, /, **arguments: object) -> ToolCall:
@@ -70,13 +72,12 @@ class Workbench:
         trail: Callable[[str], None],
         room: int,
     ) -> None:
-        """`trail` tells the user of a choice. `room` is the tokens that the notes may take in a request."""
+        """`trail` tells the user of a choice. `room` is the tokens that notes, or attachments, may take."""
         self.around, self.project, self.questions = around, around.project, questions
         self.perform, self.trail, self.room = perform, trail, room
-        *self.earlier_turns, turn = turns(around.history.visible)
-        self.sent = [message for message in turn if isinstance(message, UserMessage)]
-        self.request = "\n".join(message.text for message in self.sent if message.text)
-        self.attachments = [attachment for message in self.sent for attachment in message.attachments]
+        *self.earlier_turns, turn = turns(around.history.messages)
+        self.sent: list[UserMessage] = []
+        self.listen()
         self.notes: list[str] = []
         """What was looked at and done, for the model."""
         self.outcomes: list[str] = []
@@ -87,6 +88,41 @@ class Workbench:
         # The project's guidance and --append-system. A section that comes with tools is about those.
         sections = (part.section for part in around.profile.contributions if not part.tools)
         self._system = "\n\n".join(filter(None, [_ROLE, *sections]))
+        for call, result in steps_in(turn):  # a turn that goes on after a failure must not do these again
+            if result.diff:
+                self.note_edit(result)
+            elif result.exit_code == 0:
+                self.notes.append(f"You ran `{call.arguments.get('command')}`.")
+
+    @property
+    def request(self) -> str:
+        return "\n".join(message.text for message in self.sent if message.text)
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        return [attachment for message in self.sent for attachment in message.attachments]
+
+    @property
+    def is_interrupted(self) -> bool:
+        """The user, or a hook, has said more since `listen`."""
+        return len(self.around.history.request()) > len(self.sent)
+
+    @property
+    def steps_left(self) -> int:
+        """Of the setting `maxSteps`."""
+        turn = turns(self.around.history.messages)[-1]
+        return self.around.settings.max_steps - sum(isinstance(m, AssistantMessage) for m in turn)
+
+    def listen(self) -> str:
+        """Take in the turn's messages, and return what is new in them."""
+        known, self.sent = len(self.sent), list(self.around.history.request().values())
+        return "\n".join(message.text or message.content for message in self.sent[known:])
+
+    def note_edit(self, result: Result) -> bool:
+        """Whether it changed a file."""
+        self.notes.append(f"{result.content}\n{head(changes_in(result.diff), _DIFF_TOKENS)}".rstrip())
+        self.outcomes.append(result.content.partition("\n\n")[0])  # what follows is guidance
+        return bool(result.diff)
 
     @property
     def exchanges(self) -> list[tuple[str, str]]:
@@ -108,11 +144,14 @@ class Workbench:
     def prompt(self, *parts: str, notes: bool = False) -> Prompt:
         """The request's attachments and then `parts`. With `notes`, these and the conversation come first."""
         kept: list[str] = []
+        room = self.room
         for note in reversed(self.notes if notes else []):
-            if sum(map(estimate, [*kept, note])) <= self.room:
-                kept.insert(0, note)
+            if room > 0:
+                kept.insert(0, _within(note, room))
+                room -= estimate(note)
+        attached = [_within(a.text, self.room // len(self.attachments)) for a in self.attachments]
         remarks = [note for message in self.sent for note in message.notes] if notes else []
-        texts = [*kept, *(attachment.text for attachment in self.attachments), *parts]
+        texts = [*kept, *attached, *parts]
         images = tuple(image for message in self.sent for image in message.images)
         return Prompt(
             "\n".join([self._system, *remarks]),
@@ -122,10 +161,10 @@ class Workbench:
         )
 
     async def call(self, *calls: ToolCall) -> list[Result]:
-        """Raises Declined if the first was kept from running."""
+        """Raises Stopped if the first was kept from running."""
         results = await self.perform(calls)
         if results[0].status in ("denied", "refused"):
-            raise Declined(results[0].content)
+            raise Stopped(results[0].content)
         return results
 
     async def source(self, path: str) -> Source | None:
@@ -135,6 +174,10 @@ class Workbench:
         """The rules that hold for a file beyond the project's own, such as its folder's AGENTS.md."""
         sources = (part.on_touch for part in self.around.profile.contributions if part.on_touch)
         return "\n\n".join([await on_touch([self.project.workspace / path], ()) for on_touch in sources])
+
+
+def _within(text: str, tokens: int) -> str:
+    return text if estimate(text) <= tokens else f"{head(text, tokens)}\n[The rest does not fit.]"
 
 
 def _exchange(turn: Sequence[Message]) -> tuple[str, str]:

@@ -1,0 +1,85 @@
+"""Getting failing tests to pass. The tests judge each try, so a model that is seldom right can make many."""
+
+import asyncio
+from collections.abc import AsyncIterator
+
+from tui.assist.guided import failures, writing
+from tui.assist.guided.drafting import Drafting
+from tui.assist.guided.locating import Locating
+from tui.assist.guided.placement import Draft
+from tui.assist.guided.plan import Step
+from tui.assist.guided.workbench import Workbench, call_of
+from tui.assist.project import Source
+from tui.assist.test_runs import SuiteRun
+from tui.code.places import Place
+
+_MOST_PLACES = 3
+_THOROUGH_PLACES = 2
+_STEPS_OF_A_TRY = 3  # to make it, to take it back, and to answer
+
+
+class Repairing:
+    """Keeps each edit after which fewer tests fail, and no other."""
+
+    def __init__(self, bench: Workbench, locating: Locating, drafting: Drafting) -> None:
+        self._bench = bench
+        self._locating = locating
+        self._drafting = drafting
+
+    async def repair(self, step: Step) -> bool | None:
+        """Whether any test was mended. None if none fails."""
+        bench = self._bench
+        if not (command := await bench.around.suite.command(bench.request)):
+            return None
+        (result,) = await bench.call(call_of("run_command", command=command))
+        bench.tests = first = SuiteRun(command, result)
+        if not first.failed:
+            bench.notes.append(f"You ran `{command}`, which printed:\n{result.content}")
+            return None
+        while bench.tests.failed and await self._improve(step, bench.tests):
+            pass
+        bench.notes.append(failures.excerpt(bench.tests) if bench.tests.failed else "The tests pass.")
+        return bench.tests is not first
+
+    async def _improve(self, step: Step, before: SuiteRun) -> bool:
+        bench, failure, tried = self._bench, failures.excerpt(before), 0
+        suspects = await failures.suspects(bench.project, before)
+        async for source, place in self._locating.places(step, suspects, failure=failure):
+            vain: list[Draft] = []
+            async for draft in self._tries(step, source, place, failure, thorough=tried < _THOROUGH_PLACES):
+                if bench.steps_left < _STEPS_OF_A_TRY or bench.is_interrupted:
+                    tried = _MOST_PLACES
+                    break
+                if draft.is_idle or any(draft.result.text == other.result.text for other in vain):
+                    continue
+                # One step takes the last try back and makes the next, since a turn has few steps.
+                back = [writing.edit_call(last, backwards=True) for last in vain[-1:]]
+                check = call_of("run_command", command=before.command)
+                *_, result, checked = await bench.call(*back, writing.edit_call(draft), check)
+                if not result.ok:
+                    return bench.note_edit(result)
+                if (run := SuiteRun(before.command, checked)).better_than(before):
+                    bench.tests = run
+                    return bench.note_edit(result)
+                vain.append(draft)
+            for last in vain[-1:]:
+                await writing.take_back(bench, last, "it mends no test")
+            if (tried := tried + 1) >= _MOST_PLACES:
+                break
+        return False
+
+    async def _tries(
+        self, step: Step, source: Source, place: Place, failure: str, *, thorough: bool
+    ) -> AsyncIterator[Draft]:
+        """The place written again; then each likely line, from the code above it; then the place again."""
+        drafting = self._drafting
+        if not (whole := await drafting.rewrite(step, source, place, failure)):
+            return
+        if draft := await drafting.draft(whole):
+            yield draft
+        if thorough:
+            for line in await asyncio.to_thread(failures.likely_lines, source, place, failure):
+                if draft := await drafting.draft(drafting.refill(source, place, line, failure)):
+                    yield draft
+            if draft := await drafting.draft(whole, again=True):
+                yield draft

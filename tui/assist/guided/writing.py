@@ -1,0 +1,53 @@
+"""Putting a draft on disk by a call, with the tests run around it, and taking it back."""
+
+from tui.assist.guided.placement import Draft
+from tui.assist.guided.workbench import Workbench, call_of
+from tui.assist.test_runs import SuiteRun
+from tui.code.grammars import grammar_of
+from tui.core.messages import Result, ToolCall
+from tui.text.diff import shared_ends, split_lines
+
+
+async def write(bench: Workbench, edit: ToolCall) -> tuple[Result, SuiteRun | None]:
+    """Make an edit. If it is of code and the tests may run, `bench.tests` is their run before it.
+
+    Returns the edit's result, and their run after it.
+    """
+    path = edit.arguments.get("path")
+    if path and not grammar_of(path):
+        return (await bench.call(edit))[0], bench.tests
+    if not bench.tests and (check := await _test_call(bench)):
+        bench.tests = SuiteRun(check.arguments["command"], (await bench.perform([check]))[0])
+    if not (check := await _test_call(bench)):
+        return (await bench.call(edit))[0], None
+    result, checked = await bench.call(edit, check)
+    return result, SuiteRun(check.arguments["command"], checked)
+
+
+async def take_back(bench: Workbench, draft: Draft, reason: str) -> None:
+    bench.trail(f"Taking the edit back, since {reason}.")
+    await bench.call(edit_call(draft, backwards=True))
+
+
+def edit_call(draft: Draft, *, backwards: bool = False) -> ToolCall:
+    """With as many lines around the change as make both texts unique, so that it can be made either way."""
+    texts = draft.source.text, draft.result.text
+    old_lines, new_lines = map(split_lines, texts)
+    same_above, same_below = shared_ends(old_lines, new_lines)
+    context = 0
+    while True:
+        lead, trail = max(same_above - context, 0), max(same_below - context, 0)
+        old, new = parts = ["".join(lines[lead : len(lines) - trail]) for lines in (old_lines, new_lines)]
+        unique = (
+            part.strip() and text.find(part) == text.rfind(part)
+            for part, text in zip(parts, texts, strict=True)
+        )
+        if all(unique) or not (lead or trail):
+            break
+        context = 2 * context or 1
+    old, new = (new, old) if backwards else (old, new)
+    return call_of("edit_file", path=draft.source.path, old=old, new=new)
+
+
+async def _test_call(bench: Workbench) -> ToolCall | None:
+    return await bench.around.suite.unasked(bench.request, bench.around.history.messages)
