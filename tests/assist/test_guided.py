@@ -273,6 +273,13 @@ async def test_a_follow_up_starts_from_the_place_of_the_turn_before(start, small
     assert (project / "harbour.toml").read_text() == "berths = 22\n"
 
 
+async def test_a_traceback_leads_to_its_innermost_frame(start, small, fares):
+    frames = 'File "/app/ferry/tickets.py", line 5, in price\nFile "/app/ferry/fares.py", line 5, in fare_for'
+    small.script(*edit("fix: Fix the TypeError."), code(FARE_FOR.replace("age <", "int(age) <")), DONE)
+    await (await start()).submit(f"Traceback (most recent call last):\n{frames}\nTypeError")
+    assert "int(age)" in fares.read_text()
+
+
 async def test_a_rename_needs_only_the_names(start, small, project):
     small.script(*edit("rename: Rename it."), pick(old="fare_for", new="fare_at"), DONE)
     end = await (await start()).submit("fare_for should be fare_at")

@@ -95,6 +95,11 @@ def test_a_line_added_to_yaml_keeps_its_own_indentation():
     assert draft.result.text == "db:\n  image: pg\nweb:\n"
 
 
+def test_a_decorator_that_was_not_shown_stays():
+    text = "@cache\ndef f():\n    return 1\n"
+    assert rewritten(text, 3, 3, "def f():\n    return 2\n").result.text == text.replace("1", "2")
+
+
 def test_lines_that_moved_are_not_left_out():
     assert rewritten("b\nc\na\n", 1, 3, "a\nb\nc\n", "a.txt").left_out() == []
 

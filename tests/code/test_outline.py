@@ -41,7 +41,8 @@ SOURCES = {
         ["value A 4-4", "value B 5-5", "class Cart 8-8", "function Cart.Total 10-13"],
     ),
     "a.rs": (
-        "const LIMIT: u8 = 3;\nstruct Cart;\nimpl<T> Sum for Cart<T> {\n    #[inline]\n    fn total() {}\n}\n",
+        "const LIMIT: u8 = 3;\nstruct Cart;\n"
+        "impl<T> Sum for Cart<T> {\n    #[inline]\n    fn total() {}\n}\n",
         ["value LIMIT 1-1", "class Cart 2-2", "class Cart 3-6", "function Cart.total 4-5"],
     ),
     "a.rb": (

@@ -1,6 +1,7 @@
 """Having the model write the new text for a place, until it passes the checks that need no run."""
 
 import asyncio
+import difflib
 import re
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,7 @@ from tui.assist.project import Source, fenced
 from tui.code.grammars import grammar_of
 from tui.code.outline import Definition
 from tui.code.places import Place, role_of
+from tui.code.search import names_in
 from tui.text.keyword_search import closest_lines
 from tui.text.tokens import estimate, head
 
@@ -258,10 +260,13 @@ def _class_view(source: Source, owner: Definition, members: list[Definition], qu
     """The lines that set the fields, and the short methods that best match. A long one would be copied."""
     texts = ["\n".join(source.lines[d.first - 1 : d.last]) for d in members]
     fields = [line.strip() for line in texts[0].split("\n") if _SETS_A_FIELD.match(line)]
-    ranked = dict.fromkeys([*closest_lines(texts, query), *range(len(texts))])
-    shown = sorted(
-        [number for number in ranked if estimate(texts[number]) <= _METHOD_TOKENS][:_METHODS_SHOWN]
-    )
+    names = [definition.name for definition in members]
+    alike = [
+        names.index(near) for name in names_in(query) for near in difflib.get_close_matches(name, names, 1)
+    ]
+    ranked = dict.fromkeys([*alike, *closest_lines(texts, query), *range(len(texts))])
+    short = [n for n in ranked if estimate(texts[n]) <= _METHOD_TOKENS * (2 if n in alike else 1)]
+    shown = sorted(short[:_METHODS_SHOWN])
     parts = [f"The class {owner.qualified} in {source.path}."]
     if fields and 0 not in shown:
         parts.append(

@@ -65,10 +65,10 @@ class Editing:
             else:
                 asked = await drafting.rewrite(step, source, place)
             done = await self._edit(asked)
-            # The model has copied the whole place, so it gets one statement instead.
+            # The model has copied the whole place. It may not see the bug, or this may be the wrong place.
             if done is None and asked and asked.place.last == place.last and not adding:
                 asked = await drafting.rewrite_statement(step, source, asked.place)
-                done = await self._edit(asked)
+                done = await self._edit(asked) if step.kind == "fix" else None
             if asked or (tried := tried + 1) == _MOST_PLACES:
                 return bool(done)
         return False

@@ -17,6 +17,7 @@ _FAILURE_TOKENS = 180
 _MOST_LINES = 6
 _COMPUTES = re.compile(r"\w.*(?:[=<>(\[]|[-+*/%] )|\b(?:return|yield|while|if) ")
 _MOST_SUSPECTS = 7
+_MOST_FRAMES = 40
 # Where runners begin their account of a failure.
 _FAILURE = re.compile(
     r"(?m)^(?:_{3,} .* _{3,}$|\W*(?:FAIL|ERROR|not ok|[✖✗✘×●]|\d+\) |Traceback|Failure:|Error:))"
@@ -34,17 +35,22 @@ def excerpt(run: SuiteRun) -> str:
 
 async def suspects(project: Project, run: SuiteRun) -> list[Place]:
     """The likeliest places outside the tests: those on the stack, and those that the failing test names."""
-    files, failure = await project.index.files(), excerpt(run)
-    on_stack: list[excerpts.Excerpt] = []
-    for written, line in list(dict.fromkeys(frames(run.result.content)))[:40]:
-        path = max((p for p in files if line and f"/{written}".endswith(f"/{p}")), key=len, default="")
-        if path and (source := await asyncio.to_thread(project.source, path)):
-            on_stack.append(excerpts.Excerpt(source, source.place_at(line)))
+    failure, on_stack = excerpt(run), await stack(project, run.result.content)
     tests = [frame for frame in on_stack if role_of(frame.place.path) == "test"][:1]
     query = "\n".join([*(f"{t.place.name}\n{t.text}" for t in tests), failure])
     found = [*(frame.place for frame in on_stack), *await project.index.search(query, 4 * _MOST_SUSPECTS)]
     code = excerpts.distinct(place for place in found if role_of(place.path) in ("code", "other"))
     return code[:_MOST_SUSPECTS]
+
+
+async def stack(project: Project, text: str) -> list[excerpts.Excerpt]:
+    """The project's places that the frames of a traceback point to, the innermost first."""
+    files, found = await project.index.files(), []
+    for written, line in list(dict.fromkeys(frames(text)))[:_MOST_FRAMES]:
+        path = max((p for p in files if line and f"/{written}".endswith(f"/{p}")), key=len, default="")
+        if path and (source := await asyncio.to_thread(project.source, path)):
+            found.append(excerpts.Excerpt(source, source.place_at(line)))
+    return found[::-1] if "most recent call last" in text else found
 
 
 def likely_lines(source: Source, place: Place, failure: str) -> list[int]:

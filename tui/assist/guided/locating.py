@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from tui.assist import excerpts
 from tui.assist.briefing import lead_of
-from tui.assist.guided import values
+from tui.assist.guided import failures, values
 from tui.assist.guided.plan import Step
 from tui.assist.guided.workbench import Workbench, call_of
 from tui.assist.project import Source
@@ -18,7 +18,7 @@ from tui.text.sanitize import one_line
 from tui.tools.specs import object_schema
 
 _LISTED = 6
-_TRUSTED = 2  # of the suspects for a failing test, whose order is better than a small model's pick
+_TRUSTED = 2  # of a stack's frames or a test's suspects, whose order beats a small model's pick
 _QUOTED_LINES = 2
 _ANSWER_TOKENS = 650
 _BESIDE_A_SKILL = 200
@@ -72,6 +72,8 @@ class Locating:
         if found and role_of(found[0].path) == "doc":
             return None
         named = await self._named(step.text)
+        for _, answer in bench.exchanges[-1:] if not named else ():  # "make it 22"
+            named = [place for place in await self._named(answer) if await self._speaks_of(place, step.text)]
         lines = await asyncio.to_thread(values.likeliest, bench.project, named, query, _VALUES_TO_PICK_FROM)
         lines = lines or await asyncio.to_thread(
             values.likeliest, bench.project, found, query, _VALUES_TO_PICK_FROM
@@ -98,7 +100,8 @@ class Locating:
         sure = await self.stated(step.text)
         found = await asyncio.to_thread(sorted, found, key=self._has_no_logic)
         if not (sure or wanted):
-            sure = list(found[:_TRUSTED]) or await self._named(step.text)
+            stack = [] if found else await failures.stack(bench.project, bench.request)
+            sure = [*found, *(frame.place for frame in stack)][:_TRUSTED] or await self._named(step.text)
         tried: list[Place] = []
         while searches < _MOST_SEARCHES:
             if not (found or sure or searches):
@@ -152,6 +155,12 @@ class Locating:
             if not any(other.qualified.startswith(f"{d.qualified}.") for _, other in found)
         ]
         return [Place(path, d.first, d.last, d.qualified) for path, d in inner if len(inner) == 1]
+
+    async def _speaks_of(self, place: Place, text: str) -> bool:
+        source = await self._bench.source(place.path)
+        return bool(
+            source and closest_lines(list(filter(values.sets_a_value, source.lines_of(place)[1:])), text)
+        )
 
     def _has_no_logic(self, place: Place) -> bool:
         """Imports and the comments of classes share many words with a bug's report, and seldom hold it."""

@@ -168,8 +168,10 @@ def _as_whole_definition(source: Source, asked: Place, lines: list[str]) -> Draf
     head, tail = _fresh(source, lines[: new.first - 1]), _fresh(source, lines[new.last :])
     gap = [""] * (1 if owners else 2)
     whole = [*head, *(gap if head else []), *body, *(gap if tail else []), *tail]
-    # The comments above the old version were not shown, unless the asked lines held them.
-    unseen = 0 if asked.first <= old.first or is_comment(body[0]) else comment_lines(was)
+    # The comments and decorators above the old version stay, if they were not among the asked lines.
+    above = next(number for number, line in enumerate([*was, ""]) if not _introduces(line))
+    unseen = 0 if _introduces(body[0]) else min(above, max(asked.first - old.first, 0))
+    unseen = unseen or (comment_lines(was) if asked.first > old.first and not is_comment(body[0]) else 0)
     draft = Draft(source, old.first - 1 + unseen, old.last, _aligned(whole, was))
     return draft.below(outer, next(iter(owners), None))
 
@@ -210,7 +212,7 @@ def _statements(lines: Sequence[str]) -> Iterator[list[str]]:
     statement: list[str] = []
     for line in lines:
         opens = line.strip() and len(_indent(line)) == depth and not _closes(line)
-        begun = any(not (is_comment(text) or text.startswith("@")) for text in _filled(statement))
+        begun = any(not _introduces(text) for text in _filled(statement))
         if opens and begun:
             yield statement
             statement = []
@@ -269,6 +271,10 @@ def _aligned(lines: Sequence[str], old: Sequence[str]) -> list[str]:
     if not (lines and old) or (wanted := _indent(old[0])) == (given := _indent(lines[0])):
         return list(lines)
     return [wanted + line.removeprefix(given) if line.strip() else line for line in lines]
+
+
+def _introduces(line: str) -> bool:
+    return is_comment(line) or line.lstrip().startswith(("@", "#["))
 
 
 def _closes(line: str) -> bool:

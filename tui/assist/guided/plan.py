@@ -23,9 +23,8 @@ _SORT = (
 )
 _SORT_EXAMPLES = (
     ("wie lange ist ein login gültig?", "question"),
-    ("uploads over 5mb shouldnt be accepted", "edit"),
+    ("the mails shouldnt go out unless its switched on", "edit"),
     ("stage the css and commit it as 'Add dark links'", "terminal"),
-    ("ci is red again, pls look", "edit"),
     ("which function sends the mail, and what if the address is bad", "question"),
     ("what did yesterday's commit touch?", "terminal"),
     ("Earlier, done: how many workers start?\nNow: can it be 8?", "edit"),
@@ -34,6 +33,8 @@ _SORT_EXAMPLES = (
     ("how big is a thumbnail by default", "question"),
     ("KeyError: 'id' in load_user, why??", "edit"),
     ("Create a module that parses dates.", "edit"),
+    ("ci is red again, could you take a look", "edit"),
+    ("dates with slashes come out wrong. with dots its ok", "edit"),
     ("tag it 3.0", "terminal"),
     ("raise the upload limit to 9", "edit"),
 )
@@ -77,7 +78,7 @@ _SPLIT_EXAMPLES = (
         "Earlier, done: make links teal\nNow: non, annule ça. en gras par défaut",
         "undo: Take back the last change.\nset: Set the default weight of links to bold.",
     ),
-    ("check in just the css, message 'Add dark links'", "run: Commit the css as 'Add dark links'."),
+    ("commit just the css, message 'Add dark links'", "run: Commit the css as 'Add dark links'."),
     ("NEWS needs a 2.1: faster login", "add: Add an entry 2.1 to NEWS: faster login."),
     ("ci is red again, pls look", "failing: Get the failing tests to pass."),
     ("Earlier, done: User.save should log\nNow: and Order too", "change: Make Order.save log."),
@@ -144,6 +145,6 @@ def _sharpened(step: Step) -> Step:
         kind = "add"
     elif kind == "change":
         kind = _VERBS.get(verb, "set" if " default" in step.text else kind)
-    elif kind == "fix" and "test" in step.text and "fail" in step.text:
+    elif kind == "fix" and "test" in step.text:
         kind = "failing"
     return Step(kind, step.text)

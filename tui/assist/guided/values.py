@@ -16,10 +16,17 @@ from tui.text.tokens import estimate
 
 _LITERAL = r"""(?:-?\d|["']|:\w|(?:[Tt]rue|[Ff]alse)\b|(?:\w+(?:\.|::))*[A-Z][A-Z0-9_]+\b(?![.(\[]))"""
 _SETS_A_VALUE = re.compile(
-    rf"""\w["']?\]? *(?:=|:=|=>|\|\|=?|\?\?) *{_LITERAL}|(?:^|[{{,]) *["']?[\w-]+["']? *: *{_LITERAL}"""
-    r"""|^\s*[\w.]+ = [^()]*["'][\w.-]+["']"""
+    "|".join(
+        [
+            rf"""^[^(]*\w["']?\]? *(?:=|:=|=>|\|\|=?|\?\?) *{_LITERAL}""",  # an assignment
+            rf"""(?:^|[{{,]) *["']?[\w-]+["']? *: *{_LITERAL}""",  # an entry of a mapping
+            rf"(?:\b(?:def|function)\b.*\w|\bdefault) *= *{_LITERAL}",  # a default of a parameter or a flag
+            r"""^\s*[\w.]+ = [^()]*["'][\w.-]+["']""",  # a name put together from a literal
+        ]
+    )
 )
 _SENTENCE = re.compile(r"""["'][A-Za-z]+(?: [A-Za-z]+){3}""")
+_OF_EVERY_STEP = re.compile(r"(?i)\b(?:set|default|value)\b")  # these say nothing of which line is meant
 _LINE_CHARACTERS = 90
 _MOST_OF_A_PLACE = 10
 
@@ -40,7 +47,7 @@ def likeliest(project: Project, found: Sequence[Place], query: str, budget: int)
         if role_of(place.path) in ("code", "other") and (source := project.source(place.path)):
             numbers = (n for n, line in enumerate(source.lines_of(place), place.first) if sets_a_value(line))
             lines += [(place, Excerpt(source, Place(place.path, n, n, place.name))) for n in numbers]
-    own = closest_lines([text_of(line) for _, line in lines], query)
+    own = closest_lines([text_of(line) for _, line in lines], _OF_EVERY_STEP.sub("", query))
     by_name = closest_lines([f"{place.name} {place.path}" for place, _ in lines], query)
     ranks = [own, by_name, range(len(lines))]
     # Reciprocal rank fusion of the line's words, its place's name, and that place's own rank.
