@@ -126,6 +126,14 @@ async def test_an_unclear_answer_about_left_out_lines_deletes_nothing(start, sma
     assert fares.read_text() == text
 
 
+async def test_a_reply_for_one_line_cannot_delete_the_function_around_it(start, small, fares):
+    fares.write_text(text := "def fares():\n    child = 4\n    adult = 9\n    return child, adult\n")
+    small.script(*edit("set: Set the child fare to 5."), pick(line="child = 4"))
+    small.script(code("def fares():\n    child = 5\n"), pick(lines="delete"), code("child = 5\n"), DONE)
+    await (await start()).submit("Children pay 5")
+    assert fares.read_text() == text.replace("4", "5")
+
+
 async def test_an_overload_stands_beside_the_old_method(start, small, workspace):
     one, two = "  int add(int a) { return a; }\n", "  int add(int a, int b) { return a + b; }\n"
     path = write(workspace / "Sum.java", f"class Sum {{\n{one}}}\n")

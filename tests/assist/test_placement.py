@@ -80,7 +80,10 @@ def test_a_helper_above_the_function_lands_whole():
 
 @pytest.mark.parametrize(
     "code",
-    ["import re\n\ndef c(self):\n    pass\n", "import re\nclass Boat:\n    def c(self):\n        pass\n"],
+    [
+        "import re\n\ndef c(self):\n    pass\n",
+        "import re\nclass Boat:\n    def c(self):\n        pass\n",
+    ],
 )
 def test_the_import_of_a_new_method_lands_above_its_class(code):
     draft = placement.added(Source("a.py", BOAT), Place("a.py", 9, 10), code)
@@ -109,7 +112,8 @@ def test_lines_that_moved_are_not_left_out():
     [
         "def c(self):\n    return 3\n",
         "    def c(self):\n        return 3\n",
-        "class Boat:\n    def a(self):\n        x = 1\n        return x\n\n    def c(self):\n        return 3\n",
+        "class Boat:\n    def a(self):\n        x = 1\n        return x\n\n"
+        "    def c(self):\n        return 3\n",
         "def b(self):\n    pass\n\ndef c(self):\n    return 3\n",
     ],
 )

@@ -76,11 +76,11 @@ class Drafting:
         ask = f"This {what} has a bug. Reply with the corrected" if broken else "Reply with the changed"
         opening = await self._opening(step, source, place, failure)
         prompt = bench.prompt(*opening, f"{ask} {what}, {_ONLY_CODE}.")
-        mends_function = (failure or step.kind == "fix") and any(
-            d.last == place.last > place.first for d in source.around(place)
-        )
+        # A new value keeps its name, and a mended function its head. Held to that, a model wraps nothing.
+        whole = any(d.last == place.last > place.first for d in source.around(place))
+        keeps_start = (step.kind == "set" and what == "line") or ((failure or step.kind == "fix") and whole)
         return Assignment(
-            source, place, prompt, start=_start_of(source.lines[place.first - 1]) if mends_function else ""
+            source, place, prompt, start=_start_of(source.lines[place.first - 1]) if keeps_start else ""
         )
 
     def refill(self, source: Source, place: Place, line: int, failure: str) -> Assignment:
@@ -150,7 +150,7 @@ class Drafting:
                 continue
             draft = await asyncio.to_thread(_placed, assignment, code)
             if not (settled := await self._settled(draft, assignment, code)):
-                fault = "It cannot be told which of the old lines it replaces."
+                fault = "It leaves out old lines that are to stay, or that it was not asked for."
             elif settled.is_idle:
                 return settled
             elif not (fault := await asyncio.to_thread(harm.new_syntax_error, source, settled.result)):
@@ -200,7 +200,14 @@ class Drafting:
             prompt, f"the old {', '.join(lost)}." if lost else f"these lines:\n{fenced(missing)}"
         )
         if meant is not False:
-            return draft if meant else None
+            # A small model agrees to anything, so it may delete only what it was asked to write again.
+            asked = range(assignment.place.first - 1 - draft.start, assignment.place.last - draft.start)
+            inside = all(
+                n in asked or not draft.old[n].strip()
+                for gap in draft.left_out()
+                for n in range(gap.old.start, gap.old.stop)
+            )
+            return draft if meant and inside else None
         kept = draft.keeping_left_out()
         if not lost or (missing and kept and not await asyncio.to_thread(harm.lost, source, kept.result)):
             return kept

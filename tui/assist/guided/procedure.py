@@ -69,7 +69,7 @@ class Procedure:
                 steps = await self._steps_for(bench.listen())
                 continue
             vain += not (worked and set(bench.notes) - known)
-            if vain > _MOST_VAIN_ROUNDS or not (steps := await self._further_steps()):
+            if vain >= _MOST_VAIN_ROUNDS or not (steps := await self._further_steps()):
                 return
 
     def _closing(self, *more: str) -> Prompt:
