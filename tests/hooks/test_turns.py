@@ -64,17 +64,14 @@ async def test_the_model_goes_on_eight_times_at_most_and_no_subagent_does(start,
     assert "More" not in json.dumps(model_server.requests[:3])
 
 
-async def test_a_small_model_that_is_held_to_a_schema_is_sent_back_too(start, model_server, tmp_path):
+async def test_a_guided_model_is_sent_back_too(start, model_server, tmp_path):
     model_server.pose_as("llama.cpp", billions=3)
     write_settings(hooks=on("Stop", "grep -q 'active\":true' || { echo Say please >&2; exit 2; }"))
-    model_server.script(
-        *(say(text) for text in ('{"name": "answer"}', "Hi.", '{"name": "answer"}', "Please."))
-    )
+    for answer in ("Hi.", "Please."):
+        model_server.script(*map(say, ("question", "Who are you?", answer, answer)))
     assert (await (await start()).submit("Who are you?")).status == "done"
-    assert (
-        len(model_server.requests) == 4
-        and "Say please" in model_server.requests[2]["messages"][-1]["content"]
-    )
+    assert len(model_server.requests) == 8
+    assert all("Say please" in model_server.requests[n]["messages"][-1]["content"] for n in (4, 7))
 
 
 async def test_an_async_hook_holds_up_no_turn_and_ends_with_the_session(start, model_server, tmp_path):

@@ -93,8 +93,15 @@ async def test_a_refused_image_does_not_end_the_conversation(start, model_server
 
 async def test_an_assisted_model_sees_them_too(start, model_server):
     model_server.pose_as("llama.cpp", 2, modalities={"vision": True})
-    read = {"name": "read_file", "arguments": {"path": "sky"}}
-    model_server.script(say(json.dumps(read)), say('{"name": "answer"}'), say("Red, then blue."))
+    replies = (
+        "edit",
+        "tool: Read the sky.",
+        '{"tool": "read_file"}',
+        '{"path": "sky"}',
+        "Red",
+        "Red, then blue.",
+    )
+    model_server.script(*map(say, replies))
     await (await start()).submit("Look at @shot.PNG and at the other one")
     assert colours(model_server.requests[-1]) == [RED, BLUE] and not model_server.violations
 

@@ -11,7 +11,9 @@ _HEADER = re.compile(r"--- (.*)\n\+\+\+ b/(.*)\n")
 _HUNK = re.compile(r"@@ -\d+,(\d+) \+\d+,(\d+) @@\n")
 _HUNK_LINE = re.compile(r"([ +-])(.*)\n(\\ No newline at end of file\n)?")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
-_HUNK = re.compile(r"(?m)^\+\+\+ b/(?P<path>.*)$|^@@ \S+ \+(?P<line>\d+).*\n(?P<before>(?: .*\n|\+\s*\n)*)")
+_FIRST_CHANGE = re.compile(
+    r"(?m)^\+\+\+ b/(?P<path>.*)$|^@@ \S+ \+(?P<line>\d+).*\n(?P<before>(?: .*\n|\+\s*\n)*)"
+)
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def hunks(diff: str) -> Iterator[tuple[str, str | None, str]]:
 def changed_lines(diff: str) -> list[tuple[str, int]]:
     """For each hunk of a unified diff, its file and the first line that differs in the new version."""
     found, path = [], ""
-    for match in _HUNK.finditer(diff):
+    for match in _FIRST_CHANGE.finditer(diff):
         if match["path"]:
             path = match["path"]
         else:

@@ -20,6 +20,7 @@ from tui.core.messages import (
     ToolCall,
     ToolMessage,
     UserMessage,
+    images_in,
     new_call_id,
 )
 from tui.core.settings import Settings
@@ -152,7 +153,8 @@ class Workbench:
         attached = [_within(a.text, self.room // len(self.attachments)) for a in self.attachments]
         remarks = [note for message in self.sent for note in message.notes] if notes else []
         texts = [*kept, *attached, *parts]
-        images = tuple(image for message in self.sent for image in message.images)
+        turn = turns(self.around.history.visible)[-1]
+        images = tuple(image for message in turn for image in images_in(message))
         return Prompt(
             "\n".join([self._system, *remarks]),
             "\n\n".join(filter(None, texts)),
