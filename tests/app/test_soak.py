@@ -11,6 +11,7 @@ import gc
 import logging
 import os
 import random
+import subprocess
 import sys
 import threading
 from collections import Counter
@@ -27,6 +28,7 @@ from tui.app.commands import conversation
 from tui.core.errors import UserError
 from tui.core.events import Notice, Recorded
 from tui.core.messages import TurnEnd
+from tui.system.processes import ProcessTree
 
 TURNS = int(os.environ.get("GBS_TEST_SOAK_TURNS", "10"))
 SEED = int(os.environ.get("GBS_TEST_SOAK_SEED", "1"))
@@ -120,6 +122,14 @@ async def holds_no_more_than(limit, workspace):
         pytest.fail(f"Left astray: {held(workspace) - limit}\n{tasks}\n{threading.enumerate()}")
 
 
+async def start_the_watchdog():
+    """It starts with a process's first child and stays, so it must be there before anything is counted."""
+    tree = ProcessTree()
+    with subprocess.Popen(["true"], start_new_session=True) as child:
+        tree.adopt(child.pid)
+    await tree.end()
+
+
 def memory():
     """The interpreter's allocated blocks, and its live objects by type."""
     gc.unfreeze()  # what is frozen is neither listed nor collected
@@ -154,6 +164,7 @@ async def test_the_app_comes_through_a_soak_whole(start, workspace, home, model_
     caplog.clear()
     # Two generators, so that the model's script does not depend on how often a card had to be answered.
     world = World(random.Random(SEED), workspace, home, model_server)
+    await start_the_watchdog()
     before, readings, number = held(workspace), {}, 0
 
     def check():

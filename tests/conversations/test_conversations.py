@@ -32,7 +32,7 @@ ENTRIES = [
     ToolMessage(
         "1", "edit", Result("ok", "ok", "+1", "@@", (LOAD,), (Todo("a", "doing"),), ("a.py",)), "a", 0.5
     ),
-    ToolMessage("2", "x", Result("", "failed", exit_code=-9, todos=())),
+    ToolMessage("2", "x", Result("", "failed", todos=())),
     Compaction(1, 2, "so far"),
     AssistantMessage("Done.", reasoning="hm", reasoning_details=({"type": "text"},)),
     TurnEnd("done", Usage(1, 2, 3), (FileChange("a.py", 1, 0),)),

@@ -38,7 +38,7 @@ async def test_the_request_is_read_once_and_leaves_no_trace(start, model_server,
     assert (workspace / "ran").exists()
     assert (ahead["messages"][:-1], ahead.get("tools")) == (real["messages"][:-1], real.get("tools"))
     if assist == "on":
-        opening = ahead["messages"][-1]["content"].rpartition("\n\n")[0]
+        opening = ahead["messages"][-1]["content"].partition("\n\n")[0]
         assert "cart.py" in opening and real["messages"][-1]["content"].startswith(opening)
     count = len(model_server.requests)
     await typing(session)

@@ -6,8 +6,9 @@ import random
 import pytest
 
 from tests.support.tools import put, text_of
-from tui.assist import excerpts
-from tui.assist.project import Matches, Project
+from tui.assist.project import Project
+from tui.code.index import CodeIndex
+from tui.code.places import Place
 from tui.core.errors import ToolError
 from tui.text.tokens import estimate
 from tui.tools.files.mentions import Mentions
@@ -42,8 +43,9 @@ async def test_whatever_shows_the_file_says_that_it_is_not_utf_8(box, workspace,
             await box.run(tool, path="a.py", **arguments)
         shown.append(str(refusal.value))
     shown.append((await box.run("read_file", path="a.py")).content)
-    [excerpt] = excerpts.best_excerpts(Project(workspace), "a.py", {"a.py": 1}, Matches({}, {}))
-    assert [text for text in (*shown, excerpt.attachment.text) if NOT_UTF8_NOTE not in text] == []
+    project = Project(CodeIndex(workspace, lambda: lambda _: False), lambda _: False)
+    shown.append(project.source("a.py").show(Place("a.py", 1, 1)))
+    assert [text for text in shown if NOT_UTF8_NOTE not in text] == []
     assert "not UTF-8" in (await box.run("run_command", command="cat a.py")).content
 
 

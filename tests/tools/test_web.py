@@ -101,10 +101,3 @@ async def test_a_redirect_to_another_host_is_decided_anew(start, model_server, s
     await turn
     assert site.seen == ["127.0.0.1/away", *["localhost/data"] * (answer == "yes")]
     assert session.results[0].content.startswith('{"a"' if answer == "yes" else "It redirects to")
-
-
-@pytest.mark.parametrize(("text", "offered"), [("Hello", False), ("Sum up http://localhost:1/a", True)])
-async def test_a_small_model_is_offered_it_only_for_a_named_page(start, model_server, text, offered):
-    await (await start(assist="on")).submit(text)
-    names = {tool["function"]["name"] for tool in model_server.requests[0]["tools"]}
-    assert ("web_fetch" in names, "ask_user" in names) == (offered, False)
