@@ -211,6 +211,13 @@ async def test_code_that_does_harm_is_never_written(start, small, fares, bad):
     assert [request["temperature"] for request in small.requests[2:4]] == [0, 0.7]
 
 
+async def test_a_line_without_end_is_cut_off(start, small, fares):
+    endless = hold("```\n" + "".join(f"fare{n * 7919 % 10007}" for n in range(600)))
+    small.script(*edit("change: Alter fare_for."), endless, code(FARE_FOR.replace("9", "8")), DONE)
+    await (await start()).submit("Adults pay 8")
+    assert fares.read_text() == FARES.replace("9", "8")
+
+
 async def test_a_lost_model_stops_and_names_the_places(start, small, fares):
     small.script(*edit("change: Alter the fare."))
     small.fallback = say("Hm.")

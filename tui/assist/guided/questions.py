@@ -18,6 +18,7 @@ _LEAST_REPLY_TOKENS = 256
 _ESTIMATE_ERROR = 1.25
 _RETRY_TEMPERATURE = 0.7  # a second try must not be the first again
 _RAMBLING = 600  # characters in which a model that is not held to a schema must have made its choice
+_LONGEST_LINE = 300
 _LONGEST_WORD_REPLY = 40
 _LONGEST_OBJECT = 40_000  # characters; a schema cannot end a string, and some models never do
 _FIRST_LINE = re.compile(r"```[^`\n]*\n(.*\S.*\n)")
@@ -128,7 +129,9 @@ class Questions:
     ) -> str | None:
         """The first complete code block of the reply, or None. `nested` code may have fences of its own."""
 
-        def is_explaining(said: str) -> bool:
+        def is_over(said: str) -> bool:
+            if len(said) - said.rfind("\n") > (_LONGEST_LINE if one_line else 10 * _LONGEST_LINE):
+                return True  # it repeats a word without end
             block = None if nested else _block_in(said, nested)
             return bool(block and block[1].strip()) or (one_line and bool(_FIRST_LINE.search(said)))
 
@@ -136,7 +139,7 @@ class Questions:
             self.request(prompt, None, _RETRY_TEMPERATURE if again else 0),
             code_start=None if nested else start,
         )
-        said = await self.text(doing, request, is_explaining)
+        said = await self.text(doing, request, is_over)
         if one_line:
             return found[1] if (found := _FIRST_LINE.search(said)) else None
         return block[0] if (block := _block_in(said, nested)) else None
