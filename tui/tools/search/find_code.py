@@ -39,7 +39,10 @@ class FindCode:
             text = await asyncio.to_thread(_listing, self._index.workspace, found, query, context.budget)
             return Result(text, summary=plural(len(found), "place"))
 
-        return Action(self.spec.name, "read", self.access, run, one_line(query))
+        # Of a whole issue, its title says enough. Of a traceback, its last line does.
+        first, *rest = query.split("\n")
+        subject = rest[-1] if rest and first.rstrip().endswith(":") else first
+        return Action(self.spec.name, "read", self.access, run, one_line(subject))
 
 
 def _listing(workspace: Path, found: Sequence[Place], query: str, budget: int) -> str:
