@@ -218,6 +218,15 @@ async def test_a_line_without_end_is_cut_off(start, small, fares):
     assert fares.read_text() == FARES.replace("9", "8")
 
 
+async def test_a_model_goes_on_only_if_it_also_denies_being_done(start, small, fares):
+    small.script(
+        *edit("change: Alter fare_for."), code(FARE_FOR.replace("9", "8")), say("MORE"), pick(done="yes")
+    )
+    session = await start()
+    await session.submit("Adults pay 8")
+    assert len(small.requests) == 5 and answer(session) == "Changed ferry/fares.py (+1 -1)."
+
+
 async def test_a_lost_model_stops_and_names_the_places(start, small, fares):
     small.script(*edit("change: Alter the fare."))
     small.fallback = say("Hm.")

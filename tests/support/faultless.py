@@ -126,6 +126,8 @@ class Faultless:
         self._finish_reading(texts)
         edit = self.left[0] if self.left else None
         match key:
+            case "done":
+                return "no" if edit else "yes"
             case "wrong":
                 return "no"
             case "lines":

@@ -20,6 +20,7 @@ _LONGEST_QUERY = 20_000
 _MOST_WORDS = 24
 _MOST_NAMES = 300
 _OPENING_LINES = 20
+_SMALL_PROJECT = 1000  # places
 _MOST_POSTINGS = 40_000  # FTS5 scores every place that holds any word, so common words take the time
 _CANDIDATES = 400
 _TITLE_WEIGHT = 2.0
@@ -83,6 +84,7 @@ class _Ranking:
         self._store = store
         self._run = store.database.execute
         self._role_weights = role_weights
+        (self._total,) = self._run("select count(*) from places").fetchone()
         self._places: dict[int, tuple[Place, Role]] = {}
         self._scores: defaultdict[int, float] = defaultdict(float)
         self._named_files: dict[str, float] = {}
@@ -112,11 +114,13 @@ class _Ranking:
     def add_plain_names(self, query: str) -> None:
         """A word of the first line may be all of a definition's name: "the record types" are `TYPE`."""
         words = query_words(query.partition("\n")[0])[:_MOST_WORDS]
+        # The larger a project, the more often a word is some definition's name by chance.
+        weight = _PLAIN_NAME * min(_SMALL_PROJECT / max(self._total, 1), 1)
         for name in dict.fromkeys(form for word in words for form in (word, word.removesuffix("s"))):
             found = self._store.named_like(name)
             for path, definition in found if len(found) <= 3 else ():
                 for number in self._within(path, definition.first, definition.first):
-                    self._scores[number] += _PLAIN_NAME / len(found)
+                    self._scores[number] += weight / len(found)
 
     def add_files(self, query: str) -> None:
         by_name: defaultdict[str, list[str]] = defaultdict(list)
@@ -175,12 +179,11 @@ class _Ranking:
         spelled = {stem.get(word, word): word for word in (*words, *in_title)}
         counts = Counter(stem.get(word, word) for word in words)
         titled = {stem.get(word, word) for word in in_title}
-        (total,) = self._run("select count(*) from places").fetchone()
         rated = []
         for term in spelled:
             for (holders,) in self._run("select doc from vocabulary where term = ?", (term,)):
                 weight = _TITLE_WEIGHT * (term in titled) + math.log2(1 + counts[term])
-                rated.append((weight * math.log(1 + total / holders), weight, holders, term))
+                rated.append((weight * math.log(1 + self._total / holders), weight, holders, term))
         chosen: list[str] = []
         postings = 0
         for _, weight, holders, term in heapq.nlargest(_MOST_WORDS, rated):

@@ -17,7 +17,11 @@ from tui.core.settings import Mode
 
 _EDITS = ("set", "change", "fix", "add", "rename", "failing", "undo")
 _MOST_VAIN_ROUNDS = 2
-# Asked "is it done?", one model always says no, and goes on to edit. So finishing is the plain reply.
+# A step that no one wanted does harm. Some models always deny being done, and others take any offer of more,
+# so a model goes on only if it says so in both ways.
+_IS_IT_DONE = (
+    'Is the request done, or can it be answered from the above? Reply {"done": "yes"} or {"done": "no"}.'
+)
 _MORE = "MORE"
 _OR_MORE = f"Only if you cannot finish without another step, reply {_MORE} instead."
 _WHAT_IS_LEFT = f"Write that step in one line that starts with its kind. The kinds are:\n{plan.KINDS}"
@@ -85,6 +89,9 @@ class Procedure:
             "Checking the work", request, lambda said: len(said) > len(_MORE) + 2
         )
         if not said.lstrip(" \n*`").startswith(_MORE):
+            return []
+        check = bench.prompt(f"Request: {bench.request}", _IS_IT_DONE, notes=True)
+        if await bench.questions.choose("Checking the work", check, "done", ["yes", "no"]) != "no":
             return []
         steps = await plan.ask_for_steps(bench.questions, prompt.followed_by(_MORE, _WHAT_IS_LEFT))
         bench.steps_planned += len(steps)
