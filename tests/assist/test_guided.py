@@ -227,6 +227,14 @@ async def test_a_model_goes_on_only_if_it_also_denies_being_done(start, small, f
     assert len(small.requests) == 5 and answer(session) == "Changed ferry/fares.py (+1 -1)."
 
 
+async def test_what_the_model_took_for_a_question_leads_to_no_edit(start, small, fares):
+    small.script(*question("What is fare_for?"), say("MORE"), pick(done="no"), say("fix: Alter fare_for."))
+    session = await start()
+    await session.submit("What is fare_for?")
+    assert "was not made" in session.recorded(AssistantMessage)[-1].reasoning
+    assert "code block" not in json.dumps(small.requests)
+
+
 async def test_a_lost_model_stops_and_names_the_places(start, small, fares):
     small.script(*edit("change: Alter the fare."))
     small.fallback = say("Hm.")

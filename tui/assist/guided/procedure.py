@@ -36,6 +36,8 @@ class Procedure:
         self._editing = Editing(bench, self._locating)
         self._calling = Calling(bench)
         self._begun = False
+        self._is_question = False
+        """The model itself has said so of the request."""
         self._has_news = False
         """Something was looked up or run, which only the model can put into words."""
 
@@ -109,11 +111,16 @@ class Procedure:
         typed = [a.text for a in bench.attachments if not a.automatic and message.startswith("/")]
         steps = await plan.first_steps(bench.questions, "\n".join([message, *typed]), earlier)
         bench.steps_planned += len(steps)
+        self._is_question = all(step.kind == "question" for step in steps)
         return steps
 
     async def _carry_out(self, step: Step) -> bool:
         """Whether it did what it was to do."""
         self.bench.trail(str(step))
+        if step.kind in _EDITS and self._is_question:
+            self.bench.trail(refusal := "That step was not made, since the request is a question.")
+            self.bench.notes.append(f"{step}\n{refusal} Change nothing.")
+            return False
         if step.kind in _EDITS and not self._planning:
             return await self._editing.carry_out(step)
         self._has_news = True
