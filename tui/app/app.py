@@ -33,24 +33,21 @@ from tui.app.transcript.view import Transcript
 from tui.app.widgets.checklist import PinnedChecklist
 from tui.app.widgets.welcome import welcome
 from tui.core.errors import UserError
-from tui.core.events import (
-    Activity,
-    ApprovalRequested,
-    ApprovalResolved,
-    Changed,
-    Event,
-    Idle,
-    Notice,
-    Progress,
-    Recorded,
-)
 from tui.session.options import Options
 
 if TYPE_CHECKING:
     from tui.app.dialogs.dialog import Dialog
+    from tui.core.events import Event
     from tui.session.commands.registry import CommandRegistry
 
 T = TypeVar("T")
+AFTER_FIRST_PAINT = (
+    "tui.session.session",
+    "tui.app.transcript.model",
+    "tui.app.panes.servers",
+    "tui.app.panes.skills",
+)
+"""Imported in a thread while the user can already type. The first paint needs not even the events' types."""
 SECOND_PRESS = 2.0
 """Seconds within which a second Ctrl+C quits."""
 REMEDIES = {
@@ -109,7 +106,8 @@ class GbsApp(BaseApp, inherit_bindings=False):
 
     def _follow_settings(self, *, at_launch: bool = False) -> None:
         """Apply the settings that are the app's own."""
-        from tui.session.commands.table import BUILT_IN  # loaded with the session
+        from tui.core.events import Notice
+        from tui.session.commands.table import BUILT_IN
 
         old, new = self._settings, self.workspace.settings()
         self._settings, self.attention.notify = new, new.notify
@@ -155,10 +153,14 @@ class GbsApp(BaseApp, inherit_bindings=False):
 
     async def _load(self) -> None:
         async def load() -> None:
-            module = await asyncio.to_thread(importlib.import_module, "tui.session.session")
-            self.workspace = module.Workspace(self._options)
+            await asyncio.to_thread(lambda: [importlib.import_module(name) for name in AFTER_FIRST_PAINT])
+            from tui.session.session import Session
+            from tui.session.workspace import Workspace
+
+            await self.sidebar.add_panes()
+            self.workspace = Workspace(self._options)
             self.workspace.subscribe(self.emit)
-            self.session, self.loaded = module.Session(self.workspace), True
+            self.session, self.loaded = Session(self.workspace), True
             if self._on_loaded:
                 self._on_loaded()
             self._follow_settings(at_launch=True)
@@ -197,7 +199,18 @@ class GbsApp(BaseApp, inherit_bindings=False):
         if self.loaded:
             await self.session.close()
 
-    def emit(self, event: Event) -> None:
+    def emit(self, event: "Event") -> None:
+        from tui.core.events import (
+            Activity,
+            ApprovalRequested,
+            ApprovalResolved,
+            Changed,
+            Idle,
+            Notice,
+            Progress,
+            Recorded,
+        )
+
         if not self.is_running:
             return
         if isinstance(event, Notice) and event.code in REMEDIES:
@@ -317,6 +330,8 @@ class GbsApp(BaseApp, inherit_bindings=False):
         self.sidebar.open(self.sidebar.named(name))
 
     def attempt(self, work: Awaitable[object]) -> None:
+        from tui.core.events import Notice
+
         async def run() -> None:
             try:
                 await work

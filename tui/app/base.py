@@ -4,19 +4,18 @@ from collections.abc import Awaitable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
-from tui.app import clipboard
 from tui.app.composer.widget import Composer
 from tui.app.terminal.attention import Attention
 from tui.app.textual_private.names import QuietCrashApp
 from tui.app.transcript.find_bar import FindBar
 from tui.app.transcript.view import Transcript
 from tui.app.widgets.checklist import PinnedChecklist
-from tui.core.approval import TextBlock
-from tui.core.events import Event
 from tui.core.settings import Mode
 
 if TYPE_CHECKING:
     from tui.app.dialogs.dialog import Dialog
+    from tui.core.approval import TextBlock
+    from tui.core.events import Event
     from tui.session.commands.registry import CommandRegistry
     from tui.session.session import Session
     from tui.session.workspace import Workspace
@@ -65,6 +64,8 @@ class BaseApp(QuietCrashApp[Move], inherit_bindings=False):
         self.focus_draft()
 
     def copy(self, text: str) -> None:
+        from tui.app import clipboard  # not needed for the first paint
+
         clipboard.copy(self, text)
         self.flash("Copied")
 
@@ -73,7 +74,7 @@ class BaseApp(QuietCrashApp[Move], inherit_bindings=False):
         self.call_next(self.show, dialog)
         return await dialog.outcome
 
-    async def page(self, title: str, text_blocks: Sequence[TextBlock]) -> None:
+    async def page(self, title: str, text_blocks: Sequence["TextBlock"]) -> None:
         from tui.app.dialogs.pager import Pager  # not needed for the first paint
 
         await self.ask(Pager(title, text_blocks))
@@ -82,7 +83,7 @@ class BaseApp(QuietCrashApp[Move], inherit_bindings=False):
         """Await this in the app's own message queue, so that the very next key goes to the dialog."""
         raise NotImplementedError
 
-    def emit(self, event: Event) -> None:
+    def emit(self, event: "Event") -> None:
         """Show an event of the session's, or a notice of the app's own."""
         raise NotImplementedError
 

@@ -1,8 +1,12 @@
 """Takes what the user sends to the session, and shows what is queued there or has come back."""
 
+from typing import TYPE_CHECKING
+
 from tui.app.base import BaseApp
 from tui.app.widgets.line_layout import plain
-from tui.core.events import Idle
+
+if TYPE_CHECKING:
+    from tui.core.events import Idle
 
 LONG_TURN = 15.0
 """After this many seconds the user has probably looked away, so the turn's end calls them back."""
@@ -67,7 +71,7 @@ class SubmitController:
         session.cancel()
         return running
 
-    def on_idle(self, idle: Idle) -> None:
+    def on_idle(self, idle: "Idle") -> None:
         self._unsent = idle.unsent
         self._gbs.restore_draft(idle.unsent)
         if idle.seconds >= LONG_TURN:

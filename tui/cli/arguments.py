@@ -98,7 +98,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         args = parser.parse_intermixed_args(words)
         args.command, args.prompt = None, " ".join([*filter(None, [args.prompt]), *args.words])
         return args
-    if _opens_with_text(words):
+    if not _names_a_command(words):
         parser.add_argument("words", nargs="*")
         args = parser.parse_intermixed_args(words)
         args.command = None
@@ -116,16 +116,19 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     return args
 
 
-def _opens_with_text(words: list[str]) -> bool:
-    """Whether the first plain word begins a message. One that is close to a command is taken for a typo."""
-    if not words or {"-h", "--help"} & set(words) or words[0] in _COMMANDS:
+def _names_a_command(words: list[str]) -> bool:
+    """Whether the commands' grammar, which is slow to build, is needed: not for flags alone or a message.
+
+    A first plain word that is close to a command is taken for a typo.
+    """
+    if {"-h", "--help"} & set(words) or (words and words[0] in _COMMANDS):
+        return True
+    if not words or not (others := _parser().parse_known_args(words)[1]):
         return False
-    first = next(
-        (word for word in _parser().parse_known_args(words)[1] if word[:1] != "-" or " " in word), ""
-    )
+    first = next((word for word in others if word[:1] != "-" or " " in word), "")
     swapped = sorted(first.lower()) in map(sorted, _COMMANDS)  # in three letters, difflib sees no likeness
     close = swapped or difflib.get_close_matches(first.lower(), _COMMANDS, 1, 0.7)
-    return bool(first) and (" " in first or not close)
+    return not first or (" " not in first and bool(close))
 
 
 def options_from(args: argparse.Namespace, workspace: Path) -> Options:

@@ -1,22 +1,26 @@
 """Merging flags, the environment and `config.yaml` into Settings, and changing that file."""
 
+from __future__ import annotations
+
 import json
 import os
 import re
 from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from tui.core.errors import UsageError, UserError
-from tui.core.messages import Json
 from tui.settings.schema import KEYS, Settings, known_key, nearest_key
 from tui.system.app_dirs import data_folder, make_private, settings_file
 from tui.system.files import Unreadable, decode, encode_like, read_bytes, write_atomically
 from tui.system.state_file import locked_for_saving
 from tui.text import safe_yaml
 from tui.text.sanitize import one_line
+
+if TYPE_CHECKING:
+    from tui.core.messages import Json
 
 VERSION = 1
 _OPENAI = "https://api.openai.com/v1"

@@ -6,10 +6,13 @@ import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tui.core.errors import UserError
-from tui.core.messages import Json
 from tui.system.app_dirs import make_private
+
+if TYPE_CHECKING:
+    from tui.core.messages import Json
 
 VERSION = 1
 
@@ -37,13 +40,13 @@ else:
         return True
 
 
-def encode_line(record: Json) -> bytes:
+def encode_line(record: "Json") -> bytes:
     # `backslashreplace` writes a lone surrogate as the JSON escape that reads back as it.
     text = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
     return text.encode("utf-8", "backslashreplace") + b"\n"
 
 
-def read_header(path: Path, line: bytes, newest: int = VERSION) -> Json:
+def read_header(path: Path, line: bytes, newest: int = VERSION) -> "Json":
     """A file's first line. Raises ValueError if it is no header, and UserError if it is a later format's."""
     header = json.loads(line)
     if not isinstance(header, dict) or not isinstance(header.get("version"), int):

@@ -6,7 +6,6 @@ import os
 from pathlib import Path
 
 from tui.system.app_dirs import log_folder, make_private
-from tui.system.credentials import is_credential_name
 from tui.text.secrets import Secrets
 
 _LARGEST = 1_000_000
@@ -38,6 +37,8 @@ class _Handler(logging.Handler):
     """Opens the file for each record: records are rare, and several instances share it."""
 
     def emit(self, record: logging.LogRecord) -> None:
+        from tui.system.credentials import is_credential_name  # its patterns are slow to compile
+
         named = (value for name, value in os.environ.items() if is_credential_name(name))
         text = Secrets([*_secrets, *named]).mask(self.format(record))
         with contextlib.suppress(OSError):

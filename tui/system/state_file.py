@@ -4,12 +4,15 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tui.core.errors import UserError
-from tui.core.messages import Json
 from tui.system.app_dirs import make_private
 from tui.system.files import read_bytes, write_atomically
 from tui.system.jsonl import read_header
+
+if TYPE_CHECKING:
+    from tui.core.messages import Json
 
 _VERSION = 1
 _LIMIT = 200_000_000
@@ -34,7 +37,7 @@ class StateFile:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def read(self) -> Json:
+    def read(self) -> "Json":
         """The stored fields, without `version`; none if there is no file. Raises UserError."""
         try:
             data = read_header(self.path, read_bytes(self.path, _LIMIT), _VERSION)
@@ -46,7 +49,7 @@ class StateFile:
         return data
 
     @contextmanager
-    def edit(self) -> Iterator[Json]:
+    def edit(self) -> Iterator["Json"]:
         """Change the fields in place, under a lock. Raises UserError."""
         with locked_for_saving(self.path, Path(f"{self.path}.lock")):
             data = self.read()

@@ -16,8 +16,10 @@ the estimate is low, which matters when a server reports no usage.
 
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from tui.core.messages import Image
+if TYPE_CHECKING:
+    from tui.core.messages import Image
 
 # One match is about one token of a small byte-level vocabulary: a short word with its space, a digit,
 # a run of indentation, a sign or two.
@@ -40,7 +42,7 @@ def estimate(text: str) -> int:
     return pieces + letters // 2 + round(len(data.translate(None, _ASCII)) * _TOKENS_PER_OTHER_BYTE)
 
 
-def for_images(images: Iterable[Image]) -> int:
+def for_images(images: Iterable["Image"]) -> int:
     return sum(max(image.width * image.height // PIXELS_PER_TOKEN, LEAST_IMAGE_TOKENS) for image in images)
 
 

@@ -13,7 +13,7 @@ from textual.message import Message
 from textual.widgets import Static
 from textual.worker import Worker
 
-from tui.app.composer import external_editor, pasted_images
+from tui.app.composer import external_editor
 from tui.app.composer.completion import Completion, CompletionList
 from tui.app.composer.draft import Draft
 from tui.app.composer.file_completion import FileCompleter
@@ -23,7 +23,6 @@ from tui.app.composer.symbol_completion import FindDefinitions, SymbolCompleter
 from tui.app.keymap import KEYS
 from tui.core.errors import UserError
 from tui.core.warn_once import WarnOnce
-from tui.system.images import BadImage
 from tui.text.sanitize import clean
 
 _COMMAND = re.compile(r"/[^\s/]*")
@@ -101,7 +100,6 @@ class Composer(VerticalGroup):
         return was_open
 
     def edit_externally(self) -> None:
-
         try:
             self._show(external_editor.edit_draft(self.app, self.text))
         except UserError as problem:
@@ -152,15 +150,20 @@ class Composer(VerticalGroup):
         return True
 
     def _paste(self, text: str) -> None:
+        from tui.app.composer import pasted_images  # not needed for the first paint
+
         if not text:  # what some terminals paste when the clipboard holds an image
             self.run_worker(self._paste_clipboard(asked=False), group="clipboard")
         elif paths := pasted_images.dropped_paths(text, self._workspace):
-            self._mention(paths)
+            self._mention(pasted_images.mentions(paths))
         else:
             self.input.put(text)
 
     async def _paste_clipboard(self, asked: bool = True) -> None:
         """With no image there, Ctrl+V pastes what was last copied in the app."""
+        from tui.app.composer import pasted_images
+        from tui.system.images import BadImage
+
         try:
             if not (paths := await asyncio.to_thread(pasted_images.from_clipboard)):
                 raise UserError("The clipboard holds no image. For text, use the terminal's own paste key.")
@@ -170,11 +173,11 @@ class Composer(VerticalGroup):
             elif asked or isinstance(problem, BadImage):
                 self._warn(problem)
         else:
-            self._mention(paths)
+            self._mention(pasted_images.mentions(paths))
 
-    def _mention(self, paths: list[str]) -> None:
+    def _mention(self, text: str) -> None:
         row, column = min(self.input.selection)
-        before, text = self.input.document[row][:column], pasted_images.mentions(paths)
+        before = self.input.document[row][:column]
         if before.endswith("@"):
             self.input.put(text.removeprefix("@"))
         else:

@@ -1,15 +1,15 @@
 """The column that holds the panes. It folds away when they are empty, hidden or without room."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.widget import Widget
 
 from tui.app.base import BaseApp, PaneName
 from tui.app.keymap import KEYS
-from tui.app.panes.pane import Pane
-from tui.app.panes.servers import ServersPane
-from tui.app.panes.skills import SkillsPane
+
+if TYPE_CHECKING:
+    from tui.app.panes.pane import Pane
 
 _LEAST_WIDTH = 43
 """Of a pane beside the conversation, as `app.tcss` has it."""
@@ -19,27 +19,34 @@ class Sidebar(Widget):
     """The panes, one above the other. An opened one shows even while the others are folded away."""
 
     def __init__(self, gbs: BaseApp, *, shown: bool, on_reread: Callable[[], object]) -> None:
-        self.skills = SkillsPane(gbs)
-        self.servers = ServersPane(gbs)
-        self.panes: tuple[Pane[Any], ...] = (self.skills, self.servers)
-        super().__init__(*self.panes, classes="-folded")
+        super().__init__(classes="-folded")
+        self.panes: tuple[Pane[Any], ...] = ()
         self._gbs = gbs
         self._on_reread = on_reread
         self._wanted = shown
         self._stale: set[Pane[Any]] = set()
 
+    async def add_panes(self) -> None:
+        """Called after the first paint, since they have nothing to show before the session is loaded."""
+        from tui.app.panes.servers import ServersPane
+        from tui.app.panes.skills import SkillsPane
+
+        self.skills, self.servers = SkillsPane(self._gbs), ServersPane(self._gbs)
+        self.panes = (self.skills, self.servers)
+        await self.mount(*self.panes)
+
     @property
-    def opened(self) -> Pane[Any] | None:
+    def opened(self) -> "Pane[Any] | None":
         return next((pane for pane in self.panes if self.screen.focused is pane), None)
 
     @property
     def can_toggle(self) -> bool:
         return not (self.screen.has_class("-narrow") or all(pane.is_empty for pane in self.panes))
 
-    def named(self, name: PaneName) -> Pane[Any]:
+    def named(self, name: PaneName) -> "Pane[Any]":
         return self.skills if name == "skills" else self.servers
 
-    def open(self, pane: Pane[Any]) -> None:
+    def open(self, pane: "Pane[Any]") -> None:
         self.screen.set_focus(pane, scroll_visible=False)
         self._share_room()
 
@@ -71,7 +78,7 @@ class Sidebar(Widget):
     def on_mount(self) -> None:
         self.watch(self.screen, "focused", self._share_room, init=False)
 
-    def mark_stale(self, *panes: Pane[Any]) -> None:
+    def mark_stale(self, *panes: "Pane[Any]") -> None:
         """Have panes read their state again, once for any burst of changes."""
         if not self._stale:
             self.call_later(self._reread)

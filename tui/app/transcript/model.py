@@ -10,8 +10,9 @@ from tui.core.messages import AssistantMessage, Compaction, Entry, ToolCall, Too
 class TranscriptModel:
     """The conversation as a list of blocks, built from events or from stored entries."""
 
-    def __init__(self) -> None:
-        self.blocks: list[Block] = []
+    def __init__(self, shown: list[Block]) -> None:
+        """It fills `shown`, which starts empty."""
+        self.blocks = shown
         self.last_answer = ""
         self.begun = False
         """Whether it holds more than notices."""

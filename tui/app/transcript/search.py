@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from tui.app.transcript.blocks import Block
 from tui.app.transcript.selection import SelectedRange
 from tui.app.transcript.viewport import ScrollPosition
+
+if TYPE_CHECKING:
+    from tui.app.transcript.blocks import Block
 
 _PIECE = re.compile(r"[^\W_]+|\S")
 """A word or a sign, which stands in the source as it is shown, whatever markup lies between."""
@@ -14,7 +17,7 @@ _PIECE = re.compile(r"[^\W_]+|\S")
 class Search:
     """Goes from match to match in a list of blocks. It unfolds the block of a match, until it moves on."""
 
-    def __init__(self, blocks: Sequence[Block]) -> None:
+    def __init__(self, blocks: Sequence["Block"]) -> None:
         self._blocks = blocks
         self.match: SelectedRange | None = None
         self._unfolded: Block | None = None

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tui.app.render.cells import cells, fit
 from tui.app.render.lines import LONGEST, Row, mark, text_of
-from tui.app.transcript.blocks import Block
 from tui.app.transcript.viewport import GAP, ScrollPosition
+
+if TYPE_CHECKING:
+    from tui.app.transcript.blocks import Block
 
 _WORD = re.compile(r"[\w~/](?:[\w./:@~+-]*[\w/])?|\S")
 _LINE_END = LONGEST * 1000
@@ -28,7 +30,7 @@ class SelectedRange(NamedTuple):
         return cls(position._replace(offset=0), position._replace(offset=_LINE_END))
 
     @classmethod
-    def word(cls, position: ScrollPosition, blocks: Sequence[Block]) -> "SelectedRange":
+    def word(cls, position: ScrollPosition, blocks: Sequence["Block"]) -> "SelectedRange":
         """A path or an address counts as one word."""
         words = _WORD.finditer(cls.line(position)._text(blocks, markers=False))
         start, end = next((w.span() for w in words if w.start() <= position.offset < w.end()), (0, 0))
@@ -39,7 +41,7 @@ class SelectedRange(NamedTuple):
             return mark(row, *self._span(position.block, position.line), "selected")
         return row
 
-    def text(self, blocks: Sequence[Block]) -> str:
+    def text(self, blocks: Sequence["Block"]) -> str:
         """As it was written: without margins, and without the breaks that wrapping made."""
         return self._text(blocks, markers=self.start[:2] != self.end[:2])
 
@@ -47,7 +49,7 @@ class SelectedRange(NamedTuple):
         start = self.start.offset if (block, line) == self.start[:2] else 0
         return start, self.end.offset if (block, line) == self.end[:2] else _LINE_END
 
-    def _text(self, blocks: Sequence[Block], markers: bool) -> str:
+    def _text(self, blocks: Sequence["Block"], markers: bool) -> str:
         found: list[str] = []
         for index in range(self.start.block, min(self.end.block + 1, len(blocks))):
             lines = blocks[index].lines

@@ -1,8 +1,12 @@
-"""The conversation's widget: it paces the frames, and takes the keys and the mouse."""
+"""The conversation's widget: it paces the frames, and takes the keys and the mouse.
+
+The first paint shows only the welcome, so whatever makes and draws blocks is imported where it is used.
+"""
 
 import asyncio
 from collections.abc import Iterable, Sequence
-from typing import ClassVar
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar
 
 from textual import events as ui
 from textual.binding import Binding, BindingType
@@ -12,31 +16,38 @@ from textual.strip import Strip
 from textual.visual import Visual
 
 from tui.app.composer.draft import Draft
-from tui.app.render.code import lexer, lexer_name
-from tui.app.render.inline import parser
 from tui.app.render.lines import Row
 from tui.app.render.row_widget import RowWidget
-from tui.app.transcript.blocks import panel_block
-from tui.app.transcript.calls import CallBlock
-from tui.app.transcript.model import TranscriptModel
 from tui.app.transcript.search import Search
 from tui.app.transcript.selection import SelectedRange, position_at
 from tui.app.transcript.viewport import PositionedRow, ScrollPosition, Viewport
-from tui.core import events
-from tui.core.approval import TextBlock
-from tui.core.messages import Entry, UserMessage
+
+if TYPE_CHECKING:
+    from tui.app.transcript.blocks import Block
+    from tui.app.transcript.model import TranscriptModel
+    from tui.core.approval import TextBlock
+    from tui.core.events import Event
+    from tui.core.messages import Entry
 
 FRAME_SECONDS = 1 / 15
 _MARGIN = 1
 _WHEEL_ROWS = 3
 _MORE = " ↓ more "
-_STREAMED = (events.TextDelta, events.ReasoningDelta, events.CallOutput, events.CallProgress)
 
 
 def _load(languages: Iterable[str]) -> None:
+    from tui.app.render.code import lexer
+    from tui.app.render.inline import parser
+
     parser()
     for language in languages:
         lexer(language)
+
+
+def _load_lexer_for(path: str) -> None:
+    from tui.app.render.code import lexer, lexer_name
+
+    lexer(lexer_name(path))
 
 
 class Transcript(RowWidget, can_focus=True):
@@ -68,44 +79,54 @@ class Transcript(RowWidget, can_focus=True):
         self._pressed: ScrollPosition | None = None
         self._dragged = False
         self._covered = 0
-        self._begin(TranscriptModel())
+        self._begin()
 
-    def _begin(self, model: TranscriptModel) -> None:
-        self._model = model
-        self._viewport = Viewport(model.blocks)
-        self._search = Search(model.blocks)
+    def _begin(self) -> None:
+        self._blocks: list[Block] = []
+        self._viewport = Viewport(self._blocks)
+        self._search = Search(self._blocks)
         self._picked: int | None = None
         self._selected: SelectedRange | None = None
 
-    def handle(self, event: events.Event) -> None:
+    def _new_model(self) -> "TranscriptModel":
+        from tui.app.transcript.model import TranscriptModel
+
+        return TranscriptModel(self._blocks)
+
+    _model = cached_property(_new_model)
+
+    def handle(self, event: "Event") -> None:
+        from tui.core import events, messages
+
         if not self._model.handle(event):
             return
-        if isinstance(event, _STREAMED):
-            self._stale = True
-            if self._frame is None:
-                self._frame = asyncio.create_task(self._run_frames())
-            return
-        if isinstance(event, events.CallUpdated) and isinstance(
-            path := event.call.arguments.get("path"), str
-        ):
-            # Loading a lexer for the file's diff would hold up the keys.
-            asyncio.get_running_loop().run_in_executor(None, lambda: lexer(lexer_name(path)))
-        if isinstance(event, events.Recorded) and isinstance(event.entry, UserMessage):
-            self._viewport.top = self._viewport.top if event.entry.steering else None
+        match event:
+            case events.TextDelta() | events.ReasoningDelta() | events.CallOutput() | events.CallProgress():
+                self._stale = True
+                if self._frame is None:
+                    self._frame = asyncio.create_task(self._run_frames())
+                return
+            case events.CallUpdated(call) if isinstance(path := call.arguments.get("path"), str):
+                # Loading a lexer for the file's diff would hold up the keys.
+                asyncio.get_running_loop().run_in_executor(None, _load_lexer_for, path)
+            case events.Recorded(messages.UserMessage(steering=False)):
+                self._viewport.top = None
         self._redraw()
 
-    def load(self, entries: Iterable[Entry]) -> None:
-        model = TranscriptModel()
-        for entry in entries:
-            model.record(entry)
+    def load(self, entries: Iterable["Entry"]) -> None:
         self._select(None)
-        self._begin(model)
+        self._begin()
+        self._model = self._new_model()
+        for entry in entries:
+            self._model.record(entry)
         self._redraw()
 
-    def add_panel(self, title: str, text_blocks: Sequence[TextBlock]) -> None:
+    def add_panel(self, title: str, text_blocks: Sequence["TextBlock"]) -> None:
         """Show a command's output. One that is taller than the screen is shown from its start."""
+        from tui.app.transcript.blocks import panel_block
+
         self._model.add(panel_block(title, text_blocks))
-        self._viewport.top = ScrollPosition(len(self._model.blocks) - 1, 0)
+        self._viewport.top = ScrollPosition(len(self._blocks) - 1, 0)
         self._viewport.visible()  # follows again if it fits
         self._redraw()
 
@@ -132,12 +153,12 @@ class Transcript(RowWidget, can_focus=True):
         return match is not None
 
     def end_search(self) -> None:
-        self._search = Search(self._model.blocks)
+        self._search = Search(self._blocks)
         self._redraw()
 
     def rebuild(self) -> None:
         """Make every line anew, since some name a key."""
-        for block in self._model.blocks:
+        for block in self._blocks:
             block.changed()
         self._redraw()
 
@@ -207,7 +228,9 @@ class Transcript(RowWidget, can_focus=True):
             more = palette.strip(Row(((_MORE, "accent cursor"),)), len(_MORE) + 2 * _MARGIN, _MARGIN)
             strips[-1] = Strip.join([strips[-1].crop(0, width - more.cell_length), more])
         # A notice at launch does not take the welcome's place while there is room for both.
-        welcome = [] if self._model.begun or not self._welcome else self._draw_welcome(width)
+        welcome = (
+            [] if not self._welcome or (self._blocks and self._model.begun) else self._draw_welcome(width)
+        )
         if strips and welcome:
             fits = len(welcome) + len(strips) < viewport.height
             welcome = [*welcome, palette.strip(Row(), width)] if fits else []
@@ -216,14 +239,16 @@ class Transcript(RowWidget, can_focus=True):
 
     def _keep_headline(self) -> None:
         """Output whose call has scrolled off the top still says what it is the output of."""
+        from tui.app.transcript.calls import CallBlock
+
         top = self._shown[0][0]
-        if top.line > 0 and isinstance(block := self._model.blocks[top.block], CallBlock):
+        if top.line > 0 and isinstance(block := self._blocks[top.block], CallBlock):
             headline = block.lines[0].rows(self._viewport.width)[0]
             self._shown[0] = (ScrollPosition(top.block, 0), headline)
 
     def _highlight(self, position: ScrollPosition, row: Row) -> Row:
         if position == (self._picked, 0, 0):
-            sign = "▾" if self._model.blocks[position.block].unfolded else "▸"
+            sign = "▾" if self._blocks[position.block].unfolded else "▸"
             row = row._replace(lead=((sign, "bold"), *row.lead[1:]), fill="selected")
         marked = self._selected or self._search.match
         return marked.paint(position, row) if marked else row
@@ -236,7 +261,7 @@ class Transcript(RowWidget, can_focus=True):
         return [Strip.join([edge, strip]).adjust_cell_length(width, base) for strip in strips]
 
     def on_focus(self) -> None:
-        blocks = self._model.blocks
+        blocks = self._blocks
         heads = [
             position.block
             for position, _ in self._shown
@@ -266,7 +291,7 @@ class Transcript(RowWidget, can_focus=True):
 
     def action_pick(self, step: int) -> None:
         """Go to the next thing that folds; with none left that way, scroll."""
-        blocks = self._model.blocks
+        blocks = self._blocks
         if not self._shown:
             return
         first, last = self._shown[0][0].block, self._shown[-1][0].block
@@ -284,11 +309,11 @@ class Transcript(RowWidget, can_focus=True):
             self.repaint()
 
     def action_fold(self, unfolded: bool | None = None) -> None:
-        if self._picked is not None and self._picked < len(self._model.blocks):
+        if self._picked is not None and self._picked < len(self._blocks):
             self._fold(self._picked, unfolded)
 
     def _fold(self, index: int, unfolded: bool | None = None) -> None:
-        block, viewport = self._model.blocks[index], self._viewport
+        block, viewport = self._blocks[index], self._viewport
         following = self.following
         viewport.hold()
         held = viewport.top
@@ -343,7 +368,7 @@ class Transcript(RowWidget, can_focus=True):
 
     def on_click(self, event: ui.Click) -> None:
         x, y = self._position(event)
-        position, blocks = self._pointed_at(event), self._model.blocks
+        position, blocks = self._pointed_at(event), self._blocks
         if (
             self._dragged
             or position is None
@@ -372,4 +397,4 @@ class Transcript(RowWidget, can_focus=True):
             self._select(None)
 
     def get_selection(self, selection: Selection) -> tuple[str, str] | None:
-        return (self._selected.text(self._model.blocks), "\n") if self._selected else None
+        return (self._selected.text(self._blocks), "\n") if self._selected else None

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tui.app.render.lines import Row
-from tui.app.transcript.blocks import Block
+
+if TYPE_CHECKING:
+    from tui.app.transcript.blocks import Block
 
 GAP = -1
 """The line number of the blank row above a block."""
@@ -25,7 +27,7 @@ PositionedRow = tuple[ScrollPosition, Row]
 class Viewport:
     """The scroll position in a list of blocks, and the rows that are visible from it."""
 
-    def __init__(self, blocks: list[Block]) -> None:
+    def __init__(self, blocks: list["Block"]) -> None:
         self._blocks = blocks
         self.top: ScrollPosition | None = None
         """None while following the end."""

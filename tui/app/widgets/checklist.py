@@ -1,13 +1,16 @@
 """The model's checklist, pinned above the draft until all of it is done or the user dismisses it."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from textual.content import Content
 from textual.widget import Widget
 
 from tui.app.keymap import KEYS
 from tui.app.widgets.line_layout import MUTED, plain, spread
-from tui.core.messages import Todo
+
+if TYPE_CHECKING:
+    from tui.core.messages import Todo
 
 TODO_SIGNS = {"pending": "○", "doing": "▶", "done": "✓"}
 _LOOKS = {"pending": (MUTED, ""), "doing": ("$primary", "bold"), "done": ("$success", MUTED)}
@@ -26,7 +29,7 @@ class PinnedChecklist(Widget):
         self._dismissed = False
         self.display = False
 
-    def show(self, todos: Sequence[Todo]) -> None:
+    def show(self, todos: Sequence["Todo"]) -> None:
         """One that was dismissed comes back when its items change, but not as they are ticked off."""
         self._dismissed &= [todo.text for todo in todos] == [todo.text for todo in self._todos]
         self.display = not self._dismissed and any(todo.status != "done" for todo in todos)
