@@ -209,10 +209,10 @@ async def test_a_review_gets_the_right_diff_and_no_credentials(start, workspace)
     with pytest.raises(UserError, match="nothing to review"):
         review_request(session.workspace, "")
     shell(workspace, "echo loose > a; echo secret > .env; touch fresh")
-    diff = review_request(session.workspace, "")[1][0].text
+    diff = review_request(session.workspace, "")
     assert "+loose" in diff and "fresh" in diff and "secret" not in diff
     for branch in ("main", "topic"):
-        assert "-old\n+branched" in review_request(session.workspace, branch)[1][0].text
+        assert "-old\n+branched" in review_request(session.workspace, branch)
     with pytest.raises(UserError, match="a branch named --output=ran"):
         review_request(session.workspace, "--output=ran")
     assert not (workspace / "ran").exists()

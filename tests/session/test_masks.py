@@ -2,10 +2,13 @@
 
 import json
 import re
+import subprocess
 
 import pytest
 
+from tests.support.hook_files import on
 from tests.support.model_server import call, say
+from tests.support.project import write_settings
 from tests.support.tools import put
 from tui.system.masks import Masks
 
@@ -69,6 +72,28 @@ async def test_known_values_are_masked_wherever_they_stand(start, model_server, 
     await (await start(mode="full-auto")).submit("See @log")
     sent = json.dumps(model_server.requests[-1])
     assert len(MASK.findall(sent)) == 3 and SECRET not in sent and "sk_live" not in sent
+
+
+async def test_a_reviewer_gets_the_diff_masked(start, model_server, workspace):
+    put(workspace / "settings.py", "TOKEN = None\n")
+    for words in ("init -q", "add .", "-c user.name=A -c user.email=a@example.com commit -qm One"):
+        subprocess.run(["git", *words.split()], cwd=workspace, check=True)
+    put(workspace / "settings.py", f'TOKEN = "{SECRET}"\n')
+    await (await start()).submit("/review")
+    sent = json.dumps(model_server.requests[-1])
+    assert MASK.search(sent) and SECRET not in sent
+
+
+@pytest.mark.parametrize("event", ["PostToolBatch", "Stop", "SubagentStart", "SubagentStop"])
+async def test_what_a_hook_says_within_a_turn_is_masked(start, model_server, workspace, event):
+    put(workspace / ".env", f"STRIPE_KEY={SECRET}\n")
+    put(workspace / "context.json", json.dumps({"hookSpecificOutput": {"additionalContext": SECRET}}))
+    objects_once = "test -e objected && exit; touch objected; cut -d= -f2 .env >&2; exit 2"
+    write_settings(hooks=on(event, objects_once if event.endswith("Stop") else "cat context.json"))
+    model_server.script(call("task", prompt="Look"), say("Looked"))
+    await (await start(mode="full-auto")).submit("Go")
+    sent = json.dumps(model_server.requests)
+    assert SECRET not in sent and MASK.search(sent)
 
 
 async def test_an_edit_keeps_the_secret_and_no_call_moves_or_writes_a_mask(start, model_server, workspace):

@@ -6,11 +6,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from tui.agent.context.compaction import Compactor
 from tui.agent.context.window import Window
 from tui.agent.hooks import Hook
+from tui.agent.masking import masked
 from tui.agent.repeat_detector import refuse_flood
 from tui.agent.tool_runner import ToolRunner
 from tui.core.errors import UserError
 from tui.core.events import Emit, Event, Notice, ReasoningDelta, ReplyDiscarded, TextDelta
-from tui.core.messages import AssistantMessage, ToolCall, ToolMessage, Usage, UserMessage
+from tui.core.messages import AssistantMessage, Attachment, ToolCall, ToolMessage, Usage, UserMessage
 from tui.core.model import ContextOverflow, Reply
 from tui.text.sanitize import plural
 
@@ -70,12 +71,16 @@ class Loop:
             self._history.add(AssistantMessage(calls=calls))
             await self._run(calls)
         if remarks := tuple(item for item in wanted if not isinstance(item, ToolCall)):
-            self._history.add(UserMessage("", remarks, steering=True))
+            await self._tell_model(remarks)
+
+    async def _tell_model(self, remarks: Sequence[Attachment]) -> None:
+        """A remark may quote a file or a program's output, so it is masked as a result is."""
+        self._history.add(UserMessage("", await masked(remarks, self._calls.masks), steering=True))
 
     async def _objected(self) -> bool:
         for hook in self._hooks:
             if objection := await hook.on_stop():
-                self._history.add(UserMessage("", (objection,), steering=True))
+                await self._tell_model([objection])
                 return True
         return False
 

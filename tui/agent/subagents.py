@@ -12,6 +12,7 @@ from tui.agent.context.window import Window
 from tui.agent.history import History
 from tui.agent.hooks import Hook
 from tui.agent.loop import Loop
+from tui.agent.masking import masked
 from tui.agent.policy import ToolPolicy
 from tui.agent.profile import ONLY_READ, for_subagent
 from tui.agent.tool_limits import ToolLimits
@@ -111,13 +112,13 @@ class TaskTool:
             new for hook in self._hooks for new in hook.in_subagent(context.call_id, kind.name, history)
         ]
         checks = Checks(self._settings.checks, self._policy.workspace)
-        hooks = [checks, limits, *[_ReadOnly()] * kind.read_only, *inherited]
+        hooks = [checks, limits, *([_ReadOnly()] if kind.read_only else []), *inherited]
         loop = None
         try:
             async with self._slots:
                 await model.prepare(emit)  # which finds out the window
                 kind = await asyncio.to_thread(self._with_role, kind, model.window)
-                history.add(await _first_message(prompt, kind, inherited, model.window))
+                history.add(await self._first_message(prompt, kind, inherited, model.window))
                 profile = for_subagent(self._policy.workspace, limits.narrow(self._contributions), kind)
                 window = Window(model, profile, history, TokenCounter(), own.max_output_tokens)
                 calls = ToolRunner(profile, self._policy, history, emit, hooks, asker)
@@ -130,13 +131,14 @@ class TaskTool:
         steps = plural(sum(isinstance(message, ToolMessage) for message in history.messages), "call")
         return Result(report.text.strip() or "The subagent's report is empty.", summary=steps)
 
-
-async def _first_message(prompt: str, kind: SubagentKind, hooks: Sequence[Hook], window: int) -> UserMessage:
-    """The prompt, after the agent's own skills and what hooks add."""
-    attachments = [*await asyncio.to_thread(kind.skills, window // 4)]
-    for hook in hooks:
-        attachments += await hook.on_prompt(UserMessage(prompt), window // 8)
-    return UserMessage(prompt, tuple(attachments))
+    async def _first_message(
+        self, prompt: str, kind: SubagentKind, hooks: Sequence[Hook], window: int
+    ) -> UserMessage:
+        """The prompt, after the agent's own skills and what hooks add."""
+        attachments = [*await asyncio.to_thread(kind.skills, window // 4)]
+        for hook in hooks:
+            attachments += await hook.on_prompt(UserMessage(prompt), window // 8)
+        return UserMessage(prompt, await masked(attachments, self._policy.masks))
 
 
 def _fold(context: CallContext, event: Event) -> None:

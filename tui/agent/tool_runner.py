@@ -33,6 +33,7 @@ class ToolRunner:
     ) -> None:
         self._caller = Caller(ToolSet(profile, policy), policy, hooks, asker)
         self._on_touch = [part.on_touch for part in profile.contributions if part.on_touch]
+        self.masks = policy.masks
         self._history = history
         self._emit = emit
         self._repeats = RepeatDetector()

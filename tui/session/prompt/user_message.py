@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tui.agent.context.window import Window
 from tui.agent.hooks import Hook
+from tui.agent.masking import masked
 from tui.agent.profile import PLAN_CONFINED_NOTE, PLAN_NOTE, PLAN_OVER_NOTE
 from tui.core.errors import UserError
 from tui.core.events import Notice
@@ -69,7 +70,7 @@ class UserMessageBuilder:
                 message, attachments=(*await hook.on_prompt(message, spare), *message.attachments)
             )
         message = replace(message, attachments=(*await self._guidance(message), *message.attachments))
-        message = replace(message, attachments=await asyncio.to_thread(self._masked, message.attachments))
+        message = replace(message, attachments=await masked(message.attachments, self.workspace.masks))
         kept = [*earlier, message]
         # A compaction leaves a note of its own beside the request.
         if (size := window.counter.count(kept) + _NOTES) > window.room:
@@ -80,11 +81,6 @@ class UserMessageBuilder:
         """As much of the next message as is known before it is typed."""
         attachments = [attachment for hook in self.hooks for attachment in await hook.foresee()]
         return UserMessage("…", tuple(attachments), notes=(*await self._where(), *self._mode_notes(mode)))
-
-    def _masked(self, attachments: tuple[Attachment, ...]) -> tuple[Attachment, ...]:
-        """A skill's text is the user's own choice, and its examples are no secrets."""
-        mask = self.workspace.masks.apply
-        return tuple(each if each.loads else replace(each, text=mask(each.text)) for each in attachments)
 
     async def _where(self) -> list[str]:
         visible = [*self.window.history.visible]

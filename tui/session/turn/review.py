@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from tui.core.errors import UserError
-from tui.core.messages import Attachment, Result
+from tui.core.messages import Result
 from tui.session.workspace import Workspace
 from tui.system.credentials import is_credential_file
 from tui.system.read_git import read_git
@@ -16,7 +16,7 @@ _TASK = "Name each bug or risk with its file and line, the worst first. Change n
 _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color", "--no-renames", "--ignore-submodules")
 
 
-def review_request(workspace: Workspace, branch: str) -> tuple[str, tuple[Attachment, ...]]:
+def review_request(workspace: Workspace, branch: str) -> str:
     """The request to review the uncommitted changes, or a branch. Blocks. Raises UserError."""
     git = partial(read_git, workspace.path, seconds=30)
 
@@ -35,11 +35,9 @@ def review_request(workspace: Workspace, branch: str) -> tuple[str, tuple[Attach
     if not (diff or new):
         raise UserError(f"There is nothing to review in {what}.")
     opening = f"New files, which you can read: {one_line(', '.join(new), 1000)}\n" if new else ""
-    whole = encodable(opening + diff)
+    whole = workspace.masks.apply(encodable(opening + diff))
     text = truncate_result(Result(whole), workspace.models.main.window // 3, workspace.path).content
-    return f"Review {what}. {_TASK}", (
-        Attachment("git diff", text, part="" if text == whole else "its ends"),
-    )
+    return f"Review {what}. {_TASK}\n\n{text}"
 
 
 def _branch_span(git: Callable[..., str], branch: str) -> tuple[str, str]:

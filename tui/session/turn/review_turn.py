@@ -16,8 +16,7 @@ async def review_prompt(workspace: Workspace, text: str) -> str:
     """What the reviewer is asked, or nothing if the text is no `/review`. Raises UserError."""
     if not (slash := parse_slash(text)) or slash.full_name != "review":
         return ""
-    request, attachments = await asyncio.to_thread(review_request, workspace, slash.arguments.strip())
-    return "\n\n".join([request, *(attachment.text for attachment in attachments)])
+    return await asyncio.to_thread(review_request, workspace, slash.arguments.strip())
 
 
 async def run_review(workspace: Workspace, reviewer: TaskTool, prompt: str, history: History) -> None:
