@@ -12,6 +12,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from jsonschema.exceptions import best_match
+from jsonschema.protocols import Validator
 from jsonschema.validators import extend, validator_for
 from referencing import Registry
 from referencing.exceptions import Unresolvable
@@ -20,7 +21,7 @@ from tui.agent.context.compaction import Compactor
 from tui.agent.context.window import Window
 from tui.core.errors import UsageError, UserError
 from tui.core.events import Emit
-from tui.core.messages import AssistantMessage, Attachment, Usage, UserMessage
+from tui.core.messages import AssistantMessage, Attachment, Json, Usage, UserMessage
 from tui.core.model import Model
 from tui.system.files import Unreadable
 from tui.system.json_file import read_object
@@ -38,7 +39,7 @@ class OutputSchema:
         """Raises UsageError."""
         try:
             self._schema = schema = read_object(path)
-            kind = validator_for(schema, Draft202012Validator)
+            kind = _dialect(schema)
             kind.check_schema(schema)
         except FileNotFoundError:
             raise UsageError(f"There is no file {path}. Give --output-schema a JSON Schema's file.") from None
@@ -111,6 +112,14 @@ class OutputSchema:
                 f"A $ref in {self._path} leads nowhere in that file ({cause}). Mend it."
             ) from None
         return "; ".join(f"{e.json_path}: {one_line(e.message)}" for e in (best_match([e]) for e in errors))
+
+
+def _dialect(schema: Json) -> type[Validator]:
+    """Raises SchemaError."""
+    try:
+        return validator_for(schema, Draft202012Validator)
+    except (AttributeError, TypeError, ValueError):  # jsonschema parses `$schema` before it checks it
+        raise SchemaError(f"{schema['$schema']!r} is not a URI", path=["$schema"]) from None
 
 
 def _unreadable_pattern(error: SchemaError | ValidationError) -> str:
