@@ -175,7 +175,7 @@ def _for_engine(name: str, spec: str, needs: Footprint, machine: Machine, worksp
 
 
 async def pull(base_url: str, name: str, progress: Callable[[int, int], None]) -> str:
-    """Have Ollama download the model of that name, which is returned. Raises UserError."""
+    """Have Ollama download a model. Returns its name, as None means a stopped download. Raises UserError."""
     await served.pull(base_url, name, progress)
     return name
 

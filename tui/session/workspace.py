@@ -93,7 +93,7 @@ class Workspace:
         )
         self.code = CodeIndex(path, lambda: self.permissions.denied.keeps_from_read_file)
         self.language_servers = LanguageServers(path, settings, plugins.enabled, self.sandbox, self.emit)
-        self.undo = UndoService(path, self.emit, self._beside)
+        self.undo = UndoService(path, self.emit, self._writable_outside)
         self.jobs = Jobs(self.emit, self.undo.jobs_ended)
 
     @cached_property
@@ -110,7 +110,7 @@ class Workspace:
             self.folders,
         )
 
-    def _beside(self) -> list[Path]:
+    def _writable_outside(self) -> list[Path]:
         """The folders outside the workspace that commands may write."""
         opened = (path.resolve() for path in self.settings().sandbox.write if path.is_dir())
         return [*self.folders.added, *(path for path in opened if not self.folders.is_open(path))]

@@ -92,7 +92,7 @@ class Skill:
     @property
     def unused_keys(self) -> list[str]:
         """The keys of its front matter that steer Claude Code, and have no effect here."""
-        honoured = ["model", "disallowed-tools", *["permissionMode"] * self.front.read_only]
+        honoured = ["model", "disallowed-tools", *(["permissionMode"] if self.front.read_only else [])]
         return [key for key in self.front.noted_keys if self.kind != "agent" or key not in honoured]
 
     @cached_property

@@ -129,7 +129,8 @@ def _with_unused(info: SkillInfo, skill: Skill, found: Resolution) -> SkillInfo:
         return info
     unused = skill.unused_keys + [name for name in _UNFILLED if name.encode() in skill.data]
     if skill.kind == "agent":
-        unused += ["the limits in parentheses under tools"] * skill.front.narrows_tools
+        if skill.front.narrows_tools:
+            unused.append("the limits in parentheses under tools")
         unused += (
             f"the missing skill {name}" for name in skill.front.skills if not found.skill_of(skill, name)
         )

@@ -31,7 +31,7 @@ class _Piece(NamedTuple):
 
 
 def said_in(messages: Iterable[Message]) -> list[str]:
-    """Their messages, their reasons for denials and their answers to questions, each once."""
+    """The user's messages, their reasons for denials and their answers to questions, each once."""
     said = []
     for message in messages:
         if isinstance(message, UserMessage):
@@ -55,11 +55,11 @@ def quoted(said: Sequence[str], budget: int) -> str:
     for index in sorted(kept):
         piece, gap = pieces[index], index > last + 1
         if last < 0 or pieces[last].message != piece.message:
-            text = text.rstrip() + f"\n{_GAP}" * gap + "\n> "
+            text = text.rstrip() + (f"\n{_GAP}\n> " if gap else "\n> ")
         elif gap:
             text += f"{_GAP} "
         text, last = text + piece.text, index
-    return text.rstrip() + f"\n{_GAP}" * (last < len(pieces) - 1)
+    return text.rstrip() + (f"\n{_GAP}" if last < len(pieces) - 1 else "")
 
 
 def _chosen(pieces: Sequence[_Piece], budget: int) -> set[int]:
@@ -79,7 +79,7 @@ def _chosen(pieces: Sequence[_Piece], budget: int) -> set[int]:
 
 
 def _pieces(message: str, number: int) -> list[_Piece]:
-    """Short ones rank by their order of size. A long message's request stands around what was pasted."""
+    """A short message is one piece. A long one's two ends rank first, as they usually hold the request."""
     if (cost := tokens.estimate(message)) <= _SHORT_TOKENS:
         return [_Piece(message, number, (_SHORT_MESSAGE, (cost // 16).bit_length()))]
     pieces = [

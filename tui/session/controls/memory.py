@@ -41,7 +41,7 @@ class MemoryFile:
 def memory_files(workspace: Workspace) -> dict[str, MemoryFile]:
     """The memory file of each scope. Blocks."""
     documents = [guide.document for guide in find_guides(workspace.path, ())]
-    # Of a folder's files of guidance only the first is read, so a new one must not hide the one in use.
+    # The line joins the guidance that the project has, which a new AGENTS.md could shadow.
     choices = {os.path.join(workspace.path, name).lower() for name in CHOICES}
     in_use = (d.path for d in documents if d.foreign and str(d.path).lower() in choices)
     borrowed = any(d.path == Path.home() / ".claude/CLAUDE.md" for d in documents)
@@ -70,12 +70,12 @@ async def editing(workspace: Workspace, file: MemoryFile) -> AsyncIterator[None]
     real = Path(os.path.realpath(file.path))
     if file.scope == "project" and not is_within_reach(real, workspace.folders.root):
         raise UserError(f"{file.path} is a link to {real}, which is no guidance of this project. Remove it.")
-    all_theirs = file.scope == "project" and holds_nothing_foreign(workspace, file.path)
+    all_consented = file.scope == "project" and holds_nothing_foreign(workspace, file.path)
     async with workspace.sandbox.not_blaming_jobs():
         if file.scope == "user":
             await asyncio.to_thread(_append, file, "")  # makes its folder, and writes its opening
         yield
-    await consent_to(workspace, [file.path] if all_theirs else [])
+    await consent_to(workspace, [file.path] if all_consented else [])
 
 
 def _append(file: MemoryFile, line: str) -> bool:

@@ -54,14 +54,14 @@ class Worktree:
 
     def prepare(self) -> str:
         """Make it unless it exists, and say where the work will go. Blocks. Raises UserError."""
-        with self._alone():
+        with self._repository_lock():
             return self._prepare()
 
     @contextlib.contextmanager
     def entered(self, options: Options, report: list[str]) -> Iterator[Options]:
         """The options for a run in it. At the end, `report` gets what became of it."""
-        in_use = FileLock(make_private(self._users) / f"{os.getpid()}.lock")
-        with self._alone():
+        in_use = FileLock(make_private(self._lock_folder) / f"{os.getpid()}.lock")
+        with self._repository_lock():
             opening = self._prepare()
             in_use.acquire()
         try:
@@ -69,7 +69,7 @@ class Worktree:
         finally:
             in_use.release()
             try:
-                with self._alone():
+                with self._repository_lock():
                     report.append(self._leave())
             except UserError as problem:
                 report.append(f"The worktree {self.top} is left as it is. {problem}")
@@ -137,20 +137,20 @@ class Worktree:
         return "\n".join([*lines, f"  To remove: {here} worktree remove {shlex.quote(str(self.top))}"])
 
     @property
-    def _users(self) -> Path:
+    def _lock_folder(self) -> Path:
         """Each gbs-tui that works in the worktree holds a lock here."""
         return workspace_folder(self.top) / "in-use"
 
     def _in_use(self) -> bool:
         try:
-            for path in self._users.glob("*.lock"):
+            for path in self._lock_folder.glob("*.lock"):
                 FileLock(path, blocking=False).acquire().lock.release()
                 path.unlink(missing_ok=True)
         except Timeout:
             return True
         return False
 
-    def _alone(self) -> FileLock:
+    def _repository_lock(self) -> FileLock:
         """Git fails on meeting another worktree that is half made or half removed."""
         return FileLock(make_private(workspace_folder(self.checkout)) / "worktrees.lock")
 

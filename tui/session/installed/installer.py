@@ -102,8 +102,9 @@ class Installer:
         skills = {skill.name: skill for skill in reversed(found) if not skill.problem}
         wanted = list(dict.fromkeys(map(fold, names))) or sorted(skills)
         problems = [skill.problem for skill in found if skill.problem and (not names or skill.name in wanted)]
-        missing = next((name for name in wanted if name not in skills), None) if wanted else ""
-        if missing is not None:
+        if not wanted:
+            raise UserError("\n".join([f"{shown(typed)} has no usable skill.", *_relative(problems, root)]))
+        if (missing := next((name for name in wanted if name not in skills), None)) is not None:
             near = "".join(f" Did you mean {name}?" for name in nearest(missing, skills)[:1])
             lack = f"{shown(typed)} has no usable skill {missing}".strip()
             raise UserError("\n".join([f"{lack}.{near}", *_relative(problems, root)]))

@@ -60,13 +60,17 @@ class NewErrors(Hook):
         workspace: Workspace,
         messages: Sequence[Message],
         *,
-        objects: bool = True,
+        may_send_back: bool = True,
         patience: Patience | None = None,
     ) -> None:
-        """`messages` are the agent's, and grow. With `objects`, errors after its answer send it back."""
+        """`messages` is the agent's own list, which grows.
+
+        With `may_send_back`, errors that arrive after the model's answer make it go on. Without, only the
+        user is told of them.
+        """
         self._workspace = workspace
         self._messages = messages
-        self._objects = objects
+        self._may_send_back = may_send_back
         self._patience = patience or Patience()
         self._before: dict[Path, str | None] = {}
         self._checks: dict[LanguageServer, _Check] = {}
@@ -99,7 +103,7 @@ class NewErrors(Hook):
         return [report] if (report := self._take_report()) else []
 
     async def on_stop(self) -> Attachment | None:
-        if self._objects:
+        if self._may_send_back:
             await self._wait(time.monotonic(), 0)
             if report := self._take_report():
                 return report

@@ -52,7 +52,7 @@ class MainAgent:
         builtin, *others = (profile.without(part, denied.removes) for part in extensions.contributions)
         builtin = fitted_to_model(builtin, models.main.name, models.window, assisted=bool(assist_way))
         parts = [builtin, *others]
-        new_errors = NewErrors(workspace, chat.history.messages, objects=assist_way != "guided")
+        new_errors = NewErrors(workspace, chat.history.messages, may_send_back=assist_way != "guided")
         on_calls: tuple[Hook, ...] = ()
         self.turn_hooks = None
         if workspace.hooks.ready:

@@ -1,4 +1,4 @@
-"""While the user types a first message, a local server reads all of the request that is known already."""
+"""While the user types, a local server reads the part of the next request that is known already."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
