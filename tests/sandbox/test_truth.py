@@ -1,6 +1,8 @@
 """The sandbox destroys nothing unasked, and says what it hid, kept or threw away."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -99,3 +101,13 @@ async def test_git_overlooks_a_denied_file(auto, start, workspace):
     before = picture(workspace / "vault")
     (result,) = await auto("echo 2 > a; git commit -qam Two; git status -s; git show --name-only --format=")
     assert result.content == "a" and picture(workspace / "vault") == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs /proc")
+async def test_a_link_that_cannot_be_read_causes_no_fault(auto):
+    """Such is the `exe` of another user's process, and of one that has ended."""
+    with subprocess.Popen(["true"]) as ended:
+        os.waitid(os.P_PID, ended.pid, os.WEXITED | os.WNOWAIT)
+        link = f"/proc/{ended.pid}/exe"
+        ran, read = await auto(f"echo {link}: not found", call("read_file", path=link))
+    assert ran.ok and link in ran.content and "cannot be read" in read.content

@@ -18,6 +18,7 @@ from tui.permissions.inspect_call import CallDetails
 from tui.permissions.line_commands import LineCommands
 from tui.permissions.patterns import EDIT_TOOLS, Pattern, word_glob
 from tui.permissions.shell_parser import Word
+from tui.system.files import real_path
 
 
 class DenyRules:
@@ -74,7 +75,7 @@ class DenyRules:
             written = {f / os.path.expanduser(name) for _, names in texts for name in names for f in folders}
             return written.union(*(real.get(word, ()) for word, _ in texts))
 
-        read = paths([*script.reads, *(word for words in line.commands for word in read_by(words) or ())])
+        read = paths([*script.reads, *(word for words in line.commands for word in read_by(words))])
         yield from self._on_paths(read, [READ_FILE.name], self.patterns)
         yield from self._on_paths(paths(Word(n, True) for n in script.writes), EDIT_TOOLS, self.patterns)
         # Claude Code's rules follow the programs that it knows. The user's follow a path into any program.
@@ -90,7 +91,7 @@ class DenyRules:
         patterns = [p for p in patterns if p.argument and p.tool in tools]
         if not patterns:
             return
-        forms = {Path(way(path)) for path in paths for way in (os.path.normpath, os.path.realpath)}
+        forms = {Path(way(path)) for path in paths for way in (os.path.normpath, real_path)}
         for place in {place for form in forms for place in (form, *form.parents)}:
             name = self._folded(place.as_posix())
             yield from (pattern for pattern in patterns if self._covers(pattern, place, name))

@@ -20,8 +20,8 @@ _GIT_READERS = {"show", "diff", "log", "blame", "grep", "cat-file"}
 _WRITERS = {"tee", "rm", "mv", "touch", "truncate", "unlink", "shred"}
 
 
-def read_by(command: Sequence[Word]) -> list[Word] | None:
-    """None for a program that is not known to read its arguments."""
+def read_by(command: Sequence[Word]) -> list[Word]:
+    """Nothing for a program that is not known to read its arguments."""
     program, arguments = os.path.basename(command[0].text), command[1:]
     if program == "find":
         return list(takewhile(lambda word: not word.text.startswith(("-", "(", "!")), arguments))
@@ -29,15 +29,15 @@ def read_by(command: Sequence[Word]) -> list[Word] | None:
         return _operands(arguments[1:], _TAKES_NO_FILE)
     if _SEARCHERS.fullmatch(program):
         greps = "grep" in program or program == "rg"
-        operands = _operands(arguments, _TAKES_NO_FILE, *[_SEARCH_VALUE] * greps)
+        operands = _operands(arguments, *((_TAKES_NO_FILE, _SEARCH_VALUE) if greps else (_TAKES_NO_FILE,)))
         return operands if any(_GIVES_PATTERN.fullmatch(word.text) for word in arguments) else operands[1:]
-    return _operands(arguments, _TAKES_NO_FILE) if _READERS.fullmatch(program) else None
+    return _operands(arguments, _TAKES_NO_FILE) if _READERS.fullmatch(program) else []
 
 
 def written_by(command: Sequence[Word]) -> list[Word]:
     program, operands = os.path.basename(command[0].text), _operands(command[1:])
     if program == "sed" and any(re.match(r"-[A-Za-z]*i|--in-place", word.text) for word in command):
-        return read_by(command) or []
+        return read_by(command)
     return operands[-1:] if program == "cp" else operands if program in _WRITERS else []
 
 

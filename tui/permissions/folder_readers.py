@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tui.system.credentials import is_credential_path
+from tui.system.files import real_path
 
 _GREP = r"-[A-Za-z]*[rR]\w*|--(?:rec|der)[a-z-]*|(?:-\w*d|--di\w*=)?rec(?:urse)?"
 # With these arguments the program reads whole folders. Without them `rg` skips dot files and ignored ones.
@@ -48,7 +49,7 @@ def credentials_below(
         waiting.append(".")
     seen = set()
     for start in waiting:  # the list grows by each folder's folders
-        if (real := os.path.realpath(folder / start)) in seen:
+        if (real := real_path(folder / start)) in seen:
             continue
         seen.add(real)
         for name in names(folder / start):

@@ -12,6 +12,7 @@ from tui.permissions.protected_files import protection
 from tui.permissions.shell_parser import Script, Word, parse
 from tui.system.app_dirs import cache_folder, results_folder
 from tui.system.credentials import is_credential_file
+from tui.system.files import real_path
 from tui.system.project import Folders
 
 
@@ -62,7 +63,7 @@ def inspect_call(action: Action, folders: Folders, in_use: Callable[[], Iterable
     results = os.path.realpath(results_folder(workspace))
     targets = []
     for named in action.paths:
-        real = Path(os.path.realpath(named))
+        real = real_path(named)
         inside, top = folders.is_open(real), folders.holding(real)
         protected = protection(named, real, top, in_use()) if action.kind == "edit" and top else ""
         linked = Path(os.path.normpath(named)) != real

@@ -14,6 +14,7 @@ from pathlib import Path
 from tui.permissions.folder_readers import credentials_below, reads_folders
 from tui.permissions.shell_parser import Script, Word
 from tui.system.credentials import is_credential_file, is_credential_name, is_credential_path
+from tui.system.files import real_path
 from tui.text.sanitize import one_line
 
 # The check runs while the screen waits, so a line that needs more than this asks.
@@ -78,7 +79,7 @@ def named_paths(line: str, script: Script, workspace: Path) -> NamedPaths:
             if may_open:
                 named.concerns.append(f"cannot tell which files {one_line(word.text, 60)} names")
             continue
-        named.real[word] = {Path(os.path.realpath(folder / text)) for folder, text in meanings}
+        named.real[word] = {real_path(folder / text) for folder, text in meanings}
         named.concerns += [f"names the credential file {name}" for name in secrets]
         named.credential |= bool(secrets)
     if named.concerns and not named.credential:
@@ -108,9 +109,7 @@ class _Shell:
                 raise _Unresolved
             for base in {"", *os.environ.get("CDPATH", "").split(":")}:
                 # Bash takes `link/..` by its text, unless that fails or -P is given.
-                self._folders |= {
-                    Path(way(folder / base / text)) for way in (os.path.normpath, os.path.realpath)
-                }
+                self._folders |= {Path(way(folder / base / text)) for way in (os.path.normpath, real_path)}
 
     def meanings(self, word: Word) -> Iterator[tuple[Path, str]]:
         """Each folder, with each argument that the word may become there."""
@@ -128,7 +127,7 @@ class _Shell:
             if self._paths > _MOST_PATHS:
                 raise _Unresolved
             for path in {folder / value, folder / os.path.expanduser(value)}:
-                real = os.path.realpath(path)
+                real = real_path(path)
                 if (
                     is_credential_path(f"{real}/any")
                     if os.path.isdir(real)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tui.sandbox.limits import Limits, within
 from tui.system.app_dirs import abbreviate
+from tui.system.files import real_path
 
 _PATH = re.compile(r"(?:~|\$\{?HOME\}?)?[\w./@+-]+|(?<!\S)~(?!\S)")
 _MOST_PATHS = 300
@@ -66,7 +67,7 @@ def paths_in(text: str, folder: Path) -> list[Path]:
     """Whatever in a command or its output names a path that exists. A wrong guess costs one `lstat`."""
     words = list(dict.fromkeys(word.rstrip(".") for word in _PATH.findall(text)))[:_MOST_PATHS]
     paths = (folder / _expanded(word) for word in words if word)
-    return list(dict.fromkeys(Path(os.path.realpath(path)) for path in paths if os.path.lexists(path)))
+    return list(dict.fromkeys(real_path(path) for path in paths if os.path.lexists(path)))
 
 
 def find_obstacles(

@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 from tui.system.app_dirs import data_folder, settings_file
-from tui.system.files import read_start
+from tui.system.files import read_start, real_path
 
 _FILE = re.compile(
     r"""(?:^|/)(?:
@@ -58,7 +58,7 @@ def is_credential_path(path: str) -> bool:
 
 def is_credential_file(path: Path) -> bool:
     """By its name, by the name of what it links to, or because it opens like one."""
-    real = Path(os.path.realpath(path))
+    real = real_path(path)
     return is_credential_path(str(path)) or is_credential_path(str(real)) or _is_ours(real) or holds_key(real)
 
 

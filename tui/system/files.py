@@ -35,6 +35,14 @@ def placed(file: Path | str, line: int, cause: str) -> str:
     return f"{file}, line {line}: {cause}" if line else f"{file}: {cause}"
 
 
+def real_path(path: Path) -> Path:
+    """With its links resolved, unless one cannot be read, as `/proc/1/exe` is not by an ordinary user."""
+    try:
+        return Path(os.path.realpath(path))
+    except OSError:
+        return Path(os.path.abspath(path))
+
+
 def read_bytes(path: Path, limit: int = CONFIG_LIMIT) -> bytes:
     """Read a regular file, never blocking on a pipe or device. Raises FileNotFoundError or Unreadable."""
     try:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tui.core.errors import ToolError
 from tui.core.messages import FileVersion
+from tui.system.files import real_path
 from tui.system.ripgrep import files_named
 from tui.text.sanitize import encodable, one_line
 
@@ -42,7 +43,7 @@ class Target:
 
     def confirm(self) -> None:
         """What was judged must be what is opened, though an earlier call may have moved a link since."""
-        if Path(os.path.realpath(self.named)) != self.real:
+        if real_path(self.named) != self.real:
             raise ToolError(f"{self.named} now leads to another file, so nothing was done. Call again.")
 
     def missing(self) -> ToolError:
@@ -74,7 +75,10 @@ def locate(written: str, workspace: Path) -> Target:
     named = workspace / os.path.expanduser(padded if os.path.lexists(workspace / padded) else padded.strip())
     if named.is_relative_to(workspace):
         named = _as_stored(named, workspace)
-    return Target(workspace, named, Path(os.path.realpath(named)))
+    try:
+        return Target(workspace, named, Path(os.path.realpath(named)))
+    except OSError:
+        raise ToolError(f"{one_line(written, 80)} leads through a link that cannot be read.") from None
 
 
 def _as_stored(named: Path, workspace: Path) -> Path:
@@ -82,7 +86,7 @@ def _as_stored(named: Path, workspace: Path) -> Path:
     path = workspace
     for part in named.relative_to(workspace).parts:
         alike = []
-        if not os.path.lexists(path / part) and Path(os.path.realpath(path)).is_relative_to(workspace):
+        if not os.path.lexists(path / part) and real_path(path).is_relative_to(workspace):
             with contextlib.suppress(OSError):
                 alike = [name for name in os.listdir(path) if _looks(name) == _looks(part)]
         path /= alike[0] if len(alike) == 1 else part

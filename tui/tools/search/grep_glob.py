@@ -12,6 +12,7 @@ from tui.core.errors import ToolError
 from tui.core.messages import Json, Result
 from tui.core.tool import Action, CallContext
 from tui.system.credentials import is_credential_file, is_credential_path
+from tui.system.files import real_path
 from tui.system.ripgrep import PatternRejected, ignore_flags, scan
 from tui.text.sanitize import encodable, one_line
 from tui.tools.files.base import FileTool
@@ -138,7 +139,7 @@ async def _links_note(
         return []
 
     def missed(link: Path) -> bool:
-        real = Path(os.path.realpath(link))
+        real = real_path(Path(link))
         if (whole and real.is_relative_to(target.real)) or (
             found and not real.is_relative_to(target.workspace)
         ):
