@@ -1,5 +1,6 @@
 """Everyday git works on protected files unasked. New text in one stays only after a card."""
 
+import asyncio
 import os
 import shutil
 import signal
@@ -11,6 +12,8 @@ from tests.support.model_server import call, say
 from tests.support.tools import put
 from tests.support.trees import picture, plant, shell
 from tests.support.waiting import until, wait_until
+from tui.sandbox.confiner import Confiner
+from tui.system.app_dirs import workspace_folder
 
 WORKFLOW = ".github/workflows/ci.yml"
 HISTORY = f"""
@@ -66,6 +69,9 @@ async def test_git_comes_out_as_with_no_sandbox(auto, workspace, lines):
         "mkdir .vscode; echo {} > .vscode/tasks.json",
         "git config core.pager theirs",
         "git remote set-url origin elsewhere",
+        "git config --add remote.origin.URL elsewhere",
+        "head -c 6000000 /dev/zero > .github/workflows/big",
+        f"head -c 6000000 /dev/zero > .github/workflows/big; echo theirs > {WORKFLOW}",
     ],
 )
 @pytest.mark.parametrize("answer", ["yes", "no"])
@@ -107,3 +113,52 @@ def test_what_a_killed_command_wrote_is_named_at_the_next_start(gbs, model_serve
         wait_until((workspace / "AGENTS.md").exists)
         os.kill(process.pid, signal.SIGKILL)
     assert "cut short, or since: AGENTS.md" in gbs("-p", "go").stderr
+
+
+async def test_a_no_leaves_a_file_whose_earlier_text_was_too_large_to_keep(auto, workspace):
+    await auto(call("run_command", command="echo up; sleep 300", background=True))
+    put(workspace / "AGENTS.md", "x" * 6_000_000)
+    await auto("true", answers=["yes"])
+    put(workspace / "AGENTS.md", "shorter")
+    await auto("true", answers=["no"])
+    await until(lambda: "AGENTS.md could not be put back" in auto.session.notices)
+    assert (workspace / "AGENTS.md").read_text() == "shorter"
+
+
+async def test_the_saved_baseline_is_used_again_until_a_protected_file_changes(start, workspace):
+    async def saved():
+        confined = await sandbox.confine(["true"], {})
+        (file,) = folder.iterdir()
+        found = file.stat().st_mtime_ns, file.read_text()
+        await sandbox.finish(confined)
+        assert not list(folder.glob("*.json"))
+        return found
+
+    put(workspace / "AGENTS.md", "one")
+    sandbox, folder = (await start()).workspace.sandbox, workspace_folder(workspace) / "guards"
+    first = await saved()
+    assert await saved() == first
+    put(workspace / "AGENTS.md", "two")
+    assert (await saved())[1] != first[1]
+    sandbox.close()
+    assert not list(folder.iterdir())
+
+
+async def test_a_command_that_is_stopped_before_it_starts_leaves_no_baseline(start, workspace, monkeypatch):
+    def stopped_meanwhile(*arguments):
+        loop.call_soon_threadsafe(task.cancel)
+        return confine(*arguments)
+
+    loop, confine = asyncio.get_running_loop(), Confiner.confine
+    monkeypatch.setattr(Confiner, "confine", stopped_meanwhile)
+    task = asyncio.create_task((await start()).workspace.sandbox.confine(["true"], {}))
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert not list(workspace_folder(workspace).glob("guards/*.json"))
+
+
+async def test_stray_and_damaged_baselines_stop_no_start(start, workspace):
+    folder = workspace_folder(workspace) / "guards"
+    plant(folder, {"._1-1.json": "", "99999999-1.json": '{"version": 1, "files": []}', "99999999-2.idle": ""})
+    await (await start()).workspace.sandbox.recover()
+    assert os.listdir(folder) == ["._1-1.json"]

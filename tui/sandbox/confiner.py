@@ -15,7 +15,16 @@ from tui.sandbox import git, home
 from tui.sandbox.bubblewrap import Bubblewrap
 from tui.sandbox.guard import Guard, take_baseline
 from tui.sandbox.history import KnownText
-from tui.sandbox.limits import MOST_SINGLE_PATHS, Backend, Limits, Unavailable, fewest, outermost, within
+from tui.sandbox.limits import (
+    MOST_SINGLE_PATHS,
+    Backend,
+    Limits,
+    Unavailable,
+    existing,
+    fewest,
+    outermost,
+    within,
+)
 from tui.sandbox.obstacles import paths_in
 from tui.sandbox.protected_text import Baseline
 from tui.sandbox.request import Confined, Protection, Request
@@ -77,7 +86,7 @@ class Confiner:
             own = self._known.repository
             fixed = (own.top / ".git", own.history / "hooks") if own else ()  # no git command changes these
             baseline = take_baseline(found, fixed, editable=editable)
-            limits.read_only += [path for path in home.existing(*baseline.frozen) if within(path, roots)]
+            limits.read_only += [path for path in existing(*baseline.frozen) if within(path, roots)]
             self._known.note_files((path, content.data or b"") for path, content in baseline.files.items())
             guard = Guard(self._workspace, baseline, lambda: self._look(roots, patterns), self._known)
 
@@ -150,14 +159,14 @@ class Confiner:
         self._protection.on_credentials(found.credentials)
         # Hiding a committed file would break git, and `git show` has it anyway. Its secrets are masked.
         shown = self._known.committed(found.credentials).union(request.readable)
-        secrets = [p for p in home.existing(*(p for p in found.credentials if p not in shown)) if p.is_file()]
+        secrets = [p for p in existing(*(p for p in found.credentials if p not in shown)) if p.is_file()]
         named = [
             path
             for path in paths_in(" ".join(request.argv[1:]), limits.folder)
             if not within(path, [*roots, *limits.absent, *request.readable])
-            if path.is_file() and is_credential_file(path)
+            if os.path.isfile(path) and is_credential_file(path)
         ]
-        denied = filter(Path.is_file, home.existing(*found.denied))
+        denied = filter(Path.is_file, existing(*found.denied))
         limits.hidden = outermost([*limits.hidden, *named, *fewest([*secrets, *denied], roots)])
         if len(limits.hidden) > MOST_SINGLE_PATHS:
             raise OSError(

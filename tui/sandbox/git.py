@@ -40,11 +40,8 @@ def is_harmless_change(before: str, after: str) -> bool:
     old, new = _settings(before), _settings(after)
     if [each for each in old if not each.harmless] != [each for each in new if not each.harmless]:
         return False
-    addresses = [
-        {(each.section, each.line) for each in side if each.line.startswith("url")} for side in (old, new)
-    ]
-    known = {section for section, _ in addresses[0]}
-    return all(section not in known for section, _ in addresses[1] - addresses[0])
+    earlier, now = ({each for each in side if each.line.lower().startswith("url")} for side in (old, new))
+    return {each.section for each in earlier}.isdisjoint(each.section for each in now - earlier)
 
 
 def ignore_rules(hidden: Iterable[Path], top: Path) -> str:

@@ -101,9 +101,16 @@ class Guard:
     def put_back(self, edits: Sequence[Edit]) -> str:
         """Gives a sentence that names what was put back. Nothing is deleted. Blocks."""
         self._aside, done, stuck = None, [], []
+        edited = {edit.path for edit in edits}
         for edit in edits:
             try:
+                if edit.before and edit.before.data is None:
+                    raise OSError(0, "it was too large to keep")
                 self._set_aside(edit.path)
+                # A folder that has grown too large to compare goes aside whole, with the user's files in it.
+                for path, content in self.baseline.files.items():
+                    if edit.path in path.parents and path not in edited and content.data is not None:
+                        write_protected(path, content)
                 if former := edit.before or _usable_config(edit):
                     write_protected(edit.path, former)
                 else:

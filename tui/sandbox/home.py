@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tui.sandbox.limits import Backend, Limits, within
+from tui.sandbox.limits import Backend, Limits, existing, within
 from tui.system import app_dirs
 from tui.system.git_head import read_text
 
@@ -72,10 +72,6 @@ def restrict(limits: Limits, environment: dict[str, str], needed: Iterable[Path]
     seen = [*limits.writable, *limits.read_only, *limits.caches, limits.folder]
     limits.hidden += [path for path in logins if within(path, seen) or not within(path, limits.absent)]
     limits.absent += [folder for folder in own_data if within(folder, seen) and folder not in limits.absent]
-
-
-def existing(*paths: Path) -> list[Path]:
-    return [Path(os.path.realpath(path)) for path in paths if os.path.exists(path)]
 
 
 def _show(limits: Limits, paths: Iterable[Path]) -> None:

@@ -1,6 +1,7 @@
 """What one confined program may touch, in terms that hold on every system."""
 
 import functools
+import os
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -71,6 +72,11 @@ class Backend(Protocol):
 
 class Unavailable(Exception):
     """No sandbox works here. The message names the cause and the cure."""
+
+
+def existing(*paths: Path) -> list[Path]:
+    """Those that exist, with their links resolved."""
+    return [Path(os.path.realpath(path)) for path in paths if os.path.exists(path)]
 
 
 def within(path: Path, folders: Iterable[Path]) -> bool:

@@ -44,12 +44,14 @@ class Baseline:
 
     @classmethod
     def load(cls, path: Path) -> "Baseline":
-        """Raises OSError, UserError, ValueError or KeyError."""
-        record = read_header(path, path.read_bytes(), _VERSION)
-        files = {
-            Path(p): Content(mode, base64.b64decode(data)) for p, (mode, data) in record["files"].items()
-        }
-        return cls(files, set(map(Path, record["frozen"])))
+        """Raises OSError or UserError."""
+        try:
+            record = read_header(path, path.read_bytes(), _VERSION)
+            files = record["files"].items()
+            contents = {Path(name): Content(mode, base64.b64decode(data)) for name, (mode, data) in files}
+            return cls(contents, set(map(Path, record["frozen"])))
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise UserError(f"{path} is damaged.") from None
 
 
 def read_protected(top: Path, frozen: Collection[Path] = ()) -> dict[Path, Content] | None:

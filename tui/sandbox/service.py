@@ -1,5 +1,6 @@
 """The sandbox as the rest of gbs-tui sees it. Nothing is imported or started until it is first needed."""
 
+import asyncio
 import contextlib
 import os
 import re
@@ -12,15 +13,17 @@ from typing import TYPE_CHECKING
 from tui.core.approval_queue import ApprovalQueue
 from tui.core.errors import ToolError, UserError
 from tui.core.events import Emit, Notice
-from tui.sandbox.limits import MOST_SINGLE_PATHS, Limits, Unavailable, fewest, within
+from tui.sandbox.limits import MOST_SINGLE_PATHS, Limits, Unavailable, existing, fewest, within
 from tui.sandbox.request import Confined, Protection, Request
 from tui.sandbox.review import Review
+from tui.sandbox.saved_baselines import SavedBaselines
 from tui.settings.schema import Settings
-from tui.system.app_dirs import abbreviate, make_private, workspace_folder
+from tui.system.app_dirs import abbreviate, workspace_folder
 
 if TYPE_CHECKING:
     from tui.sandbox.confiner import Confiner
     from tui.sandbox.guard import Guard
+    from tui.sandbox.obstacles import Obstacles
 
 STOPPED = "the sandbox has stopped it, perhaps after it had run in part"
 _COMMITS = re.compile(r"\bgit\b.*\b(?:add|commit)\b")
@@ -41,15 +44,15 @@ class Sandbox:
     ) -> None:
         self.folders: list[Path] = []
         """Writable like the workspace, with their protected files and credentials treated alike."""
-        self.interactive = interactive
-        self.shown: list[Path] = []
+        self._interactive = interactive
+        self._shown: list[Path] = []
         """The credential files that the user has let confined commands read."""
-        self.offered: set[Path] = set()
-        """Those that they have been asked about."""
-        self.mentioned: set[tuple[Path, bool]] = set()
-        """Those that the model has been told of, each with whether that was after a failure."""
-        self.stopped: set[str] = set()
-        """The command lines that it has stopped. No standing permission lets one of them out."""
+        self._offered: set[Path] = set()
+        """The credential files that the user has been asked about."""
+        self._mentioned: set[tuple[Path, bool]] = set()
+        """The credential files that the model has been told of, each with whether a command had failed."""
+        self._stopped: set[str] = set()
+        """The command lines that the sandbox has stopped. No standing permission lets one of them out."""
         self._workspace = workspace
         self._settings = settings
         self._protection = protection
@@ -61,7 +64,7 @@ class Sandbox:
         self._unkept: list[Path] = []
         self._running: list[Confined] = []
         """Those that can write."""
-        self._baselines = workspace_folder(workspace) / "guards"
+        self._baselines = SavedBaselines(workspace_folder(workspace) / "guards")
 
     def problem(self) -> str:
         """Why no sandbox works here, with the cure, or nothing. The first call runs the self-test."""
@@ -85,7 +88,7 @@ class Sandbox:
 
     def caution(self, line: str, *, leaving: bool) -> str:
         """Why a command must ask, whatever is allowed. Empty for most."""
-        if leaving and line in self.stopped:
+        if leaving and line in self._stopped:
             return STOPPED
         if self._confiner and _COMMITS.search(line) and (stale := self._confiner.stale_files()):
             return (
@@ -95,7 +98,7 @@ class Sandbox:
 
     def keep_read_only(self, unkept: Sequence[Path]) -> bool:
         """Make read-only what undo could not bring back. False if that is too much to single out."""
-        opened = self._opened(self._settings().sandbox.write)
+        opened = existing(*self._settings().sandbox.write)
         roots = [self._workspace, *self.folders]
         paths = fewest((path for path in unkept if not within(path, opened)), roots)
         possible = len(paths) <= MOST_SINGLE_PATHS and set(roots).isdisjoint(paths)
@@ -114,33 +117,67 @@ class Sandbox:
     ) -> Confined:
         """Raises ToolError if it cannot be confined. `network` and `folder` default to a command's."""
 
-        def confine() -> Confined:
+        made: list[Confined] = []
+
+        def confine() -> None:
             if problem := self.problem():
                 raise ToolError(problem)
             assert self._confiner
             settings = self._settings().sandbox
             start = Path(os.path.realpath(folder or self._workspace))
             limits = Limits(start, settings.network if network is None else network, gpu=settings.gpu)
-            limits.writable, limits.read_only = (
-                self._opened([*self.folders, *settings.write]),
-                [*self._unkept],
-            )
-            shown = [*settings.read, *self.shown]
+            limits.writable = existing(*self.folders, *settings.write)
+            limits.read_only = [*self._unkept]
+            shown = [*settings.read, *self._shown]
             try:
                 confined = self._confiner.confine(
                     Request(argv, environment, read_only, lasting, shown), limits
                 )
                 if confined.guard:
-                    make_private(self._baselines)
-                    confined.guard.baseline.save(self._baseline_file(confined))
+                    self._baselines.save(confined, confined.guard.baseline)
                     self._running.append(confined)
             except OSError as error:
                 raise ToolError(
                     f"The sandbox could not be set up, so nothing ran: {_cause(error)}."
                 ) from None
-            return confined
+            made.append(confined)
 
-        return await self._review.locked(confine)
+        try:
+            await self._review.locked(confine)
+        except asyncio.CancelledError:
+            if made and made[0] in self._running:  # the caller will neither start it nor finish it
+                self._running.remove(made[0])
+                await self._release(made[0])
+            raise
+        return made[0]
+
+    async def obstacles(self, confined: Confined, line: str, code: int | None, output: str) -> "Obstacles":
+        """What stood in a command's way. `code` is None for one that has not ended."""
+        from tui.sandbox.obstacles import Obstacles, find_obstacles
+
+        found = await asyncio.to_thread(
+            find_obstacles, line, code, output, confined.limits, self.outside_path
+        )
+        # Programs that load `.env` often say nothing when they cannot. The model is told the first time that
+        # one succeeds, and the first time that one fails.
+        untold = {(path, code != 0) for path in confined.secrets[:50] if "env" in path.name} - self._mentioned
+        if untold and found.in_doubt:
+            self._mentioned |= untold
+            names = ", ".join(sorted(path.name for path, _ in untold))
+            return Obstacles((f"The sandbox hides {names}. That matters only if the command needs it.",))
+        if found.stopped or found.needs:
+            self._stopped.add(line)
+        return found
+
+    def secrets_to_offer(self, confined: Confined, needed: Sequence[Path]) -> list[Path]:
+        """The `needed` credential files that the user may be asked to `show`. Each is given only once."""
+        new = [path for path in needed if path in confined.secrets and path not in self._offered]
+        self._offered.update(new)
+        return new if self._interactive else []
+
+    def show(self, secrets: Sequence[Path]) -> None:
+        """Let confined commands read these credential files from now on."""
+        self._shown += secrets
 
     async def detach(self, confined: Confined) -> str:
         """For a command that runs on as a job. What the model is told of protected files, if anything."""
@@ -161,7 +198,7 @@ class Sandbox:
                     told = f"{told} {missed}".strip()
             return told
         finally:
-            self._baseline_file(confined).unlink(missing_ok=True)
+            await self._release(confined)
 
     @contextlib.asynccontextmanager
     async def not_blaming_jobs(self) -> AsyncIterator[None]:
@@ -185,21 +222,17 @@ class Sandbox:
 
     async def recover(self) -> None:
         """Check the protected files against the programs that ran when a gbs-tui was killed here."""
-        for file in list(self._baselines.glob("*.json")):
-            import psutil
+        for file in self._baselines.abandoned():
+            if file.suffix == ".json":
+                from tui.sandbox.protected_text import Baseline
 
-            from tui.sandbox.protected_text import Baseline
-
-            if psutil.pid_exists(int(file.name.partition("-")[0])):
-                continue
-            await self._review.locked(self.problem)
-            if not self._confiner:
-                return
-            with contextlib.suppress(OSError, UserError, ValueError, KeyError):
-                find = partial(self._confiner.guard_from, Baseline.load(file), self._opened(self.folders))
-                await self._review.of_job(
-                    await self._review.locked(find), "", "a command was cut short, or since"
-                )
+                await self._review.locked(self.problem)
+                if not self._confiner:
+                    return
+                with contextlib.suppress(OSError, UserError):
+                    find = partial(self._confiner.guard_from, Baseline.load(file), existing(*self.folders))
+                    guard = await self._review.locked(find)
+                    await self._review.of_job(guard, "", "a command was cut short, or since")
             file.unlink(missing_ok=True)
 
     def publish_ports(self) -> list[int]:
@@ -220,6 +253,7 @@ class Sandbox:
             if self._confiner:
                 self._confiner.close()
             self._confiner = None
+            self._baselines.close()
 
     async def _settle(self, confined: Confined, *, ask: bool) -> str:
         if not confined.guard:
@@ -231,11 +265,8 @@ class Sandbox:
     def _guards(self) -> list["Guard"]:
         return [confined.guard for confined in self._running if confined.guard]
 
-    def _baseline_file(self, confined: Confined) -> Path:
-        return self._baselines / f"{os.getpid()}-{id(confined)}.json"
-
-    def _opened(self, folders: Sequence[Path]) -> list[Path]:
-        return [Path(os.path.realpath(path)) for path in folders if os.path.exists(path)]
+    async def _release(self, confined: Confined) -> None:
+        await self._review.locked(partial(self._baselines.release, confined))
 
 
 def _cause(error: Exception) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from tui.core.errors import ToolError
-from tui.sandbox.obstacles import Obstacles, find_obstacles
+from tui.sandbox.obstacles import Obstacles
 from tui.sandbox.request import Confined
 from tui.sandbox.service import Sandbox
 from tui.system.processes import ProcessTree
@@ -102,21 +102,9 @@ class ShellProcess:
         """What the sandbox kept it from doing, if it was confined."""
         if not (self.confined and self.sandbox):
             return Obstacles()
-        code, (last, _) = self.exit_code if exited else None, self.output.log(most=_EXPLAINED_BYTES)
-        limits, outside_path = self.confined.limits, self.sandbox.outside_path
-        found = await asyncio.to_thread(find_obstacles, self.line, code, last, limits, outside_path)
-        # Programs that load `.env` often say nothing when they cannot. The model is told the first time that
-        # one succeeds, and the first time that one fails.
-        untold = {
-            (path, code != 0) for path in self.confined.secrets[:50] if "env" in path.name
-        } - self.sandbox.mentioned
-        if untold and found.in_doubt:
-            self.sandbox.mentioned |= untold
-            names = ", ".join(sorted(path.name for path, _ in untold))
-            return Obstacles((f"The sandbox hides {names}. That matters only if the command needs it.",))
-        if found.stopped or found.needs:
-            self.sandbox.stopped.add(self.line)
-        return found
+        output, _ = self.output.log(most=_EXPLAINED_BYTES)
+        code = self.exit_code if exited else None
+        return await self.sandbox.obstacles(self.confined, self.line, code, output)
 
     async def detach(self) -> str:
         """For when it runs on as a job. Says what became of protected files, if anything did."""

@@ -111,14 +111,10 @@ def _offer_secrets(
     action: Action, result: Result, sandbox: Sandbox, confined: Confined, obstacles: Obstacles
 ) -> None:
     """Ask once whether confined commands may read the credential files on which this one has failed."""
-    needed = [path for path in obstacles.needs if path in confined.secrets and path not in sandbox.offered]
-    if needed and sandbox.interactive:
-        sandbox.offered.update(needed)
+    if needed := sandbox.secrets_to_offer(confined, obstacles.needs):
         names = ", ".join(path.name for path in needed)
         caution = f"it failed on {names} · yes lets confined commands read that until you quit"
-        raise FollowOn(
-            replace(action, caution=caution, on_approved=lambda: sandbox.shown.extend(needed)), result
-        )
+        raise FollowOn(replace(action, caution=caution, on_approved=lambda: sandbox.show(needed)), result)
 
 
 def _noted(result: Result, note: str) -> Result:
