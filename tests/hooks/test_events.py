@@ -173,6 +173,18 @@ async def test_hooks_answer_a_servers_question(start, model_server, result, acti
     )
 
 
+async def test_the_transcript_gives_a_call_as_hooks_get_it(start, model_server, log):
+    copy = on("Stop", f'cat "$(sed \'s/.*transcript_path":"//; s/".*//\')" >> {log}')
+    write_settings(hooks=logging(log, "PreToolUse") | copy)
+    model_server.script(
+        call("run_command", command="true", timeout=5), call("run_command", timeout="soon"), say("Done")
+    )
+    await (await start(mode="full-auto")).submit("Go")
+    event, _, first, _, second, *_ = logged(log)
+    assert event["tool_input"] == first["message"]["content"][0]["input"]
+    assert second["message"]["content"][0]["input"] == {"timeout": "soon"}
+
+
 async def test_the_transcript_has_claude_codes_form(start, model_server, workspace, log):
     write(workspace / "a.txt", "alpha")
     write_settings(hooks=on("Stop", f'cat "$(sed \'s/.*transcript_path":"//; s/".*//\')" > {log}'))

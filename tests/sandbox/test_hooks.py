@@ -58,6 +58,7 @@ async def test_a_guard_that_fails_in_the_sandbox_refuses_the_call(start, model_s
     session = await start(trust_hooks=True)
     await session.submit("Go")
     assert (workspace / "made").exists() == runs == ("It ran in the sandbox" not in session.notices)
+    assert ("whether the sandbox stopped it" in session.notices) == runs
 
 
 async def test_a_confined_hook_reads_the_transcript_and_exports_variables(start, model_server, workspace):

@@ -60,9 +60,8 @@ def read_file(blank: UserHook) -> HookFile:
         return HookFile([])
     except Unreadable as error:
         concerns_hooks = own or not text or "hooks" in text.lower()  # Claude Code's settings hold much else
-        return HookFile(
-            [_broken(blank, error.line, f"{error.cause}. Mend it, or delete it")] * concerns_hooks
-        )
+        broken = _broken(blank, error.line, f"{error.cause}. Mend it, or delete it")
+        return HookFile([broken] if concerns_hooks else [])
     fields = fields_of(document)
     bare = own and not fields.keys().isdisjoint(_EVENTS)
     hooks = read_events(blank, fields.get("hooks", document if bare else None), text)

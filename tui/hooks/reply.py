@@ -15,6 +15,7 @@ _GUARDS = ("PreToolUse", "PermissionRequest")
 _NEVER_BLOCKED_BY_FAILURE = ("Stop", "SubagentStop")  # the model would go on, and could not mend the hook
 _NOT_STARTED = (126, 127)  # the shell's codes for a program that cannot be run or found
 _NO_REASON = "It gave no reason."
+_SILENT = "It printed nothing, so it cannot be told whether the sandbox stopped it."
 Verdict = Literal["", "allow", "ask", "block"]
 _VERDICTS: dict[str, Verdict] = {
     "allow": "allow",
@@ -70,7 +71,7 @@ def interpret(hook: UserHook, ended: Exit) -> HookReply:
     how = f"It exited with {ended.code}." if ended.code > 0 else f"It was ended by signal {-ended.code}."
     # `grep -q WORD && exit 2` ends with a silent 1 when it has nothing against the call.
     silent = ended.code == 1 and not (ended.stderr.strip() or ended.stdout.strip())
-    cause = f"{how} {one_line(ended.stderr[-400:], 400)}".strip()
+    cause = f"{how} {_SILENT if silent and ended.confined else one_line(ended.stderr[-400:], 400)}".strip()
     return failed(hook, cause, never_judged=ended.code in _NOT_STARTED or (ended.confined and not silent))
 
 
@@ -103,7 +104,7 @@ def _printed(hook: UserHook, stdout: str) -> HookReply:
     return replace(
         said,
         verdict=verdict if hook.event in _GUARDS or verdict == "block" else "",
-        reason=reason or _NO_REASON * (verdict == "block"),
+        reason=reason or (_NO_REASON if verdict == "block" else ""),
         halt=halt,
         updated_input=mapping(fields.get("updatedInput")) or None,
         specific=specific,

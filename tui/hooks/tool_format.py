@@ -2,10 +2,14 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 
 from tui.core.builtin_tools import EDIT_FILE, READ_FILE, RENAME, RUN_COMMAND, declaration
 from tui.core.messages import Json, Result
 from tui.core.tool import Action
+from tui.system.files import real_path
+
+_MOST_MILLISECONDS = 10**9
 
 
 def calls_in(action: Action) -> list[Action]:
@@ -32,19 +36,26 @@ def tool_input(action: Action) -> Json:
     arguments = dict(action.arguments or {})
     shown = declaration(_shown_as(action))
     if shown.claude_names and "path" in arguments and action.paths:
-        named, real = os.path.normpath(action.paths[0]), os.path.realpath(action.paths[0])
-        arguments["path"] = named if os.path.realpath(named) == real else real  # `link/..` leads elsewhere
-    if action.tool == RUN_COMMAND.name and arguments.get("timeout"):
-        arguments["timeout"] = round(arguments["timeout"] * 1000)
-    return {shown.claude_arguments.get(name, name): value for name, value in arguments.items()}
+        named, real = Path(os.path.normpath(action.paths[0])), real_path(action.paths[0])
+        arguments["path"] = str(named if real_path(named) == real else real)  # `link/..` leads elsewhere
+    return their_arguments(shown.name, arguments)
+
+
+def their_arguments(tool: str, ours: Json) -> Json:
+    """In Claude Code's names and units. The values need not have been checked."""
+    names = declaration(tool).claude_arguments
+    arguments = {names.get(name, name): value for name, value in ours.items()}
+    if tool == RUN_COMMAND.name and isinstance(timeout := arguments.get("timeout"), int | float):
+        arguments["timeout"] = round(min(timeout * 1000, _MOST_MILLISECONDS)) if timeout > 0 else 0
+    return arguments
 
 
 def our_arguments(tool: str, given: Json) -> Json:
-    """The reverse of `tool_input`."""
+    """The reverse of `their_arguments`."""
     names = {theirs: ours for ours, theirs in declaration(tool).claude_arguments.items()}
     arguments = {names.get(name, name): value for name, value in given.items()}
     if tool == RUN_COMMAND.name and isinstance(timeout := arguments.get("timeout"), int | float):
-        arguments["timeout"] = min(max(timeout, 0), 1e9) / 1000
+        arguments["timeout"] = min(max(timeout, 0), _MOST_MILLISECONDS) / 1000
     return arguments
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tui.core.builtin_tools import declaration
 from tui.core.messages import AssistantMessage, Json, Message, ToolCall, ToolMessage
+from tui.hooks.tool_format import their_arguments
 from tui.system.app_dirs import make_private, results_folder
 
 
@@ -56,8 +57,7 @@ class Transcript:
         return message.text or message.content
 
     def _tool_use(self, call: ToolCall) -> Json:
-        tool = declaration(call.name)
-        given = {tool.claude_arguments.get(name, name): value for name, value in call.arguments.items()}
+        tool, given = declaration(call.name), their_arguments(call.name, call.arguments)
         if isinstance(path := given.get("file_path"), str):
             given["file_path"] = os.path.normpath(self._workspace / path)
         name = tool.claude_names[0] if tool.claude_names else call.name
