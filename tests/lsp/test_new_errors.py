@@ -154,6 +154,15 @@ async def test_a_broken_server_is_ended_and_named_once(start, model_server, toy,
     assert states(session) == {"toy": "failed"} and session.notices.count(cause) == 1
 
 
+async def test_a_server_that_failed_long_ago_is_tried_again(start, model_server, toy, patient, monkeypatch):
+    write_settings(languageServers={"toy": entry("crash")})
+    monkeypatch.setattr("tui.lsp.server._FORGET_SECONDS", 0)
+    model_server.script(*(edit("one", "one!") for _ in range(4)))
+    session = await start(mode="auto-edit")
+    await session.submit("Go")
+    assert session.notices.count("out of cheese") >= 4
+
+
 async def test_without_a_sandbox_only_named_servers_run_and_never_the_repositorys(
     start, model_server, workspace, tmp_path, patient, monkeypatch, no_sandbox
 ):

@@ -24,6 +24,7 @@ from tui.system.processes import ProcessTree
 from tui.text.sanitize import clean, one_line
 
 _MOST_FAILURES = 3
+_FORGET_SECONDS = 600  # a failure counts for this long, which leaves room for three hangs
 _HUNG_SECONDS = 120
 # Servers remember which imports they could not resolve, so they start anew when one of these changes.
 _ENVIRONMENT = """.venv/lib/*/site-packages venv/lib/*/site-packages pyproject.toml ty.toml pyrightconfig.json
@@ -58,7 +59,8 @@ class LanguageServer:
         self._ready: asyncio.Future[None] = asyncio.Future()
         self._ending = False
         self._problem = ""
-        self._failures = 0
+        self._failures: list[float] = []
+        """When it failed."""
         self._files: Stamps = {}
         self._environment: object = None
 
@@ -120,7 +122,7 @@ class LanguageServer:
         if environment != self._environment or self._ending:
             await self.close()
         if not self._life or self._life.done():
-            if self._failures >= _MOST_FAILURES:
+            if len(self._recent_failures()) >= _MOST_FAILURES:
                 return None
             self._files, self._environment = files, environment
             self._ready, self._problem, self._ending = asyncio.Future(), "", False
@@ -171,9 +173,13 @@ class LanguageServer:
             self._ready.set_result(None)
         self._emit(Changed("servers"))
 
+    def _recent_failures(self) -> list[float]:
+        return [when for when in self._failures if time.monotonic() - when < _FORGET_SECONDS]
+
     def _fail(self, problem: str) -> None:
-        self._problem, self._failures = one_line(problem, 300), self._failures + 1
-        if self._failures == 1:
+        self._problem = one_line(problem, 300)
+        self._failures = [*self._recent_failures(), time.monotonic()]
+        if len(self._failures) == 1:
             name = one_line(self.definition.name)
             self._emit(
                 Notice(f"The language server {name} did not check an edit. {self._problem}", "warning")
