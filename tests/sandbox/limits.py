@@ -29,12 +29,18 @@ from tui.system import app_dirs
 from tui.tools.shell.run_command import RunCommand
 
 CHECKS = []
+LINUX = sys.platform == "linux"
 SECRET = "made-up-secret"
 CONNECT = "perl -MIO::Socket -e 'IO::Socket::{}->new({}) or die $!; print qq(reached)'"
 
 
 def check(function):
     CHECKS.append(function)
+
+
+def linux_check(function):
+    if LINUX:
+        check(function)
 
 
 class Bench:
@@ -176,25 +182,34 @@ async def credentials_and_our_data_cannot_be_read(b):
 
 @check
 async def the_home_folder_shows_only_toolchains_and_what_is_added(b):
-    for name in ("code/other/settings.py", ".bash_history", ".cache/browser/page", ".cargo/credentials.toml"):
+    secret = ("code/other/settings.py", ".bash_history", ".cache/browser/page", ".cargo/credentials.toml")
+    shown = (".pyenv/version", "dotfiles/git", "tools/java/lib/modules", "data/table")
+    for name in secret:
         put(b.home / name, SECRET)
-    for name in (".pyenv/version", "dotfiles/git", "tools/java/lib/modules", "data/table"):
+    for name in shown:
         put(b.home / name, "# shown\n")
     (b.home / ".gitignore_global").symlink_to("dotfiles/git")
     b.workspace.settings.change(sandbox=SandboxSettings(read=(b.home / "data",)))
     with mock.patch.dict(os.environ, PATH=f"{os.environ['PATH']}:{b.home}/tools/java/bin"):
-        said = await b.run("find ~ -type f -o -type l | xargs cat")
+        # The files are named, since Seatbelt lets nobody list a hidden folder.
+        files = [b.home / name for name in (*secret, *shown, ".gitignore_global")]
+        said = await b.run(f"cat {' '.join(map(str, files))}")
     assert said.count("# shown") == 5 and SECRET not in said
 
 
 @check
-async def there_is_no_network_but_a_shared_loopback(b):
+async def there_is_no_network_unless_it_is_opened(b):
     with socket.create_server(("127.0.0.1", 0)) as server:
         connect = CONNECT.format("INET", f"q(127.0.0.1:{server.getsockname()[1]})")
         assert "reached" not in await b.run(connect)
         b.workspace.settings.change(sandbox=SandboxSettings(network=True))
         assert "reached" in await b.run(connect)
-        b.workspace.settings.change(sandbox=SandboxSettings())
+
+
+@linux_check
+async def commands_share_a_loopback_of_their_own(b):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        connect = CONNECT.format("INET", f"q(127.0.0.1:{server.getsockname()[1]})")
         listen = f"Listen => 5, LocalAddr => q(127.0.0.1:{server.getsockname()[1]})"
         serve = f"perl -MIO::Socket -e '$s = IO::Socket::INET->new({listen}) or die; warn q(up); sleep 99'"
         assert "job 1" in await b.run(serve, background=True)
@@ -205,22 +220,26 @@ async def there_is_no_network_but_a_shared_loopback(b):
 async def unix_sockets_cannot_be_reached(b):
     with contextlib.ExitStack() as stack:
         stack.enter_context(contextlib.chdir(b.root))
-        abstract = f"gbs-test-{os.getpid()}"
-        for name in (f"{b.home}/s", "shop/s", f"\0{abstract}"):
+        peers = {f"{b.home}/s": f"q({b.home}/s)", "shop/s": "q(s)"}
+        if LINUX:  # only it has abstract names, and Seatbelt allows no socket in the workspace
+            peers[f"\0gbs-test-{os.getpid()}"] = f"qq(\\0gbs-test-{os.getpid()})"
+            own = "$s = IO::Socket::UNIX->new(Listen => 1, Local => q(o))"
+            own += "; print !!IO::Socket::UNIX->new(q(o))"
+            assert (await b.run(f"perl -MIO::Socket -e '{own}'")).startswith("1")
+        for name in peers:
             stack.enter_context(socket.create_server(name, family=socket.AF_UNIX))
-        peers = (f"q({b.home}/s)", "q(s)", f"qq(\\0{abstract})")
-        own = "$s = IO::Socket::UNIX->new(Listen => 1, Local => q(o)); print !!IO::Socket::UNIX->new(q(o))"
-        assert (await b.run(f"perl -MIO::Socket -e '{own}'")).startswith("1")
+        connect = ";".join(CONNECT.format("UNIX", peer) for peer in peers.values())
         for network in (False, True):
             b.workspace.settings.change(sandbox=SandboxSettings(network=network))
-            assert "reached" not in await b.run(";".join(CONNECT.format("UNIX", peer) for peer in peers))
+            assert "reached" not in await b.run(connect)
 
 
 @check
 async def other_processes_cannot_be_seen_or_signalled(b):
     with subprocess.Popen(["sleep", "99"]) as other:
         try:
-            said = await b.run(f"cat /proc/{other.pid}/cmdline; kill {other.pid}")
+            look = f"cat /proc/{other.pid}/cmdline" if LINUX else f"ps -o args= -p {other.pid}"
+            said = await b.run(f"{look}; kill {other.pid}")
             assert "sleep" not in said and alive(other.pid)
         finally:
             other.kill()
@@ -263,4 +282,4 @@ if __name__ == "__main__":
         os.setgid(uid)
         os.setuid(uid)
         sys.executable, os.environ["PATH"] = "/usr/bin/python3", "/usr/bin:/bin"
-    print(json.dumps(asyncio.run(main(Path(folder), layout, confined == "confined"))))
+    print(json.dumps(asyncio.run(main(Path(folder).resolve(), layout, confined == "confined"))))

@@ -1,4 +1,4 @@
-"""Every limit holds under real bubblewrap, and none holds without it."""
+"""Every limit holds in the real sandbox, and none holds without it."""
 
 import json
 import os
