@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 from tui.core.errors import ToolError
+from tui.system.git_head import enclosing
 
 T = TypeVar("T")
 
@@ -103,8 +104,7 @@ def files_named(root: Path, name: str) -> list[Path]:
 
 
 def _command(root: Path, flags: Sequence[str]) -> list[str]:
-    in_repository = any(os.path.lexists(folder / ".git") for folder in (root, *root.parents))
-    return [ripgrep(), *_FLAGS, *([] if in_repository else ["--no-require-git"]), *flags, "--", str(root)]
+    return [ripgrep(), *_FLAGS, *([] if enclosing(root) else ["--no-require-git"]), *flags, "--", str(root)]
 
 
 def _records(stream: IO[bytes], end: bytes) -> Iterator[bytes]:

@@ -73,8 +73,10 @@ class ObjectMirror:
         for name in ours.keys() - inside:
             if name not in theirs or not _is_same(theirs[name], ours[name]):
                 gone = make_private(self._folder / "gone" / folder) / name
-                # The first to go is the one that git wrote.
-                os.unlink(ours.pop(name)) if gone.exists() else os.rename(ours.pop(name), gone)
+                if gone.exists():  # the first to go is the one that git wrote
+                    os.unlink(ours.pop(name))
+                else:
+                    os.rename(ours.pop(name), gone)
                 lost = True
         self.unkept.discard(self._objects / folder)
         for name in theirs.keys() - ours.keys() - inside:
