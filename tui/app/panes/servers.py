@@ -1,9 +1,5 @@
 """The servers pane: MCP servers with their state, tools and cost, then language servers and jobs."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from textual.content import Content
 
 from tui.app.panes import language_rows
@@ -14,16 +10,12 @@ from tui.app.widgets.line_layout import MUTED, Hints, fit, plain, spread
 from tui.core.approval import TextBlock
 from tui.core.events import Notice
 from tui.core.language_server import LanguageServerInfo
+from tui.session.types import Job, ServerInfo
 from tui.system.browser import open_in_browser
 from tui.text.sanitize import plural
 from tui.text.tokens import short
 
-if TYPE_CHECKING:
-    from typing_extensions import TypeIs
-
-    from tui.session.types import Job, ServerInfo
-
-    Row = ServerInfo | LanguageServerInfo | Job
+Row = ServerInfo | LanguageServerInfo | Job
 
 # Each state has a sign and words of its own, so it can be told apart without colour.
 STATES = {
@@ -39,12 +31,7 @@ STATES = {
 PROBLEM_LINES = 4
 
 
-def _is_server(item: Row) -> TypeIs[ServerInfo]:
-    """The classes are not imported, as that would delay the first paint."""
-    return hasattr(item, "transport")
-
-
-class ServersPane(Pane["Row"]):
+class ServersPane(Pane[Row]):
     """The sidebar's list of MCP servers, language servers and jobs."""
 
     TITLE = "Servers"
@@ -72,12 +59,12 @@ class ServersPane(Pane["Row"]):
     def label(self, item: Row) -> str:
         if isinstance(item, LanguageServerInfo):
             return f"{item.name} language server"
-        return item.name if _is_server(item) else f"job {item.id}"
+        return item.name if isinstance(item, ServerInfo) else f"job {item.id}"
 
     def description(self, item: Row) -> str:
         if isinstance(item, LanguageServerInfo):
             return item.state
-        return item.state if _is_server(item) else item.command.line
+        return item.state if isinstance(item, ServerInfo) else item.command.line
 
     def above(self, width: int) -> list[Content]:
         problems = (plain(f"✕ {fault}", "$error") for fault in self._problems)
@@ -89,7 +76,7 @@ class ServersPane(Pane["Row"]):
     def row(self, item: Row, width: int) -> Content:
         if isinstance(item, LanguageServerInfo):
             return language_rows.row(item, *STATES[item.state], min(self._name_width, width // 3), width)
-        if not _is_server(item):
+        if isinstance(item, Job):
             return job_row(item, width)
         sign, style, words = STATES[item.state]
         name_width = min(self._name_width, width // 3)
@@ -113,7 +100,7 @@ class ServersPane(Pane["Row"]):
     def details(self, item: Row) -> list[Content]:
         if isinstance(item, LanguageServerInfo):
             return language_rows.details(item, STATES[item.state][1])
-        if not _is_server(item):
+        if isinstance(item, Job):
             return [plain(job_state(item), MUTED), plain(item.command.line)]
         return [
             plain(item.problem, STATES[item.state][1]),
@@ -126,7 +113,7 @@ class ServersPane(Pane["Row"]):
         if isinstance(item, LanguageServerInfo):
             yield "l", "log"
             return
-        if not _is_server(item):
+        if isinstance(item, Job):
             yield "l", "log"
             if not item.outcome:
                 yield "x", "stop"
@@ -149,7 +136,7 @@ class ServersPane(Pane["Row"]):
                 now = (s for s in servers.language_servers() if s.name == item.name)
                 gbs.attempt(gbs.page(f"{item.name}: log", language_rows.log(next(now, item))))
             return known
-        if not _is_server(item):
+        if isinstance(item, Job):
             if known := key in ("l", "enter", "x"):
                 gbs.attempt(servers.stop_job(item) if key == "x" else show_log(gbs, item))
             return known

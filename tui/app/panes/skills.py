@@ -1,11 +1,8 @@
 """The skills pane: skills, commands, agents, guidance, hooks and plugins, each with its source and cost."""
 
-from __future__ import annotations
-
 import asyncio
 from collections import Counter
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from textual.content import Content
 
@@ -17,14 +14,13 @@ from tui.core.approval import TextBlock
 from tui.core.guidance import GuidanceInfo
 from tui.core.plugin import Plugin
 from tui.core.user_hook import UserHook
+from tui.session.commands.registry import slash_name
+from tui.session.types import Levels, SkillInfo
 from tui.system.app_dirs import abbreviate
 from tui.text.sanitize import plural
 from tui.text.tokens import short
 
-if TYPE_CHECKING:
-    from tui.session.types import Levels, SkillInfo
-
-    Row = SkillInfo | GuidanceInfo | Plugin | UserHook
+Row = SkillInfo | GuidanceInfo | Plugin | UserHook
 
 SOURCES = {"project": "proj", "package": "pkg", "user": "user", "plugin": "plug"}
 STATES = {
@@ -49,7 +45,7 @@ def _guidance_row(info: GuidanceInfo, name_width: int, width: int) -> Content:
     return Content.assemble(fit(plain(name), name_width), (f" {SOURCES[info.source]:<5}", MUTED), state)
 
 
-class SkillsPane(Pane["Row"]):
+class SkillsPane(Pane[Row]):
     """The sidebar's list of skills, commands and agents. Those of a plugin stand below its row."""
 
     TITLE = "Skills"
@@ -194,8 +190,6 @@ class SkillsPane(Pane["Row"]):
             yield "space", "switch on"
 
     def act(self, key: str, item: Row) -> bool:
-        from tui.session.commands.registry import slash_name  # not needed for the first paint
-
         if isinstance(item, Plugin):
             if action := {"enter": "show", "space": "disable" if item.enabled else "enable"}.get(key):
                 self.gbs.run_command("plugins", f"{action} {item.name}")
