@@ -39,6 +39,7 @@ def run(options: Options, folder: Path, worktree: str | None) -> tuple[int, Move
     """
     # A key passes through three threads, and at each it would wait 5 ms for one that imports or scans.
     sys.setswitchinterval(0.001)
+    gc.freeze()  # what the imports made lives for good, so no collection need look at it
     app = GbsApp(options, on_loaded=_collect_from_now_on)
     stderr = sys.__stderr__
     if stderr and sys.platform != "win32":
@@ -63,7 +64,8 @@ def run(options: Options, folder: Path, worktree: str | None) -> tuple[int, Move
 
 
 def _collect_from_now_on() -> None:
-    gc.freeze()  # what start-up allocated lives for good, so no collection need look at it
+    gc.collect()  # the first paint leaves garbage, which would be kept for good once frozen
+    gc.freeze()
     gc.enable()
 
 
