@@ -6,7 +6,6 @@ from urllib.parse import parse_qsl
 
 import httpx2
 import openai
-from openai.resources.chat.completions import AsyncCompletions
 
 from tui import __version__
 from tui.core.messages import Json
@@ -25,7 +24,7 @@ class OpenAIAdapter:
     """Posts chat requests through the `openai` package, and returns the raw responses."""
 
     def __init__(self, http: httpx2.AsyncClient, address: BaseUrl, key: str, read_environment: bool) -> None:
-        client = (openai.AsyncOpenAI if read_environment else _Plain)(
+        self._client = (openai.AsyncOpenAI if read_environment else _Plain)(
             base_url=address.parts._replace(query="").geturl(),
             default_query=dict(parse_qsl(address.parts.query)),
             api_key=key,
@@ -33,7 +32,6 @@ class OpenAIAdapter:
             http_client=http,
             max_retries=0,
         )
-        self._completions = AsyncCompletions(client).with_streaming_response
         self._headers: dict[str, str | openai.Omit] = {
             "Authorization": f"Bearer {key}" if key else openai.omit,
             "Accept": "text/event-stream, application/json",
@@ -44,16 +42,16 @@ class OpenAIAdapter:
         """The response whatever its status, with an error's body read. Raises httpx2's errors."""
         async with contextlib.AsyncExitStack() as stack:
             try:
-                # As `extra_body`, the messages skip a walk that checks each value against the SDK's types.
-                opening = self._completions.create(
-                    model=body["model"],
-                    messages=(),
+                # The typed `chat.completions` is slow to import, and checks each value of the messages.
+                stream = await self._client.post(
+                    "/chat/completions",
+                    cast_to=object,
+                    body=body,
+                    options={"headers": self._headers, "timeout": timeout},
                     stream=True,
-                    extra_body=body,
-                    extra_headers=self._headers,
-                    timeout=timeout,
+                    stream_cls=openai.AsyncStream[object],
                 )
-                response = (await stack.enter_async_context(opening)).http_response
+                response = (await stack.enter_async_context(stream)).response
             except openai.APIStatusError as error:
                 response = error.response
             except openai.APIConnectionError as error:

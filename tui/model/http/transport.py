@@ -16,7 +16,9 @@ def http_client(address: BaseUrl) -> httpx2.AsyncClient:
         if not is_loopback(address.parts.hostname or ""):
             return httpx2.AsyncClient()
         # A transport of our own turns the proxy variables off, and leaves SSL_CERT_FILE in force.
-        return httpx2.AsyncClient(transport=httpx2.AsyncHTTPTransport())
+        # Plain HTTP needs no certificates, which are slow to load, so its context trusts none.
+        verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if address.parts.scheme == "http" else True
+        return httpx2.AsyncClient(transport=httpx2.AsyncHTTPTransport(verify=verify))
     except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
         # Only the type is named: the message would quote a proxy's URL, password and all.
         raise ModelError(
