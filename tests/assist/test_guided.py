@@ -16,6 +16,7 @@ from tui.text.tokens import estimate
 FARE_FOR = "def fare_for(age):\n    return CHILD_FARE if age < 12 else 9\n"
 FARES = f"CHILD_FARE = 4\n\n\n{FARE_FOR}"
 DONE = say("It is done.")
+SECRET = "Zx81kQp07Lm42vTe"
 
 
 def edit(step):
@@ -86,6 +87,68 @@ async def test_a_value_is_picked_written_and_approved_as_any_edit(start, small, 
     assert "Place: ferry/fares.py:1-1" in session.recorded(AssistantMessage)[0].reasoning
 
 
+@pytest.mark.parametrize("label", ["bike: 2,", "tolls.py: bike: 2,"])
+async def test_a_quoted_key_is_picked_without_its_quotes(start, small, project, label):
+    tolls = write(project / "tolls.py", 'TOLLS = {\n    "bike": 2,\n    "car": 7,\n}\n')
+    small.script(*edit("set: Set the bike toll to 3."), pick(line=label), code('    "bike": 3,\n'), DONE)
+    await (await start()).submit("Bikes pay a toll of 3")
+    assert tolls.read_text() == 'TOLLS = {\n    "bike": 3,\n    "car": 7,\n}\n'
+    assert "line*" not in small.requests[3]["grammar"]
+
+
+@pytest.mark.parametrize(("too", "other"), [("yes", 30), ("no", 10)])
+async def test_the_model_is_asked_about_a_second_copy_of_a_default(start, small, project, too, other):
+    first = write(project / "options.py", 'OPTIONS = {\n    "timeout": 10,\n}\n')
+    second = write(project / "radio.py", "class Radio:\n    def __init__(self):\n        self.timeout = 10\n")
+    small.script(*edit("set: Set the timeout to 30."), pick(line="timeout: 10,"), pick(too=too))
+    small.script(*[code("self.timeout = 30\n")] * (too == "yes"), code('"timeout": 30,\n'), DONE)
+    await (await start()).submit("Wait 30 before a timeout")
+    assert '"timeout": 30' in first.read_text() and f"timeout = {other}" in second.read_text()
+
+
+@pytest.mark.parametrize(
+    "versions", [("1.10", "1.9", "1.2"), ("1.2", "1.9", "1.10")], ids=["falling", "rising"]
+)
+async def test_an_entry_goes_into_the_named_document_by_its_number(start, small, project, versions):
+    entries = [f"## {version}\n\n- Work on {version}.\n" for version in versions]
+    log = write(project / "CHANGES.md", "\n".join(["# Changes\n", entries[0], entries[2]]))
+    small.script(*edit("add: Add 1.9 to the changelog: fare_for."), pick(place="CHANGES.md Changes"))
+    small.script(say(f"```md\n{entries[1]}```"), DONE)
+    await (await start()).submit("the changelog lacks 1.9, which mended fare_for")
+    assert log.read_text() == "\n".join(["# Changes\n", *entries])
+
+
+async def test_gits_work_is_not_done_by_edits(start, small, project):
+    small.script(say("terminal"), say("add: Add the readme.\nset: Set the message."), pick(by="git"))
+    small.script(code("git --version\n"), DONE, say("Done."))
+    session = await start(mode="full-auto")
+    await session.submit("commit the readme")
+    assert calls(session) == ["run_command"]
+
+
+async def test_a_secret_is_masked_in_each_step_and_stays_in_its_file(start, small, project):
+    text = f'def sign_in():\n    password = "{SECRET}"\n    return connect(password, tries=1)\n'
+    path = write(project / "login.py", text)
+
+    def rewrite(request):
+        shown = request["messages"][-1]["content"].partition("```py\n")[2].partition("```")[0]
+        return code(shown.replace("tries=1", "tries=2").replace("sign_in()", "sign_in(user)"))
+
+    small.script(*edit("change: Alter sign_in."))
+    small.fallback = lambda request: rewrite(request) if len(small.requests) == 3 else DONE
+    session = await start()
+    await session.submit("sign_in should take a user and try twice")
+    assert path.read_text() == text.replace("tries=1", "tries=2").replace("sign_in()", "sign_in(user)")
+    assert SECRET not in json.dumps(small.requests) + repr(session.recorded(AssistantMessage))
+
+
+async def test_a_secret_that_the_user_typed_can_be_written(start, small, project):
+    path = write(project / "login.py", 'API_TOKEN = ""\n')
+    small.script(*edit("set: Set API_TOKEN."), pick(line='API_TOKEN = ""'), code(f'API_TOKEN = "{SECRET}"\n'))
+    await (await start()).submit(f"set API_TOKEN={SECRET}")
+    assert SECRET in small.requests[3]["messages"][-1]["content"] and SECRET in path.read_text()
+
+
 async def test_a_denied_edit_ends_the_work(start, small, fares):
     small.script(*edit("change: Alter fare_for."), code(FARE_FOR.replace("9", "8")))
     session = await start(mode="ask")
@@ -152,7 +215,7 @@ async def test_a_change_of_blanks_alone_lands_if_it_is_meant(start, small, fares
 async def test_what_a_model_says_after_markdown_is_not_written(start, small, project):
     text = "# Bikes\n\n```sh\nring\n```\n\n```\nbell\n```\n"
     reply = say(f"```md\n{text}```\nThen run:\n```sh\nls\n```")
-    small.script(*edit("add: Create it."), pick(file="BIKES.md"), reply, DONE)
+    small.script(*edit("add: Create it."), reply, DONE)
     await (await start()).submit("Write BIKES.md")
     assert (project / "BIKES.md").read_text() == text
 
@@ -216,6 +279,20 @@ async def test_a_line_without_end_is_cut_off(start, small, fares):
     small.script(*edit("change: Alter fare_for."), endless, code(FARE_FOR.replace("9", "8")), DONE)
     await (await start()).submit("Adults pay 8")
     assert fares.read_text() == FARES.replace("9", "8")
+
+
+async def test_code_that_goes_in_circles_is_cut_off(start, small, fares):
+    body = "    total = count(age)\n    total += extras(age)\n    log_the(total)\n    return rounded(total)\n"
+    endless = hold("```\n" + "".join(f"def fare_number_{n}(age):\n{body}" for n in range(15)))
+    small.script(*edit("change: Alter fare_for."), endless, code(FARE_FOR.replace("9", "8")), DONE)
+    await (await start()).submit("Adults pay 8")
+    assert fares.read_text() == FARES.replace("9", "8")
+
+
+async def test_a_model_that_asks_for_more_and_talks_on_leaves_its_edit_alone(start, small, fares):
+    small.script(*edit("change: Alter fare_for."), code(FARE_FOR.replace("9", "8")), say("MORE.\n\nTo do so"))
+    await (await start()).submit("Adults pay 8")
+    assert len(small.requests) == 4
 
 
 async def test_a_model_goes_on_only_if_it_also_denies_being_done(start, small, fares):
@@ -293,7 +370,33 @@ async def test_a_follow_up_can_take_the_last_turn_back(start, small, fares):
     session = await start()
     await session.submit("Adults pay 8")
     await session.submit("no, revert that")
-    assert "Adults pay 8" in small.requests[4]["messages"][-1]["content"] and fares.read_text() == FARES
+    planning = [message["content"] for message in small.requests[5]["messages"][-3:]]
+    assert planning == ["Adults pay 8", "change: Alter fare_for.", "no, revert that"]
+    assert fares.read_text() == FARES
+
+
+async def test_a_follow_up_knows_only_the_try_that_stayed(start, small, fares, tested):
+    tested("fare_for(3) == 4")
+    bad, good = "def fare_for(age):\n    return 77\n", FARE_FOR.replace("9", "8")
+    small.script(*edit("change: Alter fare_for."), code(bad), code(good), DONE)
+    small.script(*edit("change: Alter fare_for."), code(FARE_FOR.replace("9", "7")), DONE)
+    session = await start(mode="full-auto")
+    await session.submit("Adults pay 8")
+    await session.submit("one less")
+    asked = small.requests[7]["messages"][-1]["content"]
+    assert "to:\n    return CHILD_FARE if age < 12 else 8" in asked and "77" not in asked
+
+
+async def test_a_follow_up_on_a_class_goes_to_the_method_that_was_just_written(start, small, project):
+    boat = write(project / "boat.py", "class Boat:\n    def sail(self):\n        return 1\n")
+    method = "    def is_full(self):\n        return self.load > 9\n"
+    small.script(*edit("add: Add is_full to Boat."), code(method), DONE)
+    small.script(*edit("change: Count nine in Boat."), code(method.replace(">", ">=")), DONE)
+    session = await start()
+    await session.submit("Boat needs is_full")
+    await session.submit("nine should count too")
+    assert boat.read_text().endswith(f"return 1\n\n{method.replace('>', '>=')}")
+    assert "def sail" not in small.requests[6]["messages"][-1]["content"]
 
 
 async def test_a_follow_up_starts_from_the_place_of_the_turn_before(start, small, project):

@@ -28,6 +28,8 @@ MASK = re.compile(r"\[masked:\w+\]")
         f"redis://:{SECRET}@cache:6379/0",
         f'{{"apiKey": "{SECRET}"}}',
         f"  password: {SECRET}",
+        f"-API_TOKEN={SECRET}",
+        f"deploy --token={SECRET}",
         f'client_secret = "{SECRET}"',
         f"//registry.example/:_authToken={SECRET}",
         f"-----BEGIN RSA PRIVATE KEY-----\n{SECRET * 4}\n-----END RSA PRIVATE KEY-----",

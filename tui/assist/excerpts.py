@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from tui.assist.project import Project, Source
+from tui.assist.test_runs import steps_in
 from tui.code.places import Place
-from tui.core.messages import Attachment, Message, ToolMessage, UserMessage
+from tui.core.messages import Attachment, Message, Result, ToolCall, ToolMessage, UserMessage
 from tui.text.diff import changed_lines
 from tui.text.keyword_search import closest_lines
 from tui.text.sanitize import plural
@@ -124,14 +125,38 @@ async def _constants(project: Project, excerpt: Excerpt) -> list[Excerpt]:
 
 def places_of_turn(project: Project, turn: Sequence[Message]) -> list[Place]:
     """Where a turn made its last edits or, if it made none, what it was shown. Blocking."""
-    results = [message.result for message in turn if isinstance(message, ToolMessage)]
-    lines = [line for result in reversed(results) for line in changed_lines(result.diff)]
-    if not lines:
-        attached = (a.seen for m in turn if isinstance(m, UserMessage) for a in m.attachments)
-        for version in (v for seen in (*(result.seen for result in results), *attached) for v in seen):
-            if source := project.source(version.path):
-                middle = sum(version.part[:2]) // 2 if version.part else len(source.text) // 2
-                lines.append((version.path, source.text.count("\n", 0, middle) + 1))
+    if edited := places_edited(project, turn):
+        return edited
+    read = (message.result.seen for message in turn if isinstance(message, ToolMessage))
+    attached = (a.seen for m in turn if isinstance(m, UserMessage) for a in m.attachments)
+    lines = []
+    for version in (version for seen in (*read, *attached) for version in seen):
+        if source := project.source(version.path):
+            middle = sum(version.part[:2]) // 2 if version.part else len(source.text) // 2
+            lines.append((version.path, source.text.count("\n", 0, middle) + 1))
+    return _places_at(project, lines)
+
+
+def places_edited(project: Project, turn: Sequence[Message]) -> list[Place]:
+    """The last first. Blocking."""
+    diffs = (result.diff for _, result in reversed(kept_edits(turn)))
+    return _places_at(project, [line for diff in diffs for line in changed_lines(diff)])
+
+
+def kept_edits(turn: Sequence[Message]) -> list[tuple[ToolCall, Result]]:
+    """A turn's edits, without those that the next one took back."""
+    kept: list[tuple[ToolCall, Result]] = []
+    for call, result in steps_in(turn):
+        given = call.arguments
+        backwards = given | {"old": given.get("new"), "new": given.get("old")}
+        if result.diff and kept and kept[-1][0].arguments == backwards:
+            kept.pop()
+        elif result.diff:
+            kept.append((call, result))
+    return kept
+
+
+def _places_at(project: Project, lines: Sequence[tuple[str, int]]) -> list[Place]:
     sources = ((project.source(path), line) for path, line in lines[: 2 * _MOST_EXCERPTS])
     return distinct(source.place_at(line) for source, line in sources if source)
 

@@ -20,6 +20,7 @@ from tui.core.settings import Way
 from tui.core.tool import Contribution
 from tui.settings.schema import Settings
 from tui.skills.snapshot import SkillSnapshot
+from tui.system.masks import Masks
 
 
 class Assistance:
@@ -36,6 +37,7 @@ class Assistance:
         history: History,
         settings: Settings,
         runs_unasked: Callable[[str], bool],
+        masks: Masks,
     ) -> None:
         self._project = project
         self._history = history
@@ -44,7 +46,7 @@ class Assistance:
         suite = Suite(project, runs_unasked)
         if way == "guided":
             self._guided = GuidedModel(
-                model, Surroundings(project, suite, prompt, servers, settings, history)
+                model, Surroundings(project, suite, prompt, servers, settings, history, masks)
             )
             self.hooks = (SkillBriefing(skills, history),)
         else:

@@ -9,10 +9,10 @@ import math
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from tui.code.outline import dotted
-from tui.code.places import Place, Role
+from tui.code.places import Place, Role, role_of
 from tui.code.store import Store
 from tui.text.keyword_search import query_words, stems
 
@@ -39,9 +39,14 @@ _SIZE_EFFECT, _USUAL_LINES, _SIZE_FLOOR = 0.4, 20, 5
 _CROWDING = 0.9  # each further place of one file counts this much of the one before
 
 _NAME = re.compile(r"[A-Za-z_$][\w$]*(?:(?:\.|::|#)[A-Za-z_$][\w$]*)*", re.ASCII)
-_LOOKS_LIKE_CODE = re.compile(r"[_.:#]|.[A-Z]")
+_LOOKS_LIKE_CODE = re.compile(r"[_.:#]|.[A-Z]|\d[a-z]")
 _FILE = re.compile(r"""([\w./\\@-]*\w\.[A-Za-z]\w*)(?:(?::|", line |\(| on line )(\d{1,7}))?""", re.ASCII)
-_DOCUMENTS = ("readme", "changelog", "contributing", "license", "licence", "authors")
+_DOCUMENTS = {
+    **{name: (name,) for name in ("readme", "contributing", "authors")},
+    **dict.fromkeys(("license", "licence"), ("license", "licence", "copying")),
+    "changelog": ("changelog", "changes", "history", "news"),
+}
+"""The stems of the files that each word may mean."""
 _PLACE = "select places.id, path, role, first, last, name from places join files on files.id = file"
 
 
@@ -77,6 +82,20 @@ def frames(text: str) -> Iterator[tuple[str, int]]:
     for word in re.finditer(r'File "[^"\n]{1,300}", line \d+|\S{1,300}(?: on line \d+)?', text):
         for path, line in _FILE.findall(word[0]):
             yield path.replace("\\", "/").removeprefix("./"), int(line or 0)
+
+
+def files_in(text: str, files: Sequence[str]) -> list[str]:
+    """Those of a project's `files` that a text names."""
+    endings = tuple(f"/{written}".lower() for written, _ in frames(text))
+    spelled = [path for path in files if f"/{path}".lower().endswith(endings)]
+    return list(dict.fromkeys([*spelled, *(p for p in _documents_in(text, files) if role_of(p) == "doc")]))
+
+
+def _documents_in(text: str, files: Iterable[str]) -> list[str]:
+    """People name a document without its folder or ending: "in the changelog"."""
+    words = set(query_words(text.partition("\n")[0]))
+    named = {stem for word, stems_of_files in _DOCUMENTS.items() if word in words for stem in stems_of_files}
+    return [path for path in files if named and os.path.basename(path).partition(".")[0].lower() in named]
 
 
 class _Ranking:
@@ -138,14 +157,11 @@ class _Ranking:
                     self._scores[number] += _FRAME / len(meant)
 
     def add_documents(self, query: str) -> None:
-        """People name a document without its folder or ending: "in the changelog"."""
-        words = set(query_words(query.partition("\n")[0]))
-        for (path,) in self._run("select path from files where role = 'doc'").fetchall():
-            stem = os.path.basename(path).partition(".")[0].lower()
-            if stem in words and stem in _DOCUMENTS:
-                self._named_files[path] = _NAMED_DOCUMENT
-                for number in self._within(path, 1, _OPENING_LINES)[:2]:
-                    self._scores[number] += 2 * _NAMED_DOCUMENT
+        documents = (path for (path,) in self._run("select path from files where role = 'doc'"))
+        for path in _documents_in(query, documents):
+            self._named_files[path] = _NAMED_DOCUMENT
+            for number in self._within(path, 1, _OPENING_LINES)[:2]:
+                self._scores[number] += 2 * _NAMED_DOCUMENT
 
     def best(self, limit: int) -> list[Place]:
         by_file: defaultdict[str, list[tuple[float, int]]] = defaultdict(list)

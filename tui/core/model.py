@@ -11,6 +11,14 @@ from tui.core.tool import ToolSpec
 
 
 @dataclass(frozen=True)
+class CodeBlock:
+    """The form of a reply that is one fenced block."""
+
+    start: str = ""
+    one_line: bool = False
+
+
+@dataclass(frozen=True)
 class Request:
     """All that a model is sent for one reply."""
 
@@ -21,8 +29,8 @@ class Request:
     max_tokens: int
     schema: Json | None = None
     """The JSON Schema that the reply's text must fit. Only for a model that `constrains`."""
-    code_start: str | None = None
-    """The reply is to be one code block that starts so. Only some servers can hold it to that."""
+    code: CodeBlock | None = None
+    """The reply is to be this and nothing else. Only some servers can hold it to that."""
     temperature: float | None = None
     """In place of the model's own. The user's setting wins over both."""
     reasoning: Effort | None = None

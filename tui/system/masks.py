@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,17 +37,17 @@ class Masks:
         """Mask what these files hold, beside those at the top of the workspace."""
         self._files = [path for path in credential_files if path.suffix not in (".pem", ".key")][:_MOST_FILES]
 
-    def apply(self, text: str) -> str:
-        """Blocks."""
+    def apply(self, text: str, spared: Callable[[str], bool] = lambda _: False) -> str:
+        """Masks each secret for which `spared` does not hold. Blocks."""
         with self._lock:
             self._catch_up()
             for secret in sorted(self._secrets, key=len, reverse=True):
-                if secret in text:
+                if secret in text and not spared(secret):
                     text = text.replace(secret, self._mask(secret))
             spans = secret_spans(text, self._url_passwords)
             parts, at = [], 0
             for start, end in sorted(spans):
-                if start >= at:
+                if start >= at and not spared(text[start:end]):
                     parts += [text[at:start], self._mask(text[start:end])]
                     at = end
             return "".join([*parts, text[at:]])

@@ -13,7 +13,7 @@ from tui.text.secrets import SHORTEST_SECRET
 _URL_PASSWORD = re.compile(r"""(?<=://)[^\s/:@'"]*+:(?!\d+/)(?P<value>[^\s@'"]{1,200}+)@""")
 _BARE_TOKEN = re.compile(r"(?:(?<=://)(?=[\w-]++@)|(?<=Bearer ))(?P<value>[\w.~+/=-]{16,}+)")
 _ASSIGNMENT = re.compile(
-    r"""(?<![\w.-])(?P<name>[A-Za-z_][\w.-]{1,80}+)(?P<sign>["']?[ \t]*+[=:][ \t]*+)(?=
+    r"""(?<![\w.])(?<![\w.]-)(?P<name>[A-Za-z_][\w.-]{1,80}+)(?P<sign>["']?[ \t]*+[=:][ \t]*+)(?=
         (?P<quote>["'])(?P<quoted>(?:(?!(?P=quote))[^\n]){1,500}+)(?P=quote)
       | (?P<bare>[^\s"'`,;()\[\]{}<>\\]++)(?![(\[{])
     )""",

@@ -1,6 +1,7 @@
 """Writing a new file."""
 
 import asyncio
+import difflib
 import os
 
 from tui.assist import excerpts, harm
@@ -11,11 +12,13 @@ from tui.assist.guided.workbench import Workbench, call_of
 from tui.assist.project import Source, fenced
 from tui.code.grammars import grammar_of
 from tui.code.places import role_of
-from tui.code.search import frames
+from tui.code.search import files_in, frames
 from tui.core.builtin_tools import WRITE_FILE
+from tui.text.tokens import head
 
 _TRIES = 2
 _CONTEXT_TOKENS = 750
+_NEIGHBOURS, _NEIGHBOUR_TOKENS = 3, 90
 _EXISTING = "an existing file"
 
 
@@ -30,7 +33,10 @@ async def new_path(bench: Workbench, step: Step) -> str | None:
         )
         if exists or await index.definitions(path, path.partition(".")[0]):  # `Cart.total` is no file
             continue
-        if grammar_of(path) and path.islower():
+        # A name such as `Node.js` or `example.com` may be no file, and one may be meant for a list of files.
+        if (grammar_of(path) and path.islower()) or (
+            role_of(path) == "doc" and not files_in(step.text, files)
+        ):
             return path
         ask = f'Does it go into a new file? Reply {{"file": "{path}"}} or {{"file": "{_EXISTING}"}}.'
         prompt = bench.prompt(bench.task(step), ask)
@@ -43,7 +49,8 @@ async def create(bench: Workbench, step: Step, path: str) -> bool:
     """If the tests then fail, the model may correct the file once. It stays either way."""
     context = await subject_of(bench, step) if grammar_of(path) else ""
     ask = f"Write the whole of the new file {path}, in one code block."
-    prompt = bench.prompt(await bench.guidance(path), context, bench.task(step), ask)
+    example = await _neighbour(bench, path) if grammar_of(path) else ""
+    prompt = bench.prompt(await bench.guidance(path), context, example, bench.task(step), ask)
     written = False
     for number in range(_TRIES):
         text = await bench.questions.code(
@@ -62,6 +69,19 @@ async def create(bench: Workbench, step: Step, path: str) -> bool:
         ask = f"{failures.excerpt(run)}\n\nWrite the whole file again, corrected, in one code block."
         prompt = prompt.followed_by(fenced(text, path), ask)
     return written
+
+
+async def _neighbour(bench: Workbench, path: str) -> str:
+    """How a file of the same kind begins. Without it, a small model makes up the imports."""
+    folder, suffix = os.path.dirname(path), os.path.splitext(path)[1]
+    beside = [
+        p for p in await bench.project.index.files() if os.path.dirname(p) == folder and p.endswith(suffix)
+    ]
+    for other in difflib.get_close_matches(path, beside, _NEIGHBOURS, cutoff=0):
+        if (source := await bench.source(other)) and source.definitions:
+            whole_lines = head(source.text, _NEIGHBOUR_TOKENS).rpartition("\n")[0]
+            return f"{other} begins so:\n{fenced(whole_lines, other)}"
+    return ""
 
 
 async def subject_of(bench: Workbench, step: Step) -> str:

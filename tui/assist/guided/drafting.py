@@ -3,7 +3,7 @@
 import asyncio
 import difflib
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from tui.assist import harm
 from tui.assist.guided import placement
@@ -16,6 +16,7 @@ from tui.code.grammars import grammar_of
 from tui.code.outline import Definition
 from tui.code.places import Place, role_of
 from tui.code.search import names_in
+from tui.core.model import CodeBlock
 from tui.text.keyword_search import closest_lines
 from tui.text.tokens import estimate, head
 
@@ -28,6 +29,7 @@ _FOLLOWING_LINES = 10
 _SHORT_COMMENT_LINES = 2
 _ALL, _NONE = "several lines", "no line"
 _LINE_START = re.compile(r"\W*(?:[A-Za-z]{2,6} )?[\w.]+")  # a keyword, if there is one, and the first name
+_UP_TO_A_VALUE = re.compile(r"[^=(]*?(?::=|=>|=|(?<!:):(?!:))")
 _OVERLOADING = ("Java", "C#", "C++")
 _ONLY_CODE = "in one code block"
 
@@ -41,9 +43,9 @@ class Assignment:
     prompt: Prompt
     adds: bool = False
     before: bool = False
-    start: str = ""
-    """How the reply's code is to begin."""
-    one_line: bool = False
+    form: CodeBlock = field(default_factory=CodeBlock)
+    first_line: bool = False
+    """The model may go on with the lines that follow, which are not wanted."""
 
 
 class Drafting:
@@ -64,7 +66,8 @@ class Drafting:
     ) -> Assignment | None:
         """Shown a line alone, a small model corrects what it would copy as a part of a function."""
         place = _without_comment(source, place)
-        unit = await self.statement(step, source, place, "must change", failure)
+        which = "causes this" if step.kind == "fix" else "must change"
+        unit = await self.statement(step, source, place, which, failure)
         return await self._whole(step, source, unit, failure, wrong=unit != place) if unit else None
 
     async def _whole(
@@ -78,18 +81,20 @@ class Drafting:
         prompt = bench.prompt(*opening, f"{ask} {what}, {_ONLY_CODE}.")
         # A new value keeps its name, and a mended function its head. Held to that, a model wraps nothing.
         whole = any(d.last == place.last > place.first for d in source.around(place))
-        keeps_start = (step.kind == "set" and what == "line") or ((failure or step.kind == "fix") and whole)
-        return Assignment(
-            source, place, prompt, start=_start_of(source.lines[place.first - 1]) if keeps_start else ""
-        )
+        new_value = step.kind == "set" and what == "line"
+        keeps_start = new_value or ((failure or step.kind == "fix") and whole)
+        first = source.lines[place.first - 1]
+        name = _UP_TO_A_VALUE.match(first) if new_value else None
+        start = name[0] if name else _start_of(first) if keeps_start else ""
+        return Assignment(source, place, prompt, form=CodeBlock(start, one_line=new_value))
 
     def refill(self, source: Source, place: Place, line: int, failure: str) -> Assignment:
         """For one line, from the code above it. A model that cannot see a bug writes what belongs there."""
         above = source.lines[_without_comment(source, place).first - 1 : line - 1]
         ask = f"Write the next line of this code, and only that line, {_ONLY_CODE}."
         prompt = self._bench.prompt(failure, fenced("\n".join(above), source.path), ask)
-        start = _start_of(source.lines[line - 1])
-        return Assignment(source, replace(place, first=line, last=line), prompt, start=start, one_line=True)
+        form = CodeBlock(_start_of(source.lines[line - 1]), one_line=True)
+        return Assignment(source, replace(place, first=line, last=line), prompt, form=form, first_line=True)
 
     async def _opening(self, step: Step, source: Source, place: Place, failure: str = "") -> list[str]:
         code = fenced("\n".join(source.lines_of(place)), source.path) + source.note
@@ -104,8 +109,13 @@ class Drafting:
         if around and around[-1].kind == "class" and (members := _members(source, around[-1])):
             opening[2] = _class_view(source, around[-1], members, step.text)
             place = Place(source.path, members[-1].first, members[-1].last, members[-1].qualified)
-            ask = f"Write only the new member of the class, {_ONLY_CODE}."
-            return Assignment(source, place, bench.prompt(*opening, ask), adds=True)
+            # Asked for a "member", a small model often writes an assignment.
+            what = "member" if any(map(str.isupper, names_in(step.text))) else "method"
+            what = "property method" if "property" in step.text else what
+            ask = f"Write only the new {what} of the class, {_ONLY_CODE}."
+            return Assignment(
+                source, place, bench.prompt(*opening, ask), adds=True, form=_beside(source, place)
+            )
         if around and around[-1].kind == "class":  # one of fields alone, to which a line is added
             return await self.rewrite(step, source, place)
         if around and around[-1].kind != "value":
@@ -115,39 +125,44 @@ class Drafting:
             if len(source.lines_of(place)) < _FOLLOWING_LINES // 2:  # too few to show the form of an entry
                 opening[2] += f"\nIt goes on:\n{fenced(chr(10).join(source.lines[place.last : end]))}"
             ask = 'Does the new text go before or after this? Reply {"goes": "before"} or {"goes": "after"}.'
-            side = await bench.questions.choose(
-                "Choosing", bench.prompt(*opening, ask), "goes", ["before", "after"]
-            )
+            side = None
+            if not placement.numbered_sections(source):  # whose order tells
+                side = await bench.questions.choose(
+                    "Choosing", bench.prompt(*opening, ask), "goes", ["before", "after"]
+                )
             ask = f"Write only the new text, in the same form as the old, {_ONLY_CODE}."
             return Assignment(source, place, bench.prompt(*opening, ask), adds=True, before=side == "before")
         elif _is_short(source, place):
             return await self.rewrite(step, source, place)
         else:
-            unit = await self.statement(step, source, place, "should the new line follow")
-            prompt = bench.prompt(
-                *await self._opening(step, source, place), f"Write only the new line, {_ONLY_CODE}."
-            )
-            return Assignment(source, unit, prompt, adds=True) if unit else None
+            if not (unit := await self.statement(step, source, place, "should the new line follow")):
+                return None
+            ask = f"Write only the new line, in the same form as those around it, {_ONLY_CODE}."
+            prompt = bench.prompt(*await self._opening(step, source, place), ask)
+            return Assignment(source, unit, prompt, adds=True, form=_beside(source, unit))
         ask = f"Write the new definition or, if this one must change, all of it again, {_ONLY_CODE}."
         return Assignment(source, place, bench.prompt(*opening, ask), adds=True)
 
     async def draft(self, assignment: Assignment, *, again: bool = False) -> Draft | None:
         """None if none of the model's tries is sound. The draft may be an idle one."""
         bench, source, place, prompt = self._bench, assignment.source, assignment.place, assignment.prompt
-        old, start, refused = source.lines_of(place), assignment.start, None
+        old, form, refused = source.lines_of(place), assignment.form, None
         nested = source.path.endswith(".md") or any("```" in line for line in old)
-        for number in range(1 if assignment.one_line else _TRIES):
+        for number in range(1 if assignment.first_line else _TRIES):
             code = await bench.questions.code(
                 f"Writing {source.path}",
                 prompt,
                 again=again or number > 0,
                 nested=nested,
-                start=start,
-                one_line=assignment.one_line,
+                form=form,
+                first_line=assignment.first_line,
             )
             if code is None:
                 bench.trail("The reply had no complete code block.")
                 continue
+            secrets: set[str] = set()
+            unmasked = bench.around.masks.lift(code, secrets)
+            code = unmasked if all(secret in source.text for secret in secrets) else code
             draft = await asyncio.to_thread(_placed, assignment, code)
             if not (settled := await self._settled(draft, assignment, code)):
                 fault = "It leaves out old lines that are to stay, or that it was not asked for."
@@ -160,7 +175,7 @@ class Drafting:
                 fault, refused = f"It defines {', '.join(twice)} a second time.", code
             bench.trail(f"Not written. {fault}")
             # Most often it has wrapped the code in something, which this start rules out.
-            start = "" if assignment.adds else _start_of(old[0])
+            form = replace(form, start="" if assignment.adds else _start_of(old[0]))
         return None
 
     async def statement(
@@ -239,6 +254,12 @@ def _may_stand_beside(draft: Draft) -> bool:
     old, new = (lines[placement.comment_lines(lines)].strip() for lines in (draft.old, draft.lines or [""]))
     grammar = grammar_of(draft.source.path)
     return old != new and (new.startswith("@") or bool(grammar and grammar.language in _OVERLOADING))
+
+
+def _beside(source: Source, place: Place) -> CodeBlock:
+    """Held to its neighbour's indentation, a model does not write the class or the table around it again."""
+    line = source.lines[place.first - 1]
+    return CodeBlock(line.removesuffix(line.lstrip()))
 
 
 def _start_of(line: str) -> str:

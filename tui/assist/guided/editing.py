@@ -11,8 +11,7 @@ from tui.assist.guided.locating import Locating
 from tui.assist.guided.plan import Step
 from tui.assist.guided.repairing import Repairing
 from tui.assist.guided.workbench import Stopped, Workbench, call_of
-from tui.assist.project import Source, fenced
-from tui.assist.test_runs import steps_in
+from tui.assist.project import Source
 from tui.code.places import Place, Role
 from tui.code.search import names_in
 from tui.core.builtin_tools import RENAME
@@ -75,9 +74,13 @@ class Editing:
         return False
 
     async def _set(self, step: Step) -> bool | None:
-        if not (line := await self._locating.value(step)):
-            return None
-        return await self._edit(await self._drafting.rewrite(step, line.source, line.place))
+        done = None
+        # From the bottom up, so that an edit moves no line that is yet to come.
+        for line in sorted(await self._locating.value(step), key=lambda line: -line.place.first):
+            if source := await self._bench.source(line.place.path):
+                edited = await self._edit(await self._drafting.rewrite(step, source, line.place))
+                done = done or edited
+        return done
 
     async def _add(self, step: Step) -> bool:
         if path := await creating.new_path(self._bench, step):
@@ -93,14 +96,14 @@ class Editing:
             return None
         if any(map(assignment.place.overlaps, self._left_failing)):
             raise Stopped("The tests fail, and I would only edit the same place again.")
-        bench, taken_back = self._bench, list[Sequence[str]]()
+        bench, taken_back, asked = self._bench, list[Sequence[str]](), assignment.prompt.text
         for _ in range(_TRIES):
-            if not (draft := await self._drafting.draft(assignment)):
+            if not (draft := await self._drafting.draft(assignment, again=bool(taken_back))):
                 return False
             if draft.is_idle:
                 bench.trail("The reply changed nothing.")
                 return False if taken_back else None
-            result, run = await writing.write(bench, writing.edit_call(draft))
+            result, run = await writing.write(bench, writing.edit_call(bench, draft))
             worse = run and bench.tests and result.ok and run.worse_than(bench.tests)
             if not (run and worse) or draft.lines in taken_back:
                 self._left_failing += [assignment.place] if worse else []
@@ -108,12 +111,10 @@ class Editing:
                 return bench.note_edit(result)
             await writing.take_back(bench, draft, "more tests fail")
             taken_back.append(draft.lines)
-            ask = (
-                f"{failures.excerpt(run)}\n\nWrite the code again so that this passes, in one code block. "
-                "If your code is right and other code must change too, write it again as it is."
-            )
-            prompt = assignment.prompt.followed_by(fenced("\n".join(draft.lines), draft.source.path), ask)
-            assignment = replace(assignment, prompt=prompt)
+            # Shown its own code, a small model copies it, or writes out all that it has seen of the file.
+            opening, _, ask = asked.rpartition("\n\n")
+            text = f"{opening}\n\nA first try was taken back. {failures.excerpt(run)}\n\n{ask}"
+            assignment = replace(assignment, prompt=replace(assignment.prompt, text=text))
         bench.outcomes.append(
             f"I took {_TRIES} edits of {assignment.source.path} back, since tests failed after each."
         )
@@ -139,7 +140,7 @@ class Editing:
     async def _undo(self, step: Step) -> bool:
         """The edits of the turn before, the other way round."""
         bench = self._bench
-        made = [call for turn in bench.earlier_turns[-1:] for call, result in steps_in(turn) if result.diff]
+        made = [call for turn in bench.earlier_turns[-1:] for call, _ in excerpts.kept_edits(turn)]
         if not made or not all(map(_can_be_reversed, made)):
             bench.outcomes.append("I found no edit that I can take back. Use undo for that.")
             return False

@@ -22,15 +22,20 @@ _MOST_FRAMES = 40
 _FAILURE = re.compile(
     r"(?m)^(?:_{3,} .* _{3,}$|\W*(?:FAIL|ERROR|not ok|[✖✗✘×●]|\d+\) |Traceback|Failure:|Error:))"
 )
-_NOISE = re.compile(r"node:internal|site-packages/|node_modules/|^\W*$")
+_CAUSE = re.compile(r"E {3}|[\w.]+(?:Error|Exception): ")
+_NOISE = re.compile(r"node:internal|site-packages/|node_modules/|/lib/(?:python|ruby)[\d./]|^\W*$")
 
 
 def excerpt(run: SuiteRun) -> str:
     """The first failure, without frames from outside the project."""
     output = run.result.content
     start = found.start() if (found := _FAILURE.search(output)) else 0
-    lines = (line[:200] for line in output[start:].split("\n") if not _NOISE.search(line))
-    return f"The tests fail:\n{fenced(head(chr(10).join(lines), _FAILURE_TOKENS))}"
+    lines = [line[:200] for line in output[start:].split("\n") if not _NOISE.search(line)]
+    shown = head("\n".join(lines), _FAILURE_TOKENS)
+    # Python names the cause last, below a stack that may not fit.
+    stack_at = next((n for n, line in enumerate(lines) if line.startswith("Traceback")), 0)
+    cause = next(filter(_CAUSE.match, lines[stack_at:]), "")
+    return f"The tests fail:\n{fenced(shown if cause in shown else f'{shown}…{chr(10)}{cause}')}"
 
 
 async def suspects(project: Project, run: SuiteRun) -> list[Place]:

@@ -12,7 +12,7 @@ from tui.assist.guided.plan import Step
 from tui.assist.guided.workbench import Workbench, call_of
 from tui.assist.project import Source
 from tui.code.places import Place, Role, role_of
-from tui.code.search import frames, names_in
+from tui.code.search import files_in, frames, names_in
 from tui.core.builtin_tools import READ_FILE
 from tui.core.tool import object_schema
 from tui.text.keyword_search import closest_lines
@@ -64,34 +64,51 @@ class Locating:
         bench.notes += [text for text in reversed(shown) if text not in bench.notes]
         return [excerpt.place for excerpt in read]
 
-    async def value(self, step: Step) -> excerpts.Excerpt | None:
-        """The line that the model picks among those that set a value."""
+    async def value(self, step: Step) -> list[excerpts.Excerpt]:
+        """The line that the model picks among those that set a value, and then any that repeat it."""
         bench = self._bench
-        if await self.stated(step.text):
-            return None
-        found, query = await self.candidates(step)
-        if found and role_of(found[0].path) == "doc":
-            return None
-        named = await self._named(step.text)
-        for _, answer in bench.exchanges[-1:] if not named else ():  # "make it 22"
-            named = [place for place in await self._named(answer) if await self._speaks_of(place, step.text)]
-        lines = await asyncio.to_thread(values.likeliest, bench.project, named, query, _VALUES_TO_PICK_FROM)
-        lines = lines or await asyncio.to_thread(
-            values.likeliest, bench.project, found, query, _VALUES_TO_PICK_FROM
-        )
+        lines = [] if await self.stated(step.text) else await self._values(step)
         by_label: dict[str, excerpts.Excerpt] = {}
         for line in lines:
-            label = values.text_of(line)
-            by_label[f"{label} in {values.heading(line.place)}" if label in by_label else label] = line
+            label, heading = values.text_of(line), values.heading(line.place)
+            by_label.setdefault(label, line)
+            by_label.setdefault(f"{heading}: {label}", line)  # some models start with the heading
         if not by_label:
-            return None
+            return []
         ask = f'Which line must change? Copy it, as {{"line": "…"}}, or reply {{"line": "{_ELSEWHERE}"}}.'
         prompt = bench.prompt(f"Values in the project:\n{values.listing(lines)}", bench.task(step), ask)
         chosen = await bench.questions.choose("Choosing the line", prompt, "line", [*by_label, _ELSEWHERE])
-        if picked := by_label.get(chosen or ""):
-            self.considered.append(picked.place)
-            bench.trail(f"Place: {picked.place}")
-        return picked
+        if not (picked := by_label.get(chosen or "")):
+            return []
+        meant = [picked]
+        for twin in values.twins(picked, lines, step.text):
+            ask = (
+                f"{values.heading(twin.place)} has the same value: {values.text_of(twin)}\n"
+                'Must that change too? Reply {"too": "yes"} or {"too": "no"}.'
+            )
+            again = prompt.followed_by(json.dumps({"line": chosen}, ensure_ascii=False), ask)
+            if await bench.questions.choose("Choosing the line", again, "too", ["yes", "no"]) == "yes":
+                meant.append(twin)
+        for line in meant:
+            self.considered.append(line.place)
+            bench.trail(f"Place: {line.place}")
+        return meant
+
+    async def _values(self, step: Step) -> list[excerpts.Excerpt]:
+        """Those of the definition that the step is about or, if it has none, of the likeliest places."""
+        bench = self._bench
+        found, query = await self.candidates(step)
+        files = await self.files_in(step.text)
+        found = [place for place in found if place.path in files] or found
+        if found and role_of(found[0].path) == "doc":
+            return []
+        named = await self._meant(step)
+        for _, answer in bench.exchanges[-1:] if not named else ():  # "make it 22"
+            named = [place for place in await self._named(answer) if await self._speaks_of(place, step.text)]
+        lines = await asyncio.to_thread(values.likeliest, bench.project, named, query, _VALUES_TO_PICK_FROM)
+        return lines or await asyncio.to_thread(
+            values.likeliest, bench.project, found, query, _VALUES_TO_PICK_FROM
+        )
 
     async def places(
         self, step: Step, found: Sequence[Place] = (), wanted: Role | None = None, failure: str = ""
@@ -102,7 +119,7 @@ class Locating:
         found = await asyncio.to_thread(sorted, found, key=self._has_no_logic)
         if not (sure or wanted):
             stack = [] if found else await failures.stack(bench.project, bench.request)
-            sure = [*found, *(frame.place for frame in stack)][:_TRUSTED] or await self._named(step.text)
+            sure = [*found, *(frame.place for frame in stack)][:_TRUSTED] or await self._meant(step)
         tried: list[Place] = []
         while searches < _MOST_SEARCHES:
             if not (found or sure or searches):
@@ -111,6 +128,8 @@ class Locating:
                     found = await asyncio.to_thread(sorted, found, key=self._has_no_logic)
                 elif not wanted:
                     found = await asyncio.to_thread(self._with_settings, found, query)
+                    files = await self.files_in(step.text)
+                    found = [place for place in found if place.path in files] or found
             left = [place for place in found if place not in tried][:_LISTED]
             self.considered += sure[:1] or left
             if place := sure.pop(0) if sure else await self._pick(step, left, query, failure):
@@ -147,9 +166,24 @@ class Locating:
                 found.append(Place(source.path, int(first), end) if last else source.place_at(int(first)))
         return found
 
+    async def files_in(self, text: str) -> list[str]:
+        return await asyncio.to_thread(files_in, text, await self._index.files())
+
+    async def _meant(self, step: Step) -> list[Place]:
+        """The definition that a step names. A follow-up that names none itself means the last edit in it."""
+        bench, named = self._bench, await self._named(step.text)
+        if not named and bench.earlier_turns and bench.steps_planned == 1:
+            return await self._named(bench.request)  # the step may have mixed its name with an earlier one
+        if not (named and bench.earlier_turns) or await self._index.definitions(*names_in(bench.request)):
+            return named
+        edited = await asyncio.to_thread(excerpts.places_edited, bench.project, bench.earlier_turns[-1])
+        return [place for place in edited if named[0].covers(place)][:1] or named
+
     async def _named(self, text: str) -> list[Place]:
-        """The definition that a text names, if it names just one and the project has just one of it."""
+        """The definition that a text names, if there is just one. Where it names files, only theirs count."""
+        files = await self.files_in(text)
         found = await self._index.definitions(*names_in(text))
+        found = [(path, definition) for path, definition in found if path in files or not files]
         inner = [
             (path, d)
             for path, d in found

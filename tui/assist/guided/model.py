@@ -24,7 +24,7 @@ class GuidedModel:
         self._model = model
         self._around = around
         self.name, self.constrains = model.name, model.constrains
-        self._questions = Questions(model, around.settings, lambda _: None)
+        self._questions = Questions(model, around.settings, around.masked, lambda _: None)
         self._procedure: Procedure | None = None
         self._task: asyncio.Task[Reply] | None = None
         self._calls: asyncio.Future[Sequence[ToolCall]] | None = None
@@ -108,5 +108,5 @@ class GuidedModel:
 
     def _tell(self, line: str) -> None:
         """The choices show, and are stored, as the reply's reasoning."""
-        self._trail.append(line)
+        self._trail.append(line := self._around.masked(line))
         self._questions.emit(ReasoningDelta(f"{line}\n"))

@@ -4,6 +4,7 @@ Asked for some lines, a small model may leave out their indentation, or write th
 them too. Both can be told from the file. What it has left out is listed, so that it can be asked.
 """
 
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -104,7 +105,24 @@ def added(source: Source, beside: Place, code: str, *, before: bool = False) -> 
         return draft
     if len(old) > 1 and set(_filled(old)) <= set(_filled(lines)):
         return rewritten(source, beside, code)
+    if following := _next_in_order(source, code):
+        return Draft(source, following.first - 1, following.first - 1, [*lines, ""])
     return inserted(source, beside, code, before=before)
+
+
+def numbered_sections(source: Source) -> list[tuple[list[int], Place]]:
+    """A document's sections whose headings have a number such as 2.1, as a changelog's do."""
+    found = ((re.search(r"\d{1,9}(?:\.\d{1,9})+", place.name), place) for place in source.places)
+    return [(list(map(int, number[0].split("."))), place) for number, place in found if number]
+
+
+def _next_in_order(source: Source, code: str) -> Place | None:
+    """The section that is to follow a new one, if both are numbered."""
+    old, new = numbered_sections(source), numbered_sections(Source(source.path, code))
+    if grammar_of(source.path) or not (old and new):
+        return None
+    falling, own = old[0][0] >= old[-1][0], new[0][0]
+    return next((place for number, place in old if (number < own if falling else number > own)), None)
 
 
 def inserted(source: Source, beside: Place, code: str, *, before: bool = False) -> Draft:

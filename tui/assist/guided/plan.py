@@ -38,6 +38,8 @@ _SORT_EXAMPLES = (
     ("tag it 3.0", "terminal"),
     ("raise the upload limit to 9", "edit"),
 )
+_JUDGE = "You read messages about a software project."
+_BY_WHAT = 'How would a programmer do that? Reply {"by": "editor"}, {"by": "git"} or {"by": "shell"}.'
 _RESTATE = "You translate questions about a software project into plain English. You never answer them."
 _RESTATE_EXAMPLES = (
     ("Translate: wie lange ist ein login gültig?", "How long is a login valid?"),
@@ -63,6 +65,8 @@ _SPLIT = "\n".join(
         *(f"{kind}: {meaning}" for kind, meaning in _CHANGES.items()),
     ]
 )
+# They read as one conversation, which the user's own earlier messages continue. Told of those in the message
+# itself, a model plans their steps again.
 _SPLIT_EXAMPLES = (
     ("uploads over 5mb shouldnt be accepted", "change: Refuse uploads over 5mb."),
     ("make test falla, arregla el código", "failing: Get the failing tests to pass."),
@@ -74,16 +78,20 @@ _SPLIT_EXAMPLES = (
     ),
     ("what did yesterday's commit touch?", "run: Show what yesterday's commit changed."),
     ("KeyError: 'id' in load_user, why", "fix: Fix the KeyError 'id' in load_user."),
+    ("make links teal", "set: Set the colour of links to teal."),
     (
-        "Earlier, done: make links teal\nNow: non, annule ça. en gras par défaut",
+        "non, annule ça. en gras par défaut",
         "undo: Take back the last change.\nset: Set the default weight of links to bold.",
     ),
     ("commit just the css, message 'Add dark links'", "run: Commit the css as 'Add dark links'."),
     ("NEWS needs a 2.1: faster login", "add: Add an entry 2.1 to NEWS: faster login."),
     ("ci is red again, pls look", "failing: Get the failing tests to pass."),
-    ("Earlier, done: User.save should log\nNow: and Order too", "change: Make Order.save log."),
-    ("tag it 3.0", "run: Tag the commit as 3.0."),
+    ("User.save should log", "change: Make User.save log."),
+    ("and Order too", "change: Make Order.save log."),
     ("Cart needs clear(), drops all items", "add: Add a clear() method to Cart that drops all items."),
+    ("the coupon should go as well", "change: Make Cart.clear drop the coupon too."),
+    ("hm, empty() is a better name", "rename: Rename Cart.clear to empty."),
+    ("tag it 3.0", "run: Tag the commit as 3.0."),
 )
 _STEP = re.compile(rf"(?im)^[\W\d]*({'|'.join(_KINDS)})\**: *\**(\S.*)$")
 _VERBS: dict[str, Kind] = {"set": "set", "add": "add", "rename": "rename"}
@@ -103,26 +111,54 @@ class Step:
         return f"{self.kind}: {self.text}"
 
 
-def opening(message: str, earlier: Sequence[str] = ()) -> Prompt:
-    """The first request on a message. `earlier` is what was said before it."""
+@dataclass(frozen=True)
+class Earlier:
+    """Something that was said before a message, with the steps that were made of it."""
+
+    text: str
+    steps: Sequence[Step] = ()
+
+
+def steps_in(text: str) -> list[Step]:
+    return [Step(cast(Kind, kind.lower()), said.strip()) for kind, said in _STEP.findall(text)]
+
+
+def opening(message: str, earlier: Sequence[Earlier] = ()) -> Prompt:
+    """The first request on a message."""
+    return Prompt(_SORT, _following(earlier, message), _SORT_EXAMPLES)
+
+
+def _following(earlier: Sequence[Earlier], message: str) -> str:
     if estimate(message) > _MESSAGE_TOKENS:  # what is asked stands at the start or the end of a paste
         message = f"{head(message, _MESSAGE_TOKENS // 2)}\n…\n{tail(message, _MESSAGE_TOKENS // 2)}"
-    before = "".join(f"Earlier, done: {' '.join(head(text, _EARLIER_TOKENS).split())}\n" for text in earlier)
-    return Prompt(_SORT, f"{before}Now: {message}" if before else message, _SORT_EXAMPLES)
+    before = "".join(f"Earlier, done: {_shortened(said.text)}\n" for said in earlier)
+    return f"{before}Now: {message}" if before else message
 
 
-async def first_steps(questions: Questions, message: str, earlier: Sequence[str]) -> list[Step]:
+def _shortened(text: str) -> str:
+    return " ".join(head(text, _EARLIER_TOKENS).split())
+
+
+async def first_steps(questions: Questions, message: str, earlier: Sequence[Earlier]) -> list[Step]:
     """What cannot be read is taken as a question, which changes nothing."""
     prompt = opening(message, earlier)
     sort = await questions.word(_DOING, prompt, ["question", "edit", "terminal"])
-    if sort in ("edit", "terminal"):
-        steps = await ask_for_steps(questions, Prompt(_SPLIT, prompt.text, _SPLIT_EXAMPLES))
-        return list(map(_sharpened, steps)) or [
-            Step("change" if sort == "edit" else "run", head(message, _EARLIER_TOKENS))
-        ]
-    request = questions.request(Prompt(_RESTATE, f"Translate: {prompt.text}", _RESTATE_EXAMPLES))
-    said = await questions.text(_DOING, request, lambda said: "\n" in said.strip() or len(said) > 300)
-    return [Step("question", said.strip().partition("\n")[0])]
+    if sort not in ("edit", "terminal"):
+        request = questions.request(Prompt(_RESTATE, f"Translate: {prompt.text}", _RESTATE_EXAMPLES))
+        said = await questions.text(_DOING, request, lambda said: "\n" in said.strip() or len(said) > 300)
+        return [Step("question", said.strip().partition("\n")[0])]
+    planned = [(_shortened(said.text), "\n".join(map(str, said.steps))) for said in earlier if said.steps]
+    text = _following([said for said in earlier if not said.steps], message)
+    steps = await ask_for_steps(questions, Prompt(_SPLIT, text, (*_SPLIT_EXAMPLES, *planned)))
+    if sort == "terminal" and steps and all(step.kind != "run" for step in steps):
+        # The two readings disagree. Git's work is easily worded as edits: "add the file", "set the message".
+        # "shell" proves nothing, since a model gives it for any short request.
+        ask = Prompt(_JUDGE, f"{prompt.text}\n\n{_BY_WHAT}")
+        if await questions.choose(_DOING, ask, "by", ["git", "shell", "editor"]) == "git":
+            steps = []
+    return list(map(_sharpened, steps)) or [
+        Step("change" if sort == "edit" else "run", head(message, _EARLIER_TOKENS))
+    ]
 
 
 async def ask_for_steps(questions: Questions, prompt: Prompt) -> list[Step]:
@@ -130,8 +166,7 @@ async def ask_for_steps(questions: Questions, prompt: Prompt) -> list[Step]:
         lines = [line for line in said.split("\n")[:-1] if line.strip()]
         return len(lines) >= _MOST_STEPS or (len(lines) > 1 and not _STEP.match(lines[-1]))
 
-    said = await questions.text(_DOING, questions.request(prompt), enough)
-    return [Step(cast(Kind, kind.lower()), text.strip()) for kind, text in _STEP.findall(said)]
+    return steps_in(await questions.text(_DOING, questions.request(prompt), enough))
 
 
 def _sharpened(step: Step) -> Step:

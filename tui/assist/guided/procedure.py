@@ -5,7 +5,7 @@ from tui.assist.guided import plan
 from tui.assist.guided.calling import Calling
 from tui.assist.guided.editing import Editing
 from tui.assist.guided.locating import Locating
-from tui.assist.guided.plan import Step
+from tui.assist.guided.plan import Earlier, Step
 from tui.assist.guided.questions import Prompt
 from tui.assist.guided.workbench import Stopped, Workbench
 from tui.code.places import is_table
@@ -35,7 +35,7 @@ class Procedure:
         self._locating = Locating(bench)
         self._editing = Editing(bench, self._locating)
         self._calling = Calling(bench)
-        self._begun = False
+        self._begun = self._has_edited = False
         self._is_question = False
         """The model itself has said so of the request."""
         self._has_news = False
@@ -87,10 +87,9 @@ class Procedure:
         """Empty if the model begins to answer, which is then cut short: it would mention the other choice."""
         bench, prompt = self.bench, self._closing(_OR_MORE)
         request = bench.questions.request(prompt)
-        said = await bench.questions.text(
-            "Checking the work", request, lambda said: len(said) > len(_MORE) + 2
-        )
-        if not said.lstrip(" \n*`").startswith(_MORE):
+        said = await bench.questions.text("Checking the work", request, lambda said: _word(said) not in _MORE)
+        # After an edit, a model that says the word and talks on would only spoil its work.
+        if not _word(said).startswith(_MORE) or (self._has_edited and _word(said) != _MORE):
             return []
         check = bench.prompt(f"Request: {bench.request}", _IS_IT_DONE, notes=True)
         if await bench.questions.choose("Checking the work", check, "done", ["yes", "no"]) != "no":
@@ -104,9 +103,9 @@ class Procedure:
         if await self._calling.offer_server_tools(message):
             self._has_news = True
             return []
-        earlier = [said for said, _ in bench.exchanges]
-        earlier += [answer for _, answer in bench.exchanges[-1:] if answer.endswith(("?", "？"))]
-        earlier += [sent.text for sent in bench.sent if sent.text not in message]
+        earlier = bench.earlier_plans
+        earlier += [Earlier(answer) for _, answer in bench.exchanges[-1:] if answer.endswith(("?", "？"))]
+        earlier += [Earlier(sent.text) for sent in bench.sent if sent.text not in message]
         # A command file or a skill may say all that `/NAME` asks for.
         typed = [a.text for a in bench.attachments if not a.automatic and message.startswith("/")]
         steps = await plan.first_steps(bench.questions, "\n".join([message, *typed]), earlier)
@@ -122,7 +121,8 @@ class Procedure:
             self.bench.notes.append(f"{step}\n{refusal} Change nothing.")
             return False
         if step.kind in _EDITS and not self._planning:
-            return await self._editing.carry_out(step)
+            self._has_edited |= (changed := await self._editing.carry_out(step))
+            return changed
         self._has_news = True
         if step.kind == "run":
             return await self._calling.run_command(step)
@@ -138,3 +138,7 @@ class Procedure:
         text = "\n\n".join(lines)
         self.bench.questions.emit(TextDelta(text))
         return Reply(AssistantMessage(text))
+
+
+def _word(reply: str) -> str:
+    return reply.strip(" \n*`.!")

@@ -1,5 +1,6 @@
 """Asking the model one thing in a request of its own: some lines, a choice, an object or a code block."""
 
+import asyncio
 import contextlib
 import json
 import re
@@ -8,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from tui.core.events import Emit, Event, ReasoningDelta, ReplyDiscarded, TextDelta, activity
 from tui.core.messages import AssistantMessage, Image, Json, Message, Usage, UserMessage
-from tui.core.model import Model, Reply, Request
+from tui.core.model import CodeBlock, Model, Reply, Request
 from tui.core.tool import object_schema
 from tui.settings.schema import Settings
 from tui.text.tokens import estimate, for_images
@@ -19,8 +20,10 @@ _ESTIMATE_ERROR = 1.25
 _RETRY_TEMPERATURE = 0.7  # a second try must not be the first again
 _RAMBLING = 600  # characters in which a model that is not held to a schema must have made its choice
 _LONGEST_LINE = 300
+_TELLING_LINE, _MANY_LINES = 12, 50
 _LONGEST_WORD_REPLY = 40
 _LONGEST_OBJECT = 40_000  # characters; a schema cannot end a string, and some models never do
+_ANY_CODE = CodeBlock()
 _FIRST_LINE = re.compile(r"```[^`\n]*\n(.*\S.*\n)")
 _OPENING_FENCE = re.compile(r"^([ \t]*)(`{3,})[^`\n]*\n", re.MULTILINE)
 
@@ -46,9 +49,11 @@ class _Enough(Exception):
 class Questions:
     """Puts questions to a model. No limit is set on its reply, so that it has room to think."""
 
-    def __init__(self, model: Model, settings: Settings, emit: Emit) -> None:
+    def __init__(self, model: Model, settings: Settings, masked: Callable[[str], str], emit: Emit) -> None:
+        """`masked` hides the secrets in a text, and may block."""
         self._model = model
         self._settings = settings
+        self._masked = masked
         self.emit = emit
         self.usage = Usage()
 
@@ -73,7 +78,7 @@ class Questions:
 
     async def answer(self, prompt: Prompt) -> Reply:
         """The one reply that is for the user, and so streams to them."""
-        reply = await self._model.complete(self.request(prompt), self.emit)
+        reply = await self._complete(self.request(prompt), self.emit)
         self.usage += reply.usage or Usage()
         return replace(reply, message=replace(reply.message, text=reply.message.text.strip()))
 
@@ -93,7 +98,7 @@ class Questions:
                 self.emit(event)
 
         with activity(self.emit, doing), contextlib.suppress(_Enough):
-            reply = await self._model.complete(request, listen)
+            reply = await self._complete(request, listen)
             self.usage += reply.usage or Usage()
             said = reply.message.text if reply.message.text.strip() else reply.message.reasoning
         return said
@@ -105,11 +110,15 @@ class Questions:
 
     async def choose(self, doing: str, prompt: Prompt, key: str, options: Sequence[str]) -> str | None:
         """The option that the model names as `{key: option}` or in words. None if it names none."""
-        schema = object_schema({key: {"type": "string", "enum": list(options)}})
+        shown = await asyncio.to_thread(lambda: {self._masked(option): option for option in options})
+        # In JSON an opening quotation mark needs a backslash. A small model leaves it out, and the schema
+        # would then push it to whichever other option starts with the same letters.
+        spelled = {text.lstrip('"'): option for text, option in shown.items()} | shown
+        schema = object_schema({key: {"type": "string", "enum": list(spelled)}})
         request = self.request(prompt, schema | {"additionalProperties": False})
         said = await self.text(doing, request, lambda said: len(said) > _RAMBLING)
         said = str((_object_in(said) or {}).get(key, said))
-        return said if said in options else _named_in(said, options)
+        return spelled.get(said) or shown.get(_named_in(said, list(shown)) or "")
 
     async def word(self, doing: str, prompt: Prompt, options: Sequence[str]) -> str | None:
         """As `choose`, for a prompt whose examples show a bare word as the reply."""
@@ -124,25 +133,46 @@ class Questions:
         *,
         again: bool = False,
         nested: bool = False,
-        start: str = "",
-        one_line: bool = False,
+        form: CodeBlock = _ANY_CODE,
+        first_line: bool = False,
     ) -> str | None:
-        """The first complete code block of the reply, or None. `nested` code may have fences of its own."""
+        """The first complete code block of the reply, or None. `nested` code may have fences of its own.
+
+        With `first_line`, the reply is stopped after that, also where the server cannot hold it to a `form`.
+        """
 
         def is_over(said: str) -> bool:
-            if len(said) - said.rfind("\n") > (_LONGEST_LINE if one_line else 10 * _LONGEST_LINE):
+            if len(said) - said.rfind("\n") > (_LONGEST_LINE if first_line else 10 * _LONGEST_LINE):
                 return True  # it repeats a word without end
+            if len(said) > len(prompt.text) and _goes_in_circles(said):
+                return True
             block = None if nested else _block_in(said, nested)
-            return bool(block and block[1].strip()) or (one_line and bool(_FIRST_LINE.search(said)))
+            return bool(block and block[1].strip()) or (first_line and bool(_FIRST_LINE.search(said)))
 
         request = replace(
             self.request(prompt, None, _RETRY_TEMPERATURE if again else 0),
-            code_start=None if nested else start,
+            code=None if nested else form,
         )
         said = await self.text(doing, request, is_over)
-        if one_line:
+        if first_line:
             return found[1] if (found := _FIRST_LINE.search(said)) else None
         return block[0] if (block := _block_in(said, nested)) else None
+
+    async def _complete(self, request: Request, emit: Emit) -> Reply:
+        """The steps quote files without a tool's call, so nothing else would mask them."""
+
+        def masked(message: Message) -> Message:
+            assert isinstance(message, UserMessage | AssistantMessage)
+            return replace(message, text=self._masked(message.text))
+
+        messages = await asyncio.to_thread(lambda: tuple(map(masked, request.messages)))
+        return await self._model.complete(replace(request, messages=messages), emit)
+
+
+def _goes_in_circles(code: str) -> bool:
+    """A small model may write one function again and again, under ever new names."""
+    lines = [line for line in map(str.strip, code.split("\n")) if len(line) > _TELLING_LINE]
+    return len(lines) > _MANY_LINES and len(set(lines)) < len(lines) / 3
 
 
 def _named_in(text: str, options: Sequence[str]) -> str | None:

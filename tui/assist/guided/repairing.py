@@ -54,9 +54,9 @@ class Repairing:
                 if draft.is_idle or any(draft.result.text == other.result.text for other in vain):
                     continue
                 # One step takes the last try back and makes the next, since a turn has few steps.
-                back = [writing.edit_call(last, backwards=True) for last in vain[-1:]]
+                back = [writing.edit_call(bench, last, backwards=True) for last in vain[-1:]]
                 check = call_of(RUN_COMMAND.name, command=before.command)
-                *_, result, checked = await bench.call(*back, writing.edit_call(draft), check)
+                *_, result, checked = await bench.call(*back, writing.edit_call(bench, draft), check)
                 if not result.ok:
                     return bench.note_edit(result)
                 if (run := SuiteRun(before.command, checked)).better_than(before):

@@ -10,7 +10,7 @@ from itertools import groupby
 from tui.assist.excerpts import Excerpt
 from tui.assist.project import Project
 from tui.code.places import Place, role_of
-from tui.text.keyword_search import closest_lines
+from tui.text.keyword_search import closest_lines, query_words
 from tui.text.sanitize import one_line
 from tui.text.tokens import estimate
 
@@ -27,8 +27,12 @@ _SETS_A_VALUE = re.compile(
 )
 _SENTENCE = re.compile(r"""["'][A-Za-z]+(?: [A-Za-z]+){3}""")
 _OF_EVERY_STEP = re.compile(r"(?i)\b(?:set|default|value)\b")  # these say nothing of which line is meant
+_CONSTRUCTOR = re.compile(r"__init__|initialize|constructor|new|default|[A-Z]")
+_DEFAULT = re.compile(r"\b(?:def|function) |\bdefault *=|\|\||\?\?")
 _LINE_CHARACTERS = 90
 _MOST_OF_A_PLACE = 10
+_BEST_PLACES = 2
+_MOST_TWINS = 2
 
 
 def sets_a_value(line: str) -> bool:
@@ -42,12 +46,18 @@ def likeliest(project: Project, found: Sequence[Place], query: str, budget: int)
     Those that share words with the query come first. Then come their neighbours, since the code may call a
     colour `foreground`, which only the model can tell.
     """
-    lines = []
+    lines, query = [], _OF_EVERY_STEP.sub("", query)
     for place in found:
         if role_of(place.path) in ("code", "other") and (source := project.source(place.path)):
             numbers = (n for n, line in enumerate(source.lines_of(place), place.first) if sets_a_value(line))
             lines += [(place, Excerpt(source, Place(place.path, n, n, place.name))) for n in numbers]
-    own = closest_lines([text_of(line) for _, line in lines], _OF_EVERY_STEP.sub("", query))
+    matching = set(closest_lines([text_of(line) for _, line in lines], query))
+    lines = [
+        (place, line)
+        for number, (place, line) in enumerate(lines)
+        if number in matching or place in found[:_BEST_PLACES] or not _is_local(line)
+    ]
+    own = closest_lines([text_of(line) for _, line in lines], query)
     by_name = closest_lines([f"{place.name} {place.path}" for place, _ in lines], query)
     ranks = [own, by_name, range(len(lines))]
     # Reciprocal rank fusion of the line's words, its place's name, and that place's own rank.
@@ -67,6 +77,32 @@ def likeliest(project: Project, found: Sequence[Place], query: str, budget: int)
     return [line for group in chosen.values() for line in sorted(group, key=lambda line: line.place.first)]
 
 
+def twins(picked: Excerpt, lines: Sequence[Excerpt], query: str) -> list[Excerpt]:
+    """The lines elsewhere that give the same name the same value, unless the query tells the places apart.
+
+    A project often repeats a default, and it cannot be seen which copy takes effect.
+    """
+    query = _OF_EVERY_STEP.sub("", query)
+
+    def is_twin(line: Excerpt) -> bool:
+        own, other = (set(query_words(heading(each.place))) for each in (picked, line))
+        told_apart = closest_lines([" ".join(own - other)], query)
+        return own != other and _setting(line) == _setting(picked) and not told_apart
+
+    return list(filter(is_twin, lines))[:_MOST_TWINS]
+
+
+def _setting(line: Excerpt) -> list[str]:
+    """The words of a line, without the object that holds the name."""
+    return re.findall(r"\w+", re.sub(r"^\w+(?:\.|->)", "", text_of(line)))
+
+
+def _is_local(line: Excerpt) -> bool:
+    """Whether it lies in the body of a function that constructs nothing, and so is seldom a setting."""
+    function = next((d for d in reversed(line.source.around(line.place)) if d.kind == "function"), None)
+    return bool(function and not _CONSTRUCTOR.match(function.name) and not _DEFAULT.search(text_of(line)))
+
+
 def listing(lines: Sequence[Excerpt]) -> str:
     groups = groupby(lines, lambda line: heading(line.place))
     return "\n".join("\n  ".join([f"{name}:", *map(text_of, group)]) for name, group in groups)
@@ -77,4 +113,6 @@ def heading(place: Place) -> str:
 
 
 def text_of(line: Excerpt) -> str:
-    return one_line(" ".join(line.source.lines[line.place.first - 1].split()), _LINE_CHARACTERS)
+    """Without the quotation marks around a key, which a small model cannot copy into JSON."""
+    text = " ".join(line.source.lines[line.place.first - 1].split())
+    return one_line(re.sub(r'^"([^"]*)"', r"\1", text), _LINE_CHARACTERS)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from tui.agent.history import History
 from tui.agent.profile import PromptAndTools
-from tui.assist.excerpts import turns
-from tui.assist.guided.plan import Step
+from tui.assist.excerpts import kept_edits, turns
+from tui.assist.guided import plan
+from tui.assist.guided.plan import Earlier, Step
 from tui.assist.guided.questions import Prompt, Questions
 from tui.assist.project import Project, Source
 from tui.assist.test_runs import Suite, SuiteRun, steps_in
@@ -17,18 +18,19 @@ from tui.core.messages import (
     Message,
     Result,
     ToolCall,
-    ToolMessage,
     UserMessage,
     images_in,
     new_call_id,
 )
 from tui.core.tool import Contribution
 from tui.settings.schema import Settings
+from tui.system.masks import Masks
 from tui.text.diff import DiffLine, read_diff
 from tui.text.tokens import estimate, head
 
 _ROLE = "You are a careful programmer, working in the user's project. Never make up a fact."
 _EARLIER_TURNS = 3
+_EARLIER_STEPS = 3
 _EARLIER_TOKENS = 300
 _OUTCOME_TOKENS = 70
 _DIFF_TOKENS = 100
@@ -47,6 +49,12 @@ class Surroundings:
     servers: Contribution
     settings: Settings
     history: History
+    masks: Masks
+
+    def masked(self, text: str) -> str:
+        """A text as the model may read it: with no secret but those that the user has typed. Blocking."""
+        typed = [message.text for message in self.history.messages if isinstance(message, UserMessage)]
+        return self.masks.apply(text, lambda secret: any(secret in said for said in typed))
 
 
 class Stopped(Exception):
@@ -132,12 +140,21 @@ class Workbench:
         """The user's last requests, each with its answer."""
         return [_exchange(turn) for turn in self.earlier_turns[-_EARLIER_TURNS:]]
 
+    @property
+    def earlier_plans(self) -> list[Earlier]:
+        """The user's last requests, each with its steps, which its replies' reasoning lists."""
+        plans = []
+        for turn in self.earlier_turns[-_EARLIER_TURNS:]:
+            trail = "\n".join(m.reasoning for m in turn if isinstance(m, AssistantMessage))
+            plans.append(Earlier(_exchange(turn)[0], plan.steps_in(trail)[:_EARLIER_STEPS]))
+        return plans
+
     def task(self, step: Step) -> str:
         """The user's own words, since a step's lose details. Where it is one of several, the step too."""
         earlier = "".join(f"Earlier request: {said}\n" for said, _ in self.exchanges[-2:])
         for turn in self.earlier_turns[-1:]:
-            diffs = "".join(m.result.diff for m in turn if isinstance(m, ToolMessage))
-            outcome = f"It was done so:\n{changes_in(diffs)}" if diffs else f"Answer: {_exchange(turn)[1]}"
+            diffs = "".join(result.diff for _, result in kept_edits(turn))
+            outcome = _in_words(diffs) if diffs else f"Answer: {_exchange(turn)[1]}"
             earlier += f"{head(outcome, _OUTCOME_TOKENS)}\n\n"
         alone = self.steps_planned == 1 and not earlier
         return f"{earlier}Request: {self.request}" + (
@@ -178,6 +195,15 @@ class Workbench:
         """The rules that hold for a file beyond the project's own, such as its folder's AGENTS.md."""
         sources = (part.on_touch for part in self.around.profile.contributions if part.on_touch)
         return "\n\n".join([await on_touch([self.project.workspace / path], ()) for on_touch in sources])
+
+
+def _in_words(diff: str) -> str:
+    """Without the signs of a diff, which a small model would copy into its code."""
+    lines = [line for line in read_diff(diff) if isinstance(line, DiffLine) and line.text.strip()]
+    old, new = ("\n".join(line.text for line in lines if line.sign == sign) for sign in "-+")
+    if old and new:
+        return f"It changed:\n{head(old, _OUTCOME_TOKENS // 2)}\nto:\n{new}"
+    return f"It added:\n{new}" if new else f"It deleted:\n{old}"
 
 
 def _within(text: str, tokens: int) -> str:

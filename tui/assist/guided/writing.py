@@ -27,10 +27,10 @@ async def write(bench: Workbench, edit: ToolCall) -> tuple[Result, SuiteRun | No
 
 async def take_back(bench: Workbench, draft: Draft, reason: str) -> None:
     bench.trail(f"Taking the edit back, since {reason}.")
-    await bench.call(edit_call(draft, backwards=True))
+    await bench.call(edit_call(bench, draft, backwards=True))
 
 
-def edit_call(draft: Draft, *, backwards: bool = False) -> ToolCall:
+def edit_call(bench: Workbench, draft: Draft, *, backwards: bool = False) -> ToolCall:
     """With as many lines around the change as make both texts unique, so that it can be made either way."""
     texts = draft.source.text, draft.result.text
     old_lines, new_lines = map(split_lines, texts)
@@ -38,7 +38,7 @@ def edit_call(draft: Draft, *, backwards: bool = False) -> ToolCall:
     context = 0
     while True:
         lead, trail = max(same_above - context, 0), max(same_below - context, 0)
-        old, new = parts = ["".join(lines[lead : len(lines) - trail]) for lines in (old_lines, new_lines)]
+        parts = ["".join(lines[lead : len(lines) - trail]) for lines in (old_lines, new_lines)]
         unique = (
             part.strip() and text.find(part) == text.rfind(part)
             for part, text in zip(parts, texts, strict=True)
@@ -46,6 +46,8 @@ def edit_call(draft: Draft, *, backwards: bool = False) -> ToolCall:
         if all(unique) or not (lead or trail):
             break
         context = 2 * context or 1
+    # The call stays in the conversation, which a model may be sent later.
+    old, new = (bench.around.masks.apply(part, lambda secret: secret not in texts[0]) for part in parts)
     old, new = (new, old) if backwards else (old, new)
     return call_of(EDIT_FILE.name, path=draft.source.path, old=old, new=new)
 

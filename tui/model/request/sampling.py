@@ -1,9 +1,7 @@
 """The fields of a request that steer generation: the user's, the request's and the model's own."""
 
-import json
-
 from tui.core.messages import Json
-from tui.core.model import Request
+from tui.core.model import CodeBlock, Request
 from tui.core.settings import Effort
 from tui.model.vendors import Traits
 from tui.settings.schema import Settings
@@ -19,18 +17,19 @@ def sampling(request: Request, settings: Settings, server: Traits, own: Json) ->
     if request.schema is not None:
         schema = {"name": "reply", "schema": request.schema}
         fields["response_format"] = {"type": "json_schema", "json_schema": schema}
-    if request.code_start is not None and server.takes_grammar and effort == "off":
-        fields["grammar"] = _code_block(request.code_start)
+    if request.code and server.takes_grammar and effort == "off":
+        fields["grammar"] = _grammar(request.code)
     if server.reports_progress:
         fields |= {"return_progress": True, "timings_per_token": True}
     return fields
 
 
-def _code_block(start: str) -> str:
-    """One fenced block and nothing else, which leaves no room for reasoning."""
-    opening = f'{json.dumps(start, ensure_ascii=False)} [^\\n]* "\\n"' if start else ""
+def _grammar(code: CodeBlock) -> str:
+    """In llama.cpp's GBNF. It leaves no room for reasoning."""
+    start = "".join(f"\\U{ord(character):08x}" for character in code.start)
+    first = f'"{start}" [^\\n]* "\\n"' if start else "line" if code.one_line else ""
     return (
-        f'root ::= "```" [a-z+#]* "\\n" {opening} line* "```" "\\n"?\n'
+        f'root ::= "```" [a-z+#]* "\\n" {first} {"" if code.one_line else "line*"} "```" "\\n"?\n'
         'line ::= ("`"? "`"? [^`\\n] [^\\n]*)? "\\n"'
     )
 

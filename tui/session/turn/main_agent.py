@@ -84,6 +84,7 @@ class MainAgent:
                 chat.history,
                 settings,
                 self.policy.runs_unasked,
+                workspace.masks,
             )
             model = self.assistance.model
             self.hooks += self.assistance.hooks
