@@ -274,6 +274,22 @@ async def test_code_that_does_harm_is_never_written(start, small, fares, bad):
     assert [request["temperature"] for request in small.requests[2:4]] == [0, 0.7]
 
 
+@pytest.mark.parametrize("second", [FARE_FOR.replace("9", "8"), FARE_FOR], ids=["code", "no more"])
+async def test_a_change_of_comments_alone_gets_a_second_try(start, small, fares, second):
+    remark = FARE_FOR.replace(":\n", ':\n    """Adults pay 8."""\n').replace("9\n", "9  # now 8\n")
+    small.script(*edit("change: Alter fare_for."), code(remark), code(second), DONE)
+    await (await start()).submit("Adults pay 8")
+    assert fares.read_text() == FARES.replace(FARE_FOR, remark if second == FARE_FOR else second)
+
+
+async def test_a_step_that_is_planned_twice_is_made_once(start, small, fares):
+    small.script(
+        *edit("change: Alter fare_for.\nchange: So: Alter fare_for."), code(FARE_FOR.replace("9", "8"))
+    )
+    await (await start()).submit("Adults pay 8")
+    assert len(small.requests) == 4 and fares.read_text() == FARES.replace("9", "8")
+
+
 async def test_a_line_without_end_is_cut_off(start, small, fares):
     endless = hold("```\n" + "".join(f"fare{n * 7919 % 10007}" for n in range(600)))
     small.script(*edit("change: Alter fare_for."), endless, code(FARE_FOR.replace("9", "8")), DONE)

@@ -1,8 +1,10 @@
-"""What parsing can tell of an edit's harm: a new syntax error, and definitions that it loses or doubles."""
+"""What parsing can tell of an edit's harm: a new syntax error, lost or doubled definitions, or no effect."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from tui.assist.project import Source
+from tui.code.grammars import grammar_of, parse
 from tui.tools.files import syntax
 
 
@@ -22,6 +24,22 @@ def lost(before: Source, after: Source) -> list[str]:
 def doubled(before: Source, after: Source) -> list[str]:
     known = _counted(before)
     return [name for name, count in _counted(after).items() if count > max(known[name], 1)]
+
+
+def changes_only_comments(before: Source, after: Source) -> bool:
+    """A docstring counts as one."""
+    return bool(grammar_of(before.path)) and list(_code_in(before)) == list(_code_in(after))
+
+
+def _code_in(source: Source) -> Iterator[tuple[str, bytes | None]]:
+    tree = parse(source.path, source.text.encode(errors="replace"))
+    waiting = [tree.root_node] if tree else []
+    while waiting:
+        node = waiting.pop()
+        is_docstring = node.type == "expression_statement" and [c.type for c in node.children] == ["string"]
+        if not (is_docstring or "comment" in node.type):
+            yield node.type, node.text if "string" in node.type or not node.children else None
+            waiting += node.children
 
 
 def _counted(source: Source) -> Counter[str]:

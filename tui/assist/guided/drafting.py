@@ -111,11 +111,14 @@ class Drafting:
             place = Place(source.path, members[-1].first, members[-1].last, members[-1].qualified)
             # Asked for a "member", a small model often writes an assignment.
             what = "member" if any(map(str.isupper, names_in(step.text))) else "method"
-            what = "property method" if "property" in step.text else what
             ask = f"Write only the new {what} of the class, {_ONLY_CODE}."
-            return Assignment(
-                source, place, bench.prompt(*opening, ask), adds=True, form=_beside(source, place)
+            start = _indent_of(source, place)
+            # Asked for a "property", a small model forgets the decorator that the class's others have.
+            decorators = re.findall(
+                r"(?m)^\s*@(\w+)$", "\n".join(source.lines[around[-1].first : around[-1].last])
             )
+            start += "@" if set(decorators) & set(re.findall(r"\w+", step.text)) else ""
+            return Assignment(source, place, bench.prompt(*opening, ask), adds=True, form=CodeBlock(start))
         if around and around[-1].kind == "class":  # one of fields alone, to which a line is added
             return await self.rewrite(step, source, place)
         if around and around[-1].kind != "value":
@@ -139,7 +142,7 @@ class Drafting:
                 return None
             ask = f"Write only the new line, in the same form as those around it, {_ONLY_CODE}."
             prompt = bench.prompt(*await self._opening(step, source, place), ask)
-            return Assignment(source, unit, prompt, adds=True, form=_beside(source, unit))
+            return Assignment(source, unit, prompt, adds=True, form=CodeBlock(_indent_of(source, unit)))
         ask = f"Write the new definition or, if this one must change, all of it again, {_ONLY_CODE}."
         return Assignment(source, place, bench.prompt(*opening, ask), adds=True)
 
@@ -147,6 +150,7 @@ class Drafting:
         """None if none of the model's tries is sound. The draft may be an idle one."""
         bench, source, place, prompt = self._bench, assignment.source, assignment.place, assignment.prompt
         old, form, refused = source.lines_of(place), assignment.form, None
+        remarks: Draft | None = None
         nested = source.path.endswith(".md") or any("```" in line for line in old)
         for number in range(1 if assignment.first_line else _TRIES):
             code = await bench.questions.code(
@@ -167,16 +171,21 @@ class Drafting:
             if not (settled := await self._settled(draft, assignment, code)):
                 fault = "It leaves out old lines that are to stay, or that it was not asked for."
             elif settled.is_idle:
-                return settled
+                return remarks or settled
             elif not (fault := await asyncio.to_thread(harm.new_syntax_error, source, settled.result)):
                 twice = await asyncio.to_thread(harm.doubled, source, settled.result)
+                idle = await asyncio.to_thread(harm.changes_only_comments, source, settled.result)
+                if idle and not settled.only_respaces:
+                    # A small model may describe a change and not make it. Twice, it is meant.
+                    remarks = remarks or settled
+                    continue
                 if not twice or code == refused:  # written so once more, it is meant: an overload, say
                     return settled
                 fault, refused = f"It defines {', '.join(twice)} a second time.", code
             bench.trail(f"Not written. {fault}")
             # Most often it has wrapped the code in something, which this start rules out.
             form = replace(form, start="" if assignment.adds else _start_of(old[0]))
-        return None
+        return remarks
 
     async def statement(
         self, step: Step, source: Source, place: Place, which: str, failure: str = ""
@@ -256,10 +265,10 @@ def _may_stand_beside(draft: Draft) -> bool:
     return old != new and (new.startswith("@") or bool(grammar and grammar.language in _OVERLOADING))
 
 
-def _beside(source: Source, place: Place) -> CodeBlock:
+def _indent_of(source: Source, place: Place) -> str:
     """Held to its neighbour's indentation, a model does not write the class or the table around it again."""
     line = source.lines[place.first - 1]
-    return CodeBlock(line.removesuffix(line.lstrip()))
+    return line.removesuffix(line.lstrip())
 
 
 def _start_of(line: str) -> str:

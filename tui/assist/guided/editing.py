@@ -65,22 +65,22 @@ class Editing:
             else:
                 asked = await drafting.rewrite(step, source, place)
             done = await self._edit(asked)
-            # The model has copied the whole place. It may not see the bug, or this may be the wrong place.
+            # The model has copied the whole place. It may not see what to alter, or a value is set already.
             if done is None and asked and asked.place.last == place.last and not adding:
                 asked = await drafting.rewrite_statement(step, source, asked.place)
-                done = await self._edit(asked) if step.kind == "fix" else None
+                done = await self._edit(asked) if step.kind != "set" else None
             if asked or (tried := tried + 1) == _MOST_PLACES:
                 return bool(done)
         return False
 
     async def _set(self, step: Step) -> bool | None:
-        done = None
+        """If the model picks a line and leaves it as it is, it is lost, and would spoil any other place."""
+        lines, done = await self._locating.value(step), False
         # From the bottom up, so that an edit moves no line that is yet to come.
-        for line in sorted(await self._locating.value(step), key=lambda line: -line.place.first):
+        for line in sorted(lines, key=lambda line: -line.place.first):
             if source := await self._bench.source(line.place.path):
-                edited = await self._edit(await self._drafting.rewrite(step, source, line.place))
-                done = done or edited
-        return done
+                done |= bool(await self._edit(await self._drafting.rewrite(step, source, line.place)))
+        return done if lines else None
 
     async def _add(self, step: Step) -> bool:
         if path := await creating.new_path(self._bench, step):

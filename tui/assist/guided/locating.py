@@ -51,7 +51,7 @@ class Locating:
             chosen = await excerpts.choose(bench.project, found, query, budget)
             others = [place for place in found if not any(e.place.covers(place) for e in chosen)]
             room = _VALUES_TO_ANSWER_FROM * budget // _ANSWER_TOKENS
-            lines = await asyncio.to_thread(values.likeliest, bench.project, others, query, room)
+            lines = await asyncio.to_thread(values.likeliest, bench.project, others, query, room, _LISTED)
         # They are read by calls, so that the user sees them, hooks rule on them and a follow-up finds them.
         reads = [
             call_of(READ_FILE.name, path=p.path, offset=p.first, limit=p.last - p.first + 1)
@@ -83,7 +83,7 @@ class Locating:
         meant = [picked]
         for twin in values.twins(picked, lines, step.text):
             ask = (
-                f"{values.heading(twin.place)} has the same value: {values.text_of(twin)}\n"
+                f"{values.heading(twin.place)} sets it as well: {values.text_of(twin)}\n"
                 'Must that change too? Reply {"too": "yes"} or {"too": "no"}.'
             )
             again = prompt.followed_by(json.dumps({"line": chosen}, ensure_ascii=False), ask)
@@ -103,8 +103,6 @@ class Locating:
         if found and role_of(found[0].path) == "doc":
             return []
         named = await self._meant(step)
-        for _, answer in bench.exchanges[-1:] if not named else ():  # "make it 22"
-            named = [place for place in await self._named(answer) if await self._speaks_of(place, step.text)]
         lines = await asyncio.to_thread(values.likeliest, bench.project, named, query, _VALUES_TO_PICK_FROM)
         return lines or await asyncio.to_thread(
             values.likeliest, bench.project, found, query, _VALUES_TO_PICK_FROM
@@ -190,12 +188,6 @@ class Locating:
             if not any(other.qualified.startswith(f"{d.qualified}.") for _, other in found)
         ]
         return [Place(path, d.first, d.last, d.qualified) for path, d in inner if len(inner) == 1]
-
-    async def _speaks_of(self, place: Place, text: str) -> bool:
-        source = await self._bench.source(place.path)
-        return bool(
-            source and closest_lines(list(filter(values.sets_a_value, source.lines_of(place)[1:])), text)
-        )
 
     def _has_no_logic(self, place: Place) -> bool:
         """Imports and the comments of classes share many words with a bug's report, and seldom hold it."""

@@ -156,6 +156,12 @@ async def first_steps(questions: Questions, message: str, earlier: Sequence[Earl
         ask = Prompt(_JUDGE, f"{prompt.text}\n\n{_BY_WHAT}")
         if await questions.choose(_DOING, ask, "by", ["git", "shell", "editor"]) == "git":
             steps = []
+    # An edit that is planned twice would be turned back the second time.
+    steps = [
+        step
+        for number, step in enumerate(steps)
+        if step.kind == "run" or not any(other.text in step.text for other in steps[:number])
+    ]
     return list(map(_sharpened, steps)) or [
         Step("change" if sort == "edit" else "run", head(message, _EARLIER_TOKENS))
     ]

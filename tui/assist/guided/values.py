@@ -29,9 +29,9 @@ _SENTENCE = re.compile(r"""["'][A-Za-z]+(?: [A-Za-z]+){3}""")
 _OF_EVERY_STEP = re.compile(r"(?i)\b(?:set|default|value)\b")  # these say nothing of which line is meant
 _CONSTRUCTOR = re.compile(r"__init__|initialize|constructor|new|default|[A-Z]")
 _DEFAULT = re.compile(r"\b(?:def|function) |\bdefault *=|\|\||\?\?")
+_NAME_SET = re.compile(r"""[^=:(]*?(\w+)["'\] ]*[=:]""")
 _LINE_CHARACTERS = 90
 _MOST_OF_A_PLACE = 10
-_BEST_PLACES = 2
 _MOST_TWINS = 2
 
 
@@ -40,11 +40,14 @@ def sets_a_value(line: str) -> bool:
     return bool(_SETS_A_VALUE.search(line[:300])) and not _SENTENCE.search(line[:300])
 
 
-def likeliest(project: Project, found: Sequence[Place], query: str, budget: int) -> list[Excerpt]:
+def likeliest(
+    project: Project, found: Sequence[Place], query: str, budget: int, whole: int = 2
+) -> list[Excerpt]:
     """Single lines of the `found` places that fit `budget` tokens, grouped by place. Blocking.
 
     Those that share words with the query come first. Then come their neighbours, since the code may call a
-    colour `foreground`, which only the model can tell.
+    colour `foreground`, which only the model can tell. Beyond the first `whole` places, a local variable
+    counts only if it shares words with the query.
     """
     lines, query = [], _OF_EVERY_STEP.sub("", query)
     for place in found:
@@ -55,7 +58,7 @@ def likeliest(project: Project, found: Sequence[Place], query: str, budget: int)
     lines = [
         (place, line)
         for number, (place, line) in enumerate(lines)
-        if number in matching or place in found[:_BEST_PLACES] or not _is_local(line)
+        if number in matching or place in found[:whole] or not _is_local(line)
     ]
     own = closest_lines([text_of(line) for _, line in lines], query)
     by_name = closest_lines([f"{place.name} {place.path}" for place, _ in lines], query)
@@ -78,7 +81,7 @@ def likeliest(project: Project, found: Sequence[Place], query: str, budget: int)
 
 
 def twins(picked: Excerpt, lines: Sequence[Excerpt], query: str) -> list[Excerpt]:
-    """The lines elsewhere that give the same name the same value, unless the query tells the places apart.
+    """The lines elsewhere that set the same name, unless the query tells the places apart.
 
     A project often repeats a default, and it cannot be seen which copy takes effect.
     """
@@ -87,14 +90,14 @@ def twins(picked: Excerpt, lines: Sequence[Excerpt], query: str) -> list[Excerpt
     def is_twin(line: Excerpt) -> bool:
         own, other = (set(query_words(heading(each.place))) for each in (picked, line))
         told_apart = closest_lines([" ".join(own - other)], query)
-        return own != other and _setting(line) == _setting(picked) and not told_apart
+        return own != other and _name_in(line) == _name_in(picked) and not told_apart
 
     return list(filter(is_twin, lines))[:_MOST_TWINS]
 
 
-def _setting(line: Excerpt) -> list[str]:
-    """The words of a line, without the object that holds the name."""
-    return re.findall(r"\w+", re.sub(r"^\w+(?:\.|->)", "", text_of(line)))
+def _name_in(line: Excerpt) -> str:
+    """The name that a line sets, without the object that holds it. Else the whole line."""
+    return found[1] if (found := _NAME_SET.match(text_of(line))) else text_of(line)
 
 
 def _is_local(line: Excerpt) -> bool:
