@@ -1,30 +1,26 @@
 """Having the model write the new text for a place, until it passes the checks that need no run."""
 
 import asyncio
-import difflib
 import re
 from dataclasses import dataclass, field, replace
 
 from tui.assist import harm
 from tui.assist.guided import placement
+from tui.assist.guided.members import class_view, methods_of, names_a_decorator
 from tui.assist.guided.placement import Draft
 from tui.assist.guided.plan import Step
 from tui.assist.guided.questions import Prompt
 from tui.assist.guided.workbench import Workbench
 from tui.assist.project import Source, fenced
 from tui.code.grammars import grammar_of
-from tui.code.outline import Definition
 from tui.code.places import Place, role_of
 from tui.code.search import names_in
 from tui.core.model import CodeBlock
-from tui.text.keyword_search import closest_lines
 from tui.text.tokens import estimate, head
 
 _TRIES = 2
 _WHOLE_TOKENS = 330  # in a longer text a small model miscopies, so it picks a line first
 _WHOLE_LIST_LINES = 8  # the same for settings and constants, whose lines do not depend on each other
-_METHOD_TOKENS, _METHODS_SHOWN = 75, 3
-_SETS_A_FIELD = re.compile(r"\s*(?:self\.|this\.|\$this->|@)\w+ *(?::[^=]*)?=[^=]")
 _FOLLOWING_LINES = 10
 _SHORT_COMMENT_LINES = 2
 _ALL, _NONE = "several lines", "no line"
@@ -106,18 +102,15 @@ class Drafting:
     ) -> Assignment | None:
         bench, around = self._bench, source.around(place)
         opening = [await bench.guidance(source.path), context, source.show(place), bench.task(step)]
-        if around and around[-1].kind == "class" and (members := _members(source, around[-1])):
-            opening[2] = _class_view(source, around[-1], members, step.text)
+        if around and around[-1].kind == "class" and (members := methods_of(source, around[-1])):
+            opening[2] = class_view(source, around[-1], members, step.text)
             place = Place(source.path, members[-1].first, members[-1].last, members[-1].qualified)
             # Asked for a "member", a small model often writes an assignment.
             what = "member" if any(map(str.isupper, names_in(step.text))) else "method"
             ask = f"Write only the new {what} of the class, {_ONLY_CODE}."
             start = _indent_of(source, place)
-            # Asked for a "property", a small model forgets the decorator that the class's others have.
-            decorators = re.findall(
-                r"(?m)^\s*@(\w+)$", "\n".join(source.lines[around[-1].first : around[-1].last])
-            )
-            start += "@" if set(decorators) & set(re.findall(r"\w+", step.text)) else ""
+            if names_a_decorator(step.text, source, around[-1]):  # which a small model would forget
+                start += "@"
             return Assignment(source, place, bench.prompt(*opening, ask), adds=True, form=CodeBlock(start))
         if around and around[-1].kind == "class":  # one of fields alone, to which a line is added
             return await self.rewrite(step, source, place)
@@ -286,29 +279,3 @@ def _without_comment(source: Source, place: Place) -> Place:
     starts_one = any(d.first == place.first for d in source.around(place))
     skipped = placement.comment_lines(source.lines_of(place)) if starts_one else 0
     return replace(place, first=place.first + skipped) if skipped > _SHORT_COMMENT_LINES else place
-
-
-def _members(source: Source, owner: Definition) -> list[Definition]:
-    inside = (d for d in source.definitions if owner.first <= d.first and d.last <= owner.last)
-    return [d for d in inside if d.kind == "function" and d.qualified == f"{owner.qualified}.{d.name}"]
-
-
-def _class_view(source: Source, owner: Definition, members: list[Definition], query: str) -> str:
-    """The lines that set the fields, and the short methods that best match. A long one would be copied."""
-    texts = ["\n".join(source.lines[d.first - 1 : d.last]) for d in members]
-    fields = [line.strip() for line in texts[0].split("\n") if _SETS_A_FIELD.match(line)]
-    names = [definition.name for definition in members]
-    alike = [
-        names.index(near) for name in names_in(query) for near in difflib.get_close_matches(name, names, 1)
-    ]
-    ranked = dict.fromkeys([*alike, *closest_lines(texts, query), *range(len(texts))])
-    short = [n for n in ranked if estimate(texts[n]) <= _METHOD_TOKENS * (2 if n in alike else 1)]
-    shown = sorted(short[:_METHODS_SHOWN])
-    parts = [f"The class {owner.qualified} in {source.path}."]
-    if fields and 0 not in shown:
-        parts.append(
-            f"It sets these fields:\n{fenced(head(chr(10).join(fields), 2 * _METHOD_TOKENS), source.path)}"
-        )
-    if shown:
-        parts.append("Some of its methods:\n" + fenced("\n\n".join(texts[n] for n in shown), source.path))
-    return "\n".join(parts)
