@@ -328,6 +328,29 @@ async def test_what_the_model_took_for_a_question_leads_to_no_edit(start, small,
     assert "code block" not in json.dumps(small.requests)
 
 
+@pytest.mark.parametrize(("step", "fare"), [("change: Alter fare_for.", "8"), ("question: Is it 8?", "9")])
+async def test_a_question_that_asks_nothing_is_read_once_more(start, small, fares, step, fare):
+    small.script(*question("Adults should pay 8."), say(step), code(FARE_FOR.replace("9", "8")), DONE)
+    await (await start()).submit("adults shouldnt pay more than 8")
+    assert fares.read_text() == FARES.replace("9", fare)
+
+
+async def test_code_is_shown_in_place_of_the_long_comment_that_matched(start, small, project):
+    comment = "".join(f"# Note {n} on which cabins count as luxurious.\n" for n in range(70))
+    write(project / "cabins.rb", f"{comment}def suite?\n  deck > 41\nend\n")
+    small.script(*question("Which cabins are luxurious?"), DONE, say("Those above 41."))
+    await (await start()).submit("Which cabins are luxurious?")
+    assert "deck > 41" in small.requests[-1]["messages"][-1]["content"]
+
+
+async def test_a_function_that_no_word_finds_is_picked_by_its_name(start, small, project):
+    others = "".join(f"def cabin_{n}(deck):\n    return {n}\n\n\n" for n in range(20))
+    write(project / "ship.py", f"{others}def is_suite(deck):\n    return deck > 41\n")
+    small.script(*question("Which cabins are luxurious?"), pick(function="is_suite"), DONE, say("Above 41."))
+    await (await start()).submit("Which cabins are luxurious?")
+    assert "deck > 41" in small.requests[-1]["messages"][-1]["content"]
+
+
 async def test_a_lost_model_stops_and_names_the_places(start, small, fares):
     small.script(*edit("change: Alter the fare."))
     small.fallback = say("Hm.")

@@ -99,11 +99,17 @@ def distinct(places: Iterable[Place]) -> list[Place]:
 
 
 def _whole_definition(source: Source, place: Place, tokens: int, query: str) -> Excerpt:
-    """The function that a place is a piece of, if it fits. Else the place, or a part of that."""
-    functions = [d for d in source.around(place) if d.kind == "function"]
-    for offered in (*(Place(place.path, d.first, d.last, d.qualified) for d in functions[-1:]), place):
-        if estimate((excerpt := Excerpt(source, offered)).text) <= tokens:
-            return excerpt
+    """The function that a place is a piece of, if it fits. Else the place, or a part of that.
+
+    A long comment goes first: it shares many words with a question, but the code holds the answer.
+    """
+    functions = [
+        Place(place.path, d.first, d.last, d.qualified) for d in source.around(place) if d.kind == "function"
+    ]
+    for whole in (*functions[-1:], place):
+        for offered in (whole, source.code_of(whole)):
+            if estimate((excerpt := Excerpt(source, offered)).text) <= tokens:
+                return excerpt
     return excerpt.cut_to(tokens - estimate(str(place)) - 10, query)
 
 

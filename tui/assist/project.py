@@ -2,8 +2,8 @@
 
 import contextlib
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,6 +17,8 @@ from tui.system.files import Unreadable, read_bytes
 from tui.text.sanitize import encodable
 from tui.tools.files.paths import locate
 from tui.tools.files.text_file import TextFile, is_binary
+
+_SHORT_COMMENT_LINES = 2
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,14 @@ class Source:
         """The definitions that hold all of a place, the outermost first."""
         return [d for d in self.definitions if d.first <= place.first and place.last <= d.last]
 
+    def code_of(self, place: Place) -> Place:
+        """A place without a long comment above its definition. For a piece of that comment, the code."""
+        for definition in self.around(place)[-1:]:
+            first = definition.first + comment_lines(self.lines[definition.first - 1 : definition.last])
+            if first - definition.first > _SHORT_COMMENT_LINES and place.first < first:
+                return replace(place, first=first, last=max(place.last, self.place_at(first).last))
+        return place
+
     def show(self, place: Place) -> str:
         """A place as a model is shown it."""
         return encodable(f"{place}\n{fenced(chr(10).join(self.lines_of(place)), self.path)}{self.note}")
@@ -74,6 +84,15 @@ class Project:
                     file = TextFile(data)
                     return Source(target.label, file.text, file.note)
         return None
+
+
+def comment_lines(lines: Sequence[str]) -> int:
+    """How many of a definition's lines are the comment above it."""
+    return next((number for number, line in enumerate(lines) if not is_comment(line)), 0)
+
+
+def is_comment(line: str) -> bool:
+    return line.lstrip().startswith(("//", "/*", "*", "#")) and not line.lstrip().startswith(("#[", "#def"))
 
 
 def fenced(text: str, path: str = "") -> str:

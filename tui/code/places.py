@@ -21,7 +21,7 @@ _TEST = re.compile(
     r"|(?:^|[/._-])(?:tests?|spec)\.\w+$)|[a-z]Tests?\.\w+$"
 )
 _DOC = re.compile(
-    r"(?i:\.(?:md|mdx|rst|adoc|rdoc)$|(?<!requirements)(?<!cmakelists)\.txt$|(?:^|/)(?:docs?|examples?)/)"
+    r"(?i:\.(?:md|mdx|rst|adoc|rdoc)$|(?<!requirements)(?<!cmakelists)\.txt$|(?:^|/)(?:docs?|man|examples?)/)"
     r"|(?:^|/)[A-Z]+$"
 )
 _PROSE = re.compile(r"(?i)\.(?:md|mdx|rst|adoc|rdoc)$")

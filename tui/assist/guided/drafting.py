@@ -11,7 +11,7 @@ from tui.assist.guided.placement import Draft
 from tui.assist.guided.plan import Step
 from tui.assist.guided.questions import Prompt
 from tui.assist.guided.workbench import Workbench
-from tui.assist.project import Source, fenced
+from tui.assist.project import Source, comment_lines, fenced
 from tui.code.grammars import grammar_of
 from tui.code.places import Place, role_of
 from tui.code.search import names_in
@@ -22,7 +22,6 @@ _TRIES = 2
 _WHOLE_TOKENS = 330  # in a longer text a small model miscopies, so it picks a line first
 _WHOLE_LIST_LINES = 8  # the same for settings and constants, whose lines do not depend on each other
 _FOLLOWING_LINES = 10
-_SHORT_COMMENT_LINES = 2
 _ALL, _NONE = "several lines", "no line"
 _LINE_START = re.compile(r"\W*(?:[A-Za-z]{2,6} )?[\w.]+")  # a keyword, if there is one, and the first name
 _UP_TO_A_VALUE = re.compile(r"[^=(]*?(?::=|=>|=|(?<!:):(?!:))")
@@ -52,7 +51,7 @@ class Drafting:
 
     async def rewrite(self, step: Step, source: Source, place: Place, failure: str = "") -> Assignment | None:
         """For all of a short place, else for one statement. None if the model finds none to change."""
-        place = _without_comment(source, place)
+        place = source.code_of(place)
         if not _is_short(source, place):
             return await self.rewrite_statement(step, source, place, failure)
         return await self._whole(step, source, place, failure)
@@ -61,7 +60,7 @@ class Drafting:
         self, step: Step, source: Source, place: Place, failure: str = ""
     ) -> Assignment | None:
         """Shown a line alone, a small model corrects what it would copy as a part of a function."""
-        place = _without_comment(source, place)
+        place = source.code_of(place)
         which = "causes this" if step.kind == "fix" else "must change"
         unit = await self.statement(step, source, place, which, failure)
         return await self._whole(step, source, unit, failure, wrong=unit != place) if unit else None
@@ -86,7 +85,7 @@ class Drafting:
 
     def refill(self, source: Source, place: Place, line: int, failure: str) -> Assignment:
         """For one line, from the code above it. A model that cannot see a bug writes what belongs there."""
-        above = source.lines[_without_comment(source, place).first - 1 : line - 1]
+        above = source.lines[source.code_of(place).first - 1 : line - 1]
         ask = f"Write the next line of this code, and only that line, {_ONLY_CODE}."
         prompt = self._bench.prompt(failure, fenced("\n".join(above), source.path), ask)
         form = CodeBlock(_start_of(source.lines[line - 1]), one_line=True)
@@ -253,7 +252,7 @@ def _placed(assignment: Assignment, code: str) -> Draft:
 
 def _may_stand_beside(draft: Draft) -> bool:
     """Whether a function of an old one's name may be an overload, or a property's setter."""
-    old, new = (lines[placement.comment_lines(lines)].strip() for lines in (draft.old, draft.lines or [""]))
+    old, new = (lines[comment_lines(lines)].strip() for lines in (draft.old, draft.lines or [""]))
     grammar = grammar_of(draft.source.path)
     return old != new and (new.startswith("@") or bool(grammar and grammar.language in _OVERLOADING))
 
@@ -272,10 +271,3 @@ def _is_short(source: Source, place: Place) -> bool:
     lines = source.lines_of(place)
     in_function = any(d.kind in ("function", "block") for d in source.around(place))
     return estimate("\n".join(lines)) <= _WHOLE_TOKENS and (in_function or len(lines) <= _WHOLE_LIST_LINES)
-
-
-def _without_comment(source: Source, place: Place) -> Place:
-    """A long comment above a definition takes longer to copy than the code does."""
-    starts_one = any(d.first == place.first for d in source.around(place))
-    skipped = placement.comment_lines(source.lines_of(place)) if starts_one else 0
-    return replace(place, first=place.first + skipped) if skipped > _SHORT_COMMENT_LINES else place

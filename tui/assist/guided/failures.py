@@ -4,8 +4,7 @@ import asyncio
 import re
 
 from tui.assist import excerpts
-from tui.assist.guided.placement import comment_lines
-from tui.assist.project import Project, Source, fenced
+from tui.assist.project import Project, Source, comment_lines, fenced
 from tui.assist.test_runs import SuiteRun
 from tui.code.grammars import parse
 from tui.code.places import Place, role_of

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from tui.assist import excerpts
 from tui.assist.briefing import lead_of
-from tui.assist.guided import failures, values
+from tui.assist.guided import failures, outlines, values
 from tui.assist.guided.plan import Step
 from tui.assist.guided.workbench import Workbench, call_of
 from tui.assist.project import Source
@@ -49,6 +49,11 @@ class Locating:
         else:
             found, query = await self.candidates(step)
             chosen = await excerpts.choose(bench.project, found, query, budget)
+            if not lead_of(bench.attachments) and (by_name := await self._by_name(step, found)):
+                more = await excerpts.choose(bench.project, [by_name], query, budget)
+                chosen[1:1] = [
+                    new for new in more[:1] if not any(new.place.overlaps(e.place) for e in chosen)
+                ]
             others = [place for place in found if not any(e.place.covers(place) for e in chosen)]
             room = _VALUES_TO_ANSWER_FROM * budget // _ANSWER_TOKENS
             lines = await asyncio.to_thread(values.likeliest, bench.project, others, query, room, _LISTED)
@@ -128,6 +133,8 @@ class Locating:
                     found = await asyncio.to_thread(self._with_settings, found, query)
                     files = await self.files_in(step.text)
                     found = [place for place in found if place.path in files] or found
+                if step.kind in ("change", "fix") and (by_name := await self._by_name(step, found)):
+                    found = excerpts.distinct([*found[:1], by_name, *found])
             left = [place for place in found if place not in tried][:_LISTED]
             self.considered += sure[:1] or left
             if place := sure.pop(0) if sure else await self._pick(step, left, query, failure):
@@ -166,6 +173,14 @@ class Locating:
 
     async def files_in(self, text: str) -> list[str]:
         return await asyncio.to_thread(files_in, text, await self._index.files())
+
+    async def _by_name(self, step: Step, found: Sequence[Place]) -> Place | None:
+        """Only for a request that names nothing, and that follows no edit."""
+        bench = self._bench
+        follows_edit = any(map(excerpts.kept_edits, bench.earlier_turns[-1:]))
+        if follows_edit or await self.files_in(step.text) or await self._named(step.text):
+            return None
+        return await outlines.pick(bench, step, found[:_LISTED])
 
     async def _meant(self, step: Step) -> list[Place]:
         """The definition that a step names. A follow-up that names none itself means the last edit in it."""

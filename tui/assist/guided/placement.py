@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
-from tui.assist.project import Source
+from tui.assist.project import Source, comment_lines, is_comment
 from tui.code.grammars import grammar_of
 from tui.code.outline import Definition, definitions
 from tui.code.places import Place
@@ -155,15 +155,6 @@ def statement_at(source: Source, line: int, within: Place) -> Place:
             break
         last = number if text.strip() else last
     return replace(within, first=line, last=last)
-
-
-def comment_lines(lines: Sequence[str]) -> int:
-    """How many of a definition's lines are the comment above it."""
-    return next((number for number, line in enumerate(lines) if not is_comment(line)), 0)
-
-
-def is_comment(line: str) -> bool:
-    return line.lstrip().startswith(("//", "/*", "*", "#")) and not line.lstrip().startswith(("#[", "#def"))
 
 
 def _as_whole_definition(source: Source, asked: Place, lines: list[str]) -> Draft | None:

@@ -93,6 +93,13 @@ _SPLIT_EXAMPLES = (
     ("hm, empty() is a better name", "rename: Rename Cart.clear to empty."),
     ("tag it 3.0", "run: Tag the commit as 3.0."),
 )
+_QUESTION_EXAMPLES = (
+    ("explain the login flow", "question: How does the login work?"),
+    ("an empty name crashes it, it should just be skipped", "fix: Skip an empty name instead of crashing."),
+    ("thanks, looks good", "question: Thanks."),
+    ("list the supported formats", "question: Which formats are supported?"),
+)
+_QUESTION_MARK = re.compile("[?？؟]")
 _STEP = re.compile(rf"(?im)^[\W\d]*({'|'.join(_KINDS)})\**: *\**(\S.*)$")
 _VERBS: dict[str, Kind] = {"set": "set", "add": "add", "rename": "rename"}
 _MESSAGE_TOKENS = 400
@@ -146,24 +153,34 @@ async def first_steps(questions: Questions, message: str, earlier: Sequence[Earl
     if sort not in ("edit", "terminal"):
         request = questions.request(Prompt(_RESTATE, f"Translate: {prompt.text}", _RESTATE_EXAMPLES))
         said = await questions.text(_DOING, request, lambda said: "\n" in said.strip() or len(said) > 300)
-        return [Step("question", said.strip().partition("\n")[0])]
-    planned = [(_shortened(said.text), "\n".join(map(str, said.steps))) for said in earlier if said.steps]
-    text = _following([said for said in earlier if not said.steps], message)
-    steps = await ask_for_steps(questions, Prompt(_SPLIT, text, (*_SPLIT_EXAMPLES, *planned)))
+        question = Step("question", said.strip().partition("\n")[0])
+        if not sort or _QUESTION_MARK.search(message + question.text):
+            return [question]
+        # The model has put no question even in its own words. Often the message says how things should be.
+        steps = await _split(questions, message, earlier, _QUESTION_EXAMPLES)
+        return steps if steps and all(step.kind != "question" for step in steps) else [question]
+    steps = await _split(questions, message, earlier)
     if sort == "terminal" and steps and all(step.kind != "run" for step in steps):
         # The two readings disagree. Git's work is easily worded as edits: "add the file", "set the message".
         # "shell" proves nothing, since a model gives it for any short request.
         ask = Prompt(_JUDGE, f"{prompt.text}\n\n{_BY_WHAT}")
         if await questions.choose(_DOING, ask, "by", ["git", "shell", "editor"]) == "git":
             steps = []
+    return steps or [Step("change" if sort == "edit" else "run", head(message, _EARLIER_TOKENS))]
+
+
+async def _split(
+    questions: Questions, message: str, earlier: Sequence[Earlier], more: Sequence[tuple[str, str]] = ()
+) -> list[Step]:
+    """`more` has further examples."""
+    planned = [(_shortened(said.text), "\n".join(map(str, said.steps))) for said in earlier if said.steps]
+    text = _following([said for said in earlier if not said.steps], message)
+    steps = await ask_for_steps(questions, Prompt(_SPLIT, text, (*_SPLIT_EXAMPLES, *more, *planned)))
     # An edit that is planned twice would be turned back the second time.
-    steps = [
-        step
+    return [
+        _sharpened(step)
         for number, step in enumerate(steps)
         if step.kind == "run" or not any(other.text in step.text for other in steps[:number])
-    ]
-    return list(map(_sharpened, steps)) or [
-        Step("change" if sort == "edit" else "run", head(message, _EARLIER_TOKENS))
     ]
 
 

@@ -8,13 +8,15 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from tui.assist.excerpts import Excerpt
-from tui.assist.project import Project
+from tui.assist.project import Project, is_comment
 from tui.code.places import Place, role_of
 from tui.text.keyword_search import closest_lines, query_words
 from tui.text.sanitize import one_line
 from tui.text.tokens import estimate
 
-_LITERAL = r"""(?:-?\d|["']|:\w|(?:[Tt]rue|[Ff]alse)\b|(?:\w+(?:\.|::))*[A-Z][A-Z0-9_]+\b(?![.(\[]))"""
+_LITERAL = (
+    r"""(?:-?\d|["']|(?<!:):\w|/[^/* ]|(?:[Tt]rue|[Ff]alse)\b|(?:\w+(?:\.|::))*[A-Z][A-Z0-9_]+\b(?![.(\[]))"""
+)
 _SETS_A_VALUE = re.compile(
     "|".join(
         [
@@ -37,7 +39,8 @@ _MOST_TWINS = 2
 
 def sets_a_value(line: str) -> bool:
     """Sentences do not count: help texts and messages are many and long, and a search finds them well."""
-    return bool(_SETS_A_VALUE.search(line[:300])) and not _SENTENCE.search(line[:300])
+    line = line[:300]
+    return bool(_SETS_A_VALUE.search(line)) and not (_SENTENCE.search(line) or is_comment(line))
 
 
 def likeliest(
