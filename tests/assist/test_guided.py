@@ -8,7 +8,6 @@ import pytest
 from tests.support.mcp_server import entry, recorded
 from tests.support.model_server import hold, say
 from tests.support.project import user_skills, write, write_settings, write_skill
-from tests.support.trees import commit_all
 from tests.support.waiting import until
 from tui.core.events import TextDelta
 from tui.core.messages import AssistantMessage, ToolMessage
@@ -473,13 +472,6 @@ async def test_no_step_shows_a_file_that_read_file_would_ask_for(start, small, p
     small.script(*edit("change: .env:1\nset: Set KEY in vault/key.py:1\nquestion: What is KEY in .env:1-1?"))
     await (await start(deny=["read_file(vault/**)"])).submit("Change the KEY")
     assert len(small.requests) > 3 and "private" not in json.dumps(small.requests)
-
-
-async def test_a_commit_is_undone_by_a_command_that_sees_the_history(start, small, project, fares):
-    commit_all(project)
-    small.script(*edit("undo: Undo the commit."), code("git --version\n"), DONE, say("Done."))
-    await (await start(mode="full-auto")).submit("undo the commit that added the harbour")
-    assert "harbour.toml" in small.requests[2]["messages"][-1]["content"].partition("The last commits:")[2]
 
 
 async def test_a_wrong_command_is_corrected(start, small, project):

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,7 +13,6 @@ from tui.assist.project import fenced
 from tui.core.builtin_tools import RUN_COMMAND
 from tui.core.tool import ToolSpec
 from tui.model.request.simplify_schema import simplify
-from tui.text.tokens import head
 
 # Left to itself, a small model makes up options.
 _EXAMPLES = (
@@ -22,9 +20,6 @@ _EXAMPLES = (
     ("Request: how many lines of app.log say 404", fenced("grep -c 404 app.log")),
     ("Request: start the backup script", fenced("bash tools/backup.sh")),
 )
-_HISTORY = "git log -6 --oneline --decorate --name-only"
-_HISTORY_TOKENS = 200
-_ABOUT_HISTORY = re.compile(r"(?i)\b(?:tag|revert|undo|cherry-pick|commits)\b")  # steps are in English
 _COMMAND_TRIES = 3
 _FEW_TOOLS = 8
 _NO_TOOL = "none"
@@ -42,7 +37,7 @@ class Calling:
         likely = [place.path for place in await index.search(step.text)]
         listing, _ = excerpts.listing(await index.files(), likely)
         ask = "Write the bash command for this, in one code block. It runs in the project's folder."
-        prompt = bench.prompt(listing.text, await self._git_history(step), bench.task(step), ask, notes=True)
+        prompt = bench.prompt(listing.text, bench.task(step), ask, notes=True)
         prompt = replace(prompt, exchanges=(*_EXAMPLES, *prompt.exchanges))
         for number in range(_COMMAND_TRIES):
             if not (command := await bench.questions.code("Writing a command", prompt, again=number > 0)):
@@ -58,15 +53,6 @@ class Calling:
                 return True
             prompt = prompt.followed_by('{"wrong": "yes"}', "Write the corrected command, in one code block.")
         return False
-
-    async def _git_history(self, step: Step) -> str:
-        """Without it, a model guesses which commit is meant, and how tags are named. It needs no card."""
-        bench = self._bench
-        is_repository = (bench.project.workspace / ".git").exists()
-        if not (is_repository and _ABOUT_HISTORY.search(step.text) and bench.around.runs_unasked(_HISTORY)):
-            return ""
-        (result,) = await bench.perform([call_of(RUN_COMMAND.name, command=_HISTORY)])
-        return f"The last commits:\n{fenced(head(result.content, _HISTORY_TOKENS))}" if result.ok else ""
 
     async def offer_server_tools(self, request: str) -> bool:
         """Let the model pick one of the MCP tools that match the request. Whether it did."""

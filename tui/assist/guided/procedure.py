@@ -120,8 +120,6 @@ class Procedure:
             self.bench.trail(refusal := "That step was not made, since the request is a question.")
             self.bench.notes.append(f"{step}\n{refusal} Change nothing.")
             return False
-        if step.kind == "undo" and not self.bench.earlier_turns and not self._has_edited:
-            step = Step("run", step.text)  # there is no edit of ours, so a commit is meant
         if step.kind in _EDITS and not self._planning:
             self._has_edited |= (changed := await self._editing.carry_out(step))
             return changed

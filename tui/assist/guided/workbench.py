@@ -50,7 +50,6 @@ class Surroundings:
     settings: Settings
     history: History
     masks: Masks
-    runs_unasked: Callable[[str], bool]
 
     def masked(self, text: str) -> str:
         """A text as the model may read it: with no secret but those that the user has typed. Blocking."""
