@@ -67,12 +67,12 @@ async def test_a_first_message_waits_in_the_draft_if_its_conversation_is_not_fou
         (["fix it", "--mode", "ask"], ["fix it"]),
         (["--model", "skills", "hello", "there"], ["hello", "there"]),
         (["undo the rename"], ["undo the rename"]),
-        (["--model", "hello"], None),
-        (["--local", "doctor"], None),
+        (["--model", "hello"], []),
+        (["--local", "doctor"], []),
     ],
 )
 def test_plain_words_are_a_first_message(line, words):
-    assert getattr(parse(line), "words", None) == words
+    assert getattr(parse(line), "words", []) == words
 
 
 @pytest.mark.parametrize("word", ["skils", "Doctor", "histroy", "plugins", "mpc"])
