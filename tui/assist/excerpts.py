@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from tui.assist.project import Project, Source
 from tui.assist.test_runs import steps_in
 from tui.code.places import Place
-from tui.core.messages import Attachment, Message, Result, ToolCall, ToolMessage, UserMessage
+from tui.core.messages import Attachment, Json, Message, Result, ToolCall, ToolMessage, UserMessage
 from tui.text.diff import changed_lines
 from tui.text.keyword_search import closest_lines
 from tui.text.sanitize import plural
@@ -153,13 +153,16 @@ def kept_edits(turn: Sequence[Message]) -> list[tuple[ToolCall, Result]]:
     """A turn's edits, without those that the next one took back."""
     kept: list[tuple[ToolCall, Result]] = []
     for call, result in steps_in(turn):
-        given = call.arguments
-        backwards = given | {"old": given.get("new"), "new": given.get("old")}
-        if result.diff and kept and kept[-1][0].arguments == backwards:
+        if result.diff and kept and kept[-1][0].arguments == backwards(call):
             kept.pop()
         elif result.diff:
             kept.append((call, result))
     return kept
+
+
+def backwards(edit: ToolCall) -> Json:
+    """The arguments that take an edit back."""
+    return edit.arguments | {"old": edit.arguments.get("new"), "new": edit.arguments.get("old")}
 
 
 def _places_at(project: Project, lines: Sequence[tuple[str, int]]) -> list[Place]:

@@ -107,7 +107,8 @@ class Drafting:
             # Asked for a "member", a small model often writes an assignment.
             what = "member" if any(map(str.isupper, names_in(step.text))) else "method"
             ask = f"Write only the new {what} of the class, {_ONLY_CODE}."
-            start = _indent_of(source, place)
+            # Held to its neighbour's indentation, a model does not write the class around it again.
+            start = placement.indent_of(source.lines[place.first - 1])
             if names_a_decorator(step.text, source, around[-1]):  # which a small model would forget
                 start += "@"
             return Assignment(source, place, bench.prompt(*opening, ask), adds=True, form=CodeBlock(start))
@@ -134,7 +135,8 @@ class Drafting:
                 return None
             ask = f"Write only the new line, in the same form as those around it, {_ONLY_CODE}."
             prompt = bench.prompt(*await self._opening(step, source, place), ask)
-            return Assignment(source, unit, prompt, adds=True, form=CodeBlock(_indent_of(source, unit)))
+            form = CodeBlock(placement.indent_of(source.lines[unit.first - 1]))
+            return Assignment(source, unit, prompt, adds=True, form=form)
         ask = f"Write the new definition or, if this one must change, all of it again, {_ONLY_CODE}."
         return Assignment(source, place, bench.prompt(*opening, ask), adds=True)
 
@@ -165,12 +167,12 @@ class Drafting:
             elif settled.is_idle:
                 return remarks or settled
             elif not (fault := await asyncio.to_thread(harm.new_syntax_error, source, settled.result)):
-                twice = await asyncio.to_thread(harm.doubled, source, settled.result)
                 idle = await asyncio.to_thread(harm.changes_only_comments, source, settled.result)
                 if idle and not settled.only_respaces:
                     # A small model may describe a change and not make it. Twice, it is meant.
                     remarks = remarks or settled
                     continue
+                twice = await asyncio.to_thread(harm.doubled, source, settled.result)
                 if not twice or code == refused:  # written so once more, it is meant: an overload, say
                     return settled
                 fault, refused = f"It defines {', '.join(twice)} a second time.", code
@@ -255,12 +257,6 @@ def _may_stand_beside(draft: Draft) -> bool:
     old, new = (lines[comment_lines(lines)].strip() for lines in (draft.old, draft.lines or [""]))
     grammar = grammar_of(draft.source.path)
     return old != new and (new.startswith("@") or bool(grammar and grammar.language in _OVERLOADING))
-
-
-def _indent_of(source: Source, place: Place) -> str:
-    """Held to its neighbour's indentation, a model does not write the class or the table around it again."""
-    line = source.lines[place.first - 1]
-    return line.removesuffix(line.lstrip())
 
 
 def _start_of(line: str) -> str:

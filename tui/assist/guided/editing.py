@@ -144,8 +144,7 @@ class Editing:
         if not made or not all(map(_can_be_reversed, made)):
             bench.outcomes.append("I found no edit that I can take back. Use undo for that.")
             return False
-        swapped = (c.arguments | {"old": c.arguments["new"], "new": c.arguments["old"]} for c in made)
-        calls = [call_of(call.name, **arguments) for call, arguments in zip(made, swapped, strict=True)]
+        calls = [call_of(call.name, **excerpts.backwards(call)) for call in made]
         changed = [bench.note_edit(result) for result in await bench.call(*reversed(calls))]
         bench.tests = None
         return any(changed)

@@ -103,8 +103,7 @@ class Locating:
         """Those of the definition that the step is about or, if it has none, of the likeliest places."""
         bench = self._bench
         found, query = await self.candidates(step)
-        files = await self.files_in(step.text)
-        found = [place for place in found if place.path in files] or found
+        found = await self._in_named_files(step, found)
         if found and role_of(found[0].path) == "doc":
             return []
         named = await self._meant(step)
@@ -131,8 +130,7 @@ class Locating:
                     found = await asyncio.to_thread(sorted, found, key=self._has_no_logic)
                 elif not wanted:
                     found = await asyncio.to_thread(self._with_settings, found, query)
-                    files = await self.files_in(step.text)
-                    found = [place for place in found if place.path in files] or found
+                    found = await self._in_named_files(step, found)
                 if step.kind in ("change", "fix") and (by_name := await self._by_name(step, found)):
                     found = excerpts.distinct([*found[:1], by_name, *found])
             left = [place for place in found if place not in tried][:_LISTED]
@@ -171,14 +169,19 @@ class Locating:
                 found.append(Place(source.path, int(first), end) if last else source.place_at(int(first)))
         return found
 
-    async def files_in(self, text: str) -> list[str]:
+    async def _in_named_files(self, step: Step, found: list[Place]) -> list[Place]:
+        """All of them, if none lies in a file that the step names."""
+        files = await self._files_in(step.text)
+        return [place for place in found if place.path in files] or found
+
+    async def _files_in(self, text: str) -> list[str]:
         return await asyncio.to_thread(files_in, text, await self._index.files())
 
     async def _by_name(self, step: Step, found: Sequence[Place]) -> Place | None:
         """Only for a request that names nothing, and that follows no edit."""
         bench = self._bench
         follows_edit = any(map(excerpts.kept_edits, bench.earlier_turns[-1:]))
-        if follows_edit or await self.files_in(step.text) or await self._named(step.text):
+        if follows_edit or await self._files_in(step.text) or await self._named(step.text):
             return None
         return await outlines.pick(bench, step, found[:_LISTED])
 
@@ -194,7 +197,7 @@ class Locating:
 
     async def _named(self, text: str) -> list[Place]:
         """The definition that a text names, if there is just one. Where it names files, only theirs count."""
-        files = await self.files_in(text)
+        files = await self._files_in(text)
         found = await self._index.definitions(*names_in(text))
         found = [(path, definition) for path, definition in found if path in files or not files]
         inner = [

@@ -118,8 +118,10 @@ def numbered_sections(source: Source) -> list[tuple[list[int], Place]]:
 
 def _next_in_order(source: Source, code: str) -> Place | None:
     """The section that is to follow a new one, if both are numbered."""
+    if grammar_of(source.path):
+        return None
     old, new = numbered_sections(source), numbered_sections(Source(source.path, code))
-    if grammar_of(source.path) or not (old and new):
+    if not (old and new):
         return None
     falling, own = old[0][0] >= old[-1][0], new[0][0]
     return next((place for number, place in old if (number < own if falling else number > own)), None)
@@ -146,11 +148,11 @@ def inserted(source: Source, beside: Place, code: str, *, before: bool = False) 
 def statement_at(source: Source, line: int, within: Place) -> Place:
     """A line with those that it opens: the deeper ones below it, and the bracket that closes them."""
     lines, last = source.lines, line
-    depth = len(_indent(lines[line - 1]))
+    depth = len(indent_of(lines[line - 1]))
     for number in range(line + 1, within.last + 1):
         text = lines[number - 1]
-        if text.strip() and len(_indent(text)) <= depth:
-            closes = last > line and _closes(text) and len(_indent(text)) == depth
+        if text.strip() and len(indent_of(text)) <= depth:
+            closes = last > line and _closes(text) and len(indent_of(text)) == depth
             last = number if closes else last
             break
         last = number if text.strip() else last
@@ -192,7 +194,9 @@ def _unwrapped(source: Source, owners: Sequence[Definition], lines: list[str]) -
     found = definitions(source.path, textwrap.dedent("\n".join(lines)))
     if wrapper := next((d for d in found if d.kind == "class" and d.name == owners[-1].name), None):
         whole = lines[wrapper.first - 1 : wrapper.last]
-        inner = [line for line in whole if not line.strip() or len(_indent(line)) > len(_indent(whole[0]))]
+        inner = [
+            line for line in whole if not line.strip() or len(indent_of(line)) > len(indent_of(whole[0]))
+        ]
         outside = [*lines[: wrapper.first - 1], *lines[wrapper.last :]] if wrapper == found[0] else []
         return _fresh(source, outside or lines[: wrapper.first - 1]), _lines_of("\n".join(inner))
     # What stands before the first definition and is none, such as an import, is not a member.
@@ -217,10 +221,10 @@ def _fresh(source: Source, lines: Sequence[str]) -> list[str]:
 
 def _statements(lines: Sequence[str]) -> Iterator[list[str]]:
     """The outermost ones, each with its decorators and comments, and with the blank lines after it."""
-    depth = min((len(_indent(line)) for line in lines if line.strip()), default=0)
+    depth = min((len(indent_of(line)) for line in lines if line.strip()), default=0)
     statement: list[str] = []
     for line in lines:
-        opens = line.strip() and len(_indent(line)) == depth and not _closes(line)
+        opens = line.strip() and len(indent_of(line)) == depth and not _closes(line)
         begun = any(not _introduces(text) for text in _filled(statement))
         if opens and begun:
             yield statement
@@ -267,17 +271,17 @@ def _shared(above: Sequence[str], lines: Sequence[str]) -> int:
 def _indented(lines: Sequence[str], old: Sequence[str]) -> list[str]:
     """A reply that starts at the margin, moved right as far as a line that `old` has too."""
     filled, was = [line for line in lines if line.strip()], [line for line in old if line.strip()]
-    if not was or all(map(_indent, filled)):
+    if not was or all(map(indent_of, filled)):
         return list(lines)
     at_old, at_new = next(iter(_pairs(_filled(was), _filled(filled))), (0, 0))
-    wanted, given = _indent(was[at_old]), _indent(filled[at_new])
+    wanted, given = indent_of(was[at_old]), indent_of(filled[at_new])
     missing = wanted.removesuffix(given) if wanted.endswith(given) else ""
     return [missing + line if line.strip() else line for line in lines]
 
 
 def _aligned(lines: Sequence[str], old: Sequence[str]) -> list[str]:
     """Code, moved so that it starts in the column in which `old` does."""
-    if not (lines and old) or (wanted := _indent(old[0])) == (given := _indent(lines[0])):
+    if not (lines and old) or (wanted := indent_of(old[0])) == (given := indent_of(lines[0])):
         return list(lines)
     return [wanted + line.removeprefix(given) if line.strip() else line for line in lines]
 
@@ -300,5 +304,5 @@ def _filled(lines: Sequence[str]) -> list[str]:
     return [line.strip() for line in lines if line.strip()]
 
 
-def _indent(line: str) -> str:
+def indent_of(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
