@@ -53,6 +53,21 @@ def test_a_pattern_that_python_lacks_is_named_as_such(gbs, asking):
     assert "Python's regular expressions" in said and "name.pattern" in said and "no valid" not in said
 
 
+@pytest.mark.parametrize(
+    ("schema", "requests"),
+    [
+        ({"items": {"patternProperties": {"(": {}}, "additionalProperties": False}}, 0),
+        ({"$ref": "#/parts/row", "parts": {"row": {"patternProperties": {"(": {}}}}}, 1),
+    ],
+)
+def test_a_bad_pattern_that_the_dialect_lets_through_is_named(gbs, asking, model_server, schema, requests):
+    write(asking[-1], {"$schema": "http://json-schema.org/draft-04/schema#", **schema})
+    model_server.script(say('{"a": 1}'))
+    said = gbs(*asking, code=2 - requests).stderr
+    assert "Python's regular expressions" in said and "Traceback" not in said
+    assert len(model_server.requests) == requests
+
+
 def test_multiples_are_reckoned_in_decimal(gbs, asking, model_server):
     dialect = "http://json-schema.org/draft-07/schema#"
     write(asking[-1], {"$schema": dialect, "multipleOf": 0.01, "items": {"$ref": "#"}})

@@ -14,8 +14,9 @@ from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from jsonschema.exceptions import best_match
 from jsonschema.protocols import Validator
 from jsonschema.validators import extend, validator_for
-from referencing import Registry
+from referencing import Registry, Specification
 from referencing.exceptions import Unresolvable
+from referencing.jsonschema import specification_with
 
 from tui.agent.context.compaction import Compactor
 from tui.agent.context.window import Window
@@ -41,18 +42,18 @@ class OutputSchema:
             self._schema = schema = read_object(path)
             kind = _dialect(schema)
             kind.check_schema(schema)
+            _check_property_patterns(schema, specification_with(kind.ID_OF(kind.META_SCHEMA) or ""))
         except FileNotFoundError:
             raise UsageError(f"There is no file {path}. Give --output-schema a JSON Schema's file.") from None
         except Unreadable as error:
             raise UsageError(f"{error}. --output-schema needs a JSON Schema.") from None
         except SchemaError as error:
             if pattern := _unreadable_pattern(error):
-                raise UsageError(
-                    f"{path} has a pattern that Python's regular expressions cannot read ({pattern}). "
-                    r"They lack \p{…} and (?<name>…). Write it another way, such as [^\W\d_] for a letter."
-                ) from None
+                raise _pattern_error(path, pattern) from None
             cause = f"{error.json_path}: {one_line(error.message)}"
             raise UsageError(f"{path} is no valid JSON Schema ({cause}). Mend it.") from None
+        except re.error as error:
+            raise _pattern_error(path, f"{error.pattern!s}: {error}") from None
         self._path = path
         exact = extend(kind, {"multipleOf": _multiple_of})  # type: ignore[no-untyped-call]
         # At a `$ref` to a schema that names its dialect, jsonschema would go back to its own validator.
@@ -111,6 +112,8 @@ class OutputSchema:
             raise UserError(
                 f"A $ref in {self._path} leads nowhere in that file ({cause}). Mend it."
             ) from None
+        except re.error as error:  # a `$ref` may lead to a part that the dialect does not check
+            raise _pattern_error(self._path, f"{error.pattern!s}: {error}") from None
         return "; ".join(f"{e.json_path}: {one_line(e.message)}" for e in (best_match([e]) for e in errors))
 
 
@@ -122,10 +125,26 @@ def _dialect(schema: Json) -> type[Validator]:
         raise SchemaError(f"{schema['$schema']!r} is not a URI", path=["$schema"]) from None
 
 
+def _check_property_patterns(schema: object, dialect: Specification[Any]) -> None:
+    """Raises re.error. Before draft 6, a meta-schema could not say that these keys are patterns."""
+    if isinstance(schema, dict):
+        for pattern in schema.get("patternProperties", ()):
+            re.compile(pattern)
+        for part in dialect.subresources_of(schema):
+            _check_property_patterns(part, dialect)
+
+
+def _pattern_error(path: Path, cause: str) -> UsageError:
+    return UsageError(
+        f"{path} has a pattern that Python's regular expressions cannot read ({one_line(cause)}). "
+        r"They lack \p{…} and (?<name>…). Write it another way, such as [^\W\d_] for a letter."
+    )
+
+
 def _unreadable_pattern(error: SchemaError | ValidationError) -> str:
     """The place and the cause, if the error is about a regular expression."""
     if isinstance(error.cause, re.error):
-        return one_line(f"{error.json_path}: {error.cause}")
+        return f"{error.json_path}: {error.cause}"
     return next(filter(None, map(_unreadable_pattern, error.context or ())), "")
 
 
