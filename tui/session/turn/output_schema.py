@@ -42,7 +42,7 @@ class OutputSchema:
             self._schema = schema = read_object(path)
             kind = _dialect(schema)
             kind.check_schema(schema)
-            _check_property_patterns(schema, specification_with(kind.ID_OF(kind.META_SCHEMA) or ""))
+            _check_property_patterns(schema, specification_with(kind.META_SCHEMA["$schema"]))
         except FileNotFoundError:
             raise UsageError(f"There is no file {path}. Give --output-schema a JSON Schema's file.") from None
         except Unreadable as error:
