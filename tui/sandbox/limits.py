@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
+from tui.system.files import real_path
+
 MOST_SINGLE_PATHS = 500
 """Each path with a limit of its own costs a mount, and this many take 0.7 s."""
 _FEW_PATHS = 60
@@ -76,7 +78,7 @@ class Unavailable(Exception):
 
 def existing(*paths: Path) -> list[Path]:
     """Those that exist, with their links resolved."""
-    return [Path(os.path.realpath(path)) for path in paths if os.path.exists(path)]
+    return [real_path(path) for path in paths if os.path.exists(path)]
 
 
 def within(path: Path, folders: Iterable[Path]) -> bool:
