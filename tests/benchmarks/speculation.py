@@ -1,7 +1,9 @@
 """The built-in engine's time to rewrite a function of 40 lines with one changed, against no speculation.
 
 python -m tests.benchmarks.speculation MODEL.gguf
-python -m tests.benchmarks.speculation MODEL.gguf ngram-simple:size-n=4,size-m=16 ngram-mod:n-match=8
+python -m tests.benchmarks.speculation MODEL.gguf ngram-simple:size-n=4,size-m=16 ngram-mod
+
+The bundled engine takes sizes only for ngram-simple. An installed llama-server takes them for any method.
 
 Only writing is timed: each prompt is read beforehand. Two more replies show what a setting costs where
 less is copied. A ratio means something only if the text is the same as without speculation.

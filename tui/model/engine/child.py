@@ -9,12 +9,7 @@ import sys
 from pathlib import Path
 
 _OPTIONS = "model alias host port api-key-file ctx-size threads batch-size parallel mmproj slot-save-path"
-_NGRAM_SIZES = {
-    "ngram-simple": ("size-n", "size-m"),
-    "ngram-map-k": ("size-n", "size-m"),
-    "ngram-map-k4v": ("size-n", "size-m"),
-    "ngram-mod": ("n-match", "n-min", "n-max"),
-}
+_NGRAM_SIZES = ("size_n", "size_m")
 _SWITCHES = "list-devices jinja no-webui no-slots no-warmup"
 
 
@@ -24,9 +19,8 @@ def main() -> None:
         parser.add_argument(f"--{name}", default="")
     for name in _SWITCHES.split():
         parser.add_argument(f"--{name}", action="store_true")
-    sizes = [(method, size) for method, names in _NGRAM_SIZES.items() for size in names]
-    for method, size in sizes:
-        parser.add_argument(f"--spec-{method}-{size}", dest=f"{method} {size}", type=int)
+    for name in _NGRAM_SIZES:
+        parser.add_argument(f"--spec-ngram-simple-{name.replace('_', '-')}", dest=name, type=int)
     options = parser.parse_args()
 
     import xllamacpp
@@ -55,9 +49,9 @@ def main() -> None:
     params.cache_ram_mib = int(os.environ["LLAMA_ARG_CACHE_RAM"])
     speculation = os.environ["LLAMA_ARG_SPEC_TYPE"].upper().replace("-", "_")
     params.speculative.types = [xllamacpp.common_speculative_type[f"COMMON_SPECULATIVE_TYPE_{speculation}"]]
-    for method, size in sizes:
-        if (value := getattr(options, f"{method} {size}")) is not None:
-            setattr(getattr(params.speculative, method.replace("-", "_")), size.replace("-", "_"), value)
+    for name in _NGRAM_SIZES:
+        if (size := getattr(options, name)) is not None:
+            setattr(params.speculative.ngram_simple, name, size)
     params.verbosity = 1  # errors only
     server = xllamacpp.Server(params)
     print(f"listening on {server.listening_address}", flush=True)
