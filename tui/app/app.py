@@ -15,6 +15,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widget import Widget
 
+from tui import core
 from tui.app.approvals.controller import ApprovalController
 from tui.app.approvals.typing_guard import is_text
 from tui.app.base import BaseApp, PaneName
@@ -200,40 +201,32 @@ class GbsApp(BaseApp, inherit_bindings=False):
             await self.session.close()
 
     def emit(self, event: "Event") -> None:
-        from tui.core.events import (
-            Activity,
-            ApprovalRequested,
-            ApprovalResolved,
-            Changed,
-            Idle,
-            Notice,
-            Progress,
-            Recorded,
-        )
-
+        # The first paint does not import `core.events`, but whoever made the event has.
         if not self.is_running:
             return
-        if isinstance(event, Notice) and event.code in REMEDIES:
-            event = Notice(_with_remedy(event.text, event.code), event.level)
+        if isinstance(event, core.events.Notice) and event.code in REMEDIES:
+            event = core.events.Notice(_with_remedy(event.text, event.code), event.level)
         self.transcript.handle(event)
         match event:
-            case Activity(text):
+            case core.events.Activity(text):
                 self.status.set_activity(text)
-            case Progress(text):
+            case core.events.Progress(text):
                 self.status.set_progress(text)
-            case ApprovalRequested() | ApprovalResolved():
+            case core.events.ApprovalRequested() | core.events.ApprovalResolved():
                 self.header.follow_session()
                 self.status.refresh()
                 self.approvals.review()
-            case Changed("servers" | "jobs"):
+            case core.events.Changed("servers" | "jobs"):
                 self.sidebar.mark_stale(self.sidebar.servers)
-            case Changed("conversation"):
+            case core.events.Changed("conversation"):
                 self.transcript.load(self.session.entries)
-            case Changed("settings"):
+            case core.events.Changed("settings"):
                 self._follow_settings()
-            case Idle():
+            case core.events.Idle():
                 self.submitter.on_idle(event)
-        if isinstance(event, Changed | Recorded | Idle) and event != Changed("servers"):
+        if isinstance(
+            event, core.events.Changed | core.events.Recorded | core.events.Idle
+        ) and event != core.events.Changed("servers"):
             self._show_status()
             self.sidebar.mark_stale(self.sidebar.skills)
 

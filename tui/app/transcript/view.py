@@ -15,6 +15,7 @@ from textual.selection import SELECT_ALL, Selection
 from textual.strip import Strip
 from textual.visual import Visual
 
+from tui import core
 from tui.app.composer.draft import Draft
 from tui.app.render.lines import Row
 from tui.app.render.row_widget import RowWidget
@@ -96,20 +97,24 @@ class Transcript(RowWidget, can_focus=True):
     _model = cached_property(_new_model)
 
     def handle(self, event: "Event") -> None:
-        from tui.core import events, messages
-
+        # The first paint does not import `core.events` or `core.messages`, but whoever made the event has.
         if not self._model.handle(event):
             return
         match event:
-            case events.TextDelta() | events.ReasoningDelta() | events.CallOutput() | events.CallProgress():
+            case (
+                core.events.TextDelta()
+                | core.events.ReasoningDelta()
+                | core.events.CallOutput()
+                | core.events.CallProgress()
+            ):
                 self._stale = True
                 if self._frame is None:
                     self._frame = asyncio.create_task(self._run_frames())
                 return
-            case events.CallUpdated(call) if isinstance(path := call.arguments.get("path"), str):
+            case core.events.CallUpdated(call) if isinstance(path := call.arguments.get("path"), str):
                 # Loading a lexer for the file's diff would hold up the keys.
                 asyncio.get_running_loop().run_in_executor(None, _load_lexer_for, path)
-            case events.Recorded(messages.UserMessage(steering=False)):
+            case core.events.Recorded(core.messages.UserMessage(steering=False)):
                 self._viewport.top = None
         self._redraw()
 
