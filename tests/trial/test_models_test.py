@@ -19,7 +19,7 @@ from tui.settings.schema import Settings
 from tui.system.app_dirs import data_folder, settings_file
 from tui.trial.arithmetic import computes
 from tui.trial.attempt import attempt, lay_out
-from tui.trial.task import Outcome
+from tui.trial.task import Outcome, says
 from tui.trial.tasks import TASKS
 
 
@@ -64,6 +64,13 @@ def test_only_arithmetic_is_run(tmp_path, extra):
     assert judge(Outcome(tmp_path, ""))
     write(tmp_path / "a.py", f"def f(x):\n    return x * 2\n{extra}\n")
     assert not judge(Outcome(tmp_path, ""))
+
+
+def test_a_right_answer_passes_however_it_is_written(tmp_path):
+    (tmp_path / "a.py").write_text("def f(x: int | float) -> 'float':\r\n    return x * 2\r\n", "utf-8-sig")
+    assert computes("a.py", {"f(2)": 4})(Outcome(tmp_path, ""))
+    answers = {"Every 735km.": True, "_735_": True, "7350 km": False, "1735": False}
+    assert {answer: says("735")(Outcome(tmp_path, answer)) for answer in answers} == answers
 
 
 @pytest.mark.slow

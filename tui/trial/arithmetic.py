@@ -23,7 +23,7 @@ _BUILT_INS = {
 
 
 class _Simplify(ast.NodeTransformer):
-    """Takes out what computes nothing, such as docstrings and `print`, and makes a `raise` return nothing."""
+    """Takes out what computes nothing, such as docstrings, types and `print`. A `raise` returns nothing."""
 
     def visit_Expr(self, _: ast.Expr) -> ast.Pass:
         return ast.Pass()
@@ -33,6 +33,13 @@ class _Simplify(ast.NodeTransformer):
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.stmt:
         return ast.Assign([node.target], node.value) if node.value else ast.Pass()
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        node.returns = None
+        return self.generic_visit(node)
+
+    def visit_arg(self, node: ast.arg) -> ast.arg:
+        return ast.arg(node.arg)
 
     def visit_If(self, node: ast.If) -> ast.AST:
         return ast.Pass() if ast.unparse(node.test) == "__name__ == '__main__'" else self.generic_visit(node)

@@ -19,8 +19,8 @@ from tui.core.messages import Json
 from tui.text.json_values import parse_json
 from tui.trial.task import Outcome, Task
 
-# -P: no file of the task may shadow a module.
 _ON_WINDOWS = "AppData/Local"
+# -P: no file of the task may shadow a module.
 _GBS_TUI = (sys.executable, "-P", "-c", "import sys; from tui.cli.main import main; sys.exit(main())")
 _OWN_VARIABLES = ("GBS_", "XDG_", "CLAUDE_", "CODEX_", "GIT_")
 _STEPS = ("text", "tool_call", "tool_result")
@@ -55,7 +55,7 @@ def lay_out(task: Task, scratch: Path, settings: Json) -> Path:
         files[home / folder / "gbs-tui/config.yaml"] = json.dumps(settings)
     for path, text in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, "utf-8")
+        path.write_text(text, "utf-8", newline="")  # a task asks for a checksum of these bytes
     return workspace
 
 

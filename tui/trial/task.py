@@ -16,7 +16,7 @@ class Outcome:
 
     def file(self, name: str) -> str | None:
         path = self.workspace / name
-        return path.read_text("utf-8", errors="replace") if path.is_file() else None
+        return path.read_text("utf-8-sig", errors="replace") if path.is_file() else None
 
 
 Judge = Callable[[Outcome], bool]
@@ -39,7 +39,10 @@ class Task:
 
 def says(fact: str) -> Judge:
     """For a fact that is in neither the prompt nor the tools' descriptions."""
-    return lambda outcome: bool(re.search(rf"\b{re.escape(fact)}\b", outcome.answer, re.IGNORECASE))
+    # A unit may follow a number, and Markdown may put underscores around a word.
+    adjacent = r"\d" if fact.isdigit() else r"[^\W_]"
+    pattern = re.compile(rf"(?<![^\W_]){re.escape(fact)}(?!{adjacent})", re.IGNORECASE)
+    return lambda outcome: bool(pattern.search(outcome.answer))
 
 
 def holds(name: str, text: str) -> Judge:
