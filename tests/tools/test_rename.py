@@ -44,6 +44,11 @@ def held(workspace, names):
         ("a.go", 'package fare\nimport "strings"\nfunc §() { §(); strings.fare() }\n'),
         ("a.rs", "fn §() { §(); } // fare\n"),
         ("A.java", 'class A { int §() { return this.§() + "fare".length(); } }\n'),
+        ("A.java", "class A { int §(A a) { return Math.fare(a.§(), System.out.fare()); } }\n"),
+        ("A.cs", "class A { int §(A a) { return Math.fare(a.§()); } }\n"),
+        pytest.param(
+            "a.js", f"const {'[' * 1200}a{']' * 1200} = require('l');\nfunction §() {{}}\n", id="deep"
+        ),
         ("a.c", "int §(void) { return §(); }\n"),
         ("a.php", "<?php function §() { §(); }\n"),
         ("a.sh", "§() { echo fare; }\n§\n"),

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tree_sitter import Language, Tree
+    from tree_sitter import Language, Node, Tree
 
 
 @dataclass(frozen=True)
@@ -56,3 +56,8 @@ def parse(path: str, source: bytes) -> "Tree | None":
     from tree_sitter import Parser
 
     return Parser(_load(grammar)).parse(source) if (grammar := grammar_of(path)) else None
+
+
+def text_of(node: "Node") -> str:
+    """The start of a node's text, which is enough for any name."""
+    return (node.text or b"")[:200].decode(errors="replace")

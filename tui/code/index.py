@@ -39,7 +39,7 @@ class CodeIndex:
     """Holds only what `read_file` may read unasked. Its methods raise ToolError if it cannot be kept."""
 
     def __init__(self, workspace: Path, hidden: Callable[[], Callable[[Path], bool]]) -> None:
-        """`hidden` gives the test for files that a deny rule covers, which is another once rules change."""
+        """`hidden` gives the test for files that a deny rule covers, and a new one when the rules change."""
         self.workspace = workspace
         self._file = workspace_folder(workspace) / store.FILE_NAME
         self._hidden = hidden
@@ -48,7 +48,7 @@ class CodeIndex:
         self._build: asyncio.Task[None] | None = None
         self._steps = 0
         self._caught_up = False
-        """Since the `one_step` blocks that are open began."""
+        """Whether it has caught up with the disk since the latest `one_step` block began."""
 
     @property
     def building(self) -> bool:
@@ -153,9 +153,10 @@ class CodeIndex:
                 sqlite3.SQLITE_NOTADB,
             )
             if damaged and work == self._changes:  # which then finds every file to be new
-                for suffix in ("", "-wal", "-shm"):
-                    Path(f"{self._file}{suffix}").unlink(missing_ok=True)
-                return await asyncio.to_thread(attempt)
+                with contextlib.suppress(OSError, sqlite3.Error):
+                    for suffix in ("", "-wal", "-shm"):
+                        Path(f"{self._file}{suffix}").unlink(missing_ok=True)
+                    return await asyncio.to_thread(attempt)
             raise ToolError(
                 f"The code index {abbreviate(self._file)} cannot be used: {error}. "
                 "It is safe to delete. Meanwhile, search with grep."

@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from tui.code.grammars import grammar_of, parse
+from tui.code.grammars import grammar_of, parse, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -29,10 +29,22 @@ _SCOPE_TYPE = re.compile(
     r"(?!.*(_declarator|_call_expression|_invocation)$).*(function|method|lambda|func_).*"
 )
 _CLASS_TYPE = re.compile(r"class|class_(definition|declaration|specifier)")
-_RECEIVERS = {"attribute": "object", "member_expression": "object", "selector_expression": "operand"}
-_LITERALS = ("string", "template_string", "list", "array", "dictionary", "regex")
-_JAVASCRIPT_GLOBALS = """Array Buffer Date JSON Math Number Object Promise Reflect String
-    console document process"""
+_RECEIVERS = {
+    "attribute": "object",
+    "member_expression": "object",
+    "selector_expression": "operand",
+    "method_invocation": "object",
+    "member_access_expression": "expression",
+}
+# A Java field may have a method's name, so it counts only on the way to the root, as in `System.out.print`.
+_CHAINED = _RECEIVERS | {"field_access": "object"}
+_LITERALS = ("string", "string_literal", "template_string", "list", "array", "dictionary", "regex")
+_GLOBALS = {
+    "JavaScript": "Array Buffer Date JSON Math Number Object Promise Reflect String console document process",
+    "Java": "Arrays Collections Double Integer List Long Map Math Objects Optional Set String System",
+    "C#": "Array Console Convert Math String",
+}
+"""The standard library's objects and classes that code uses most."""
 _RESERVED = "true false null nil this self super"
 # Grammars list these among their keywords, but they are reserved only in some places.
 _SOFT_KEYWORDS = """add any as assembly async by declare descending equals exports field file final from get
@@ -110,7 +122,7 @@ def occurrences(
         node = tree.root_node.descendant_for_byte_range(byte, byte + len(name.encode()))
         if not node or not _is_name(node, name, file.language):
             found.append(match)
-        elif _text(node).lstrip("@:#") == name.lstrip("#"):  # else it is part of `$name` or `name?`
+        elif text_of(node).lstrip("@:#") == name.lstrip("#"):  # else it is part of `$name` or `name?`
             scope, receiver = _scope(node), _receiver(node)
             found.append(
                 Occurrence(
@@ -119,7 +131,7 @@ def occurrences(
                     file.role(node, member),
                     range(scope.start_byte, scope.end_byte),
                     bool(_CLASS_TYPE.fullmatch(scope.type)),
-                    _text(receiver) if receiver else "",
+                    text_of(receiver) if receiver else "",
                 )
             )
     return found
@@ -131,7 +143,9 @@ class _File:
     def __init__(self, root: "Node", language: str, modules: Collection[str]) -> None:
         self.language = language
         self._modules = modules
-        self._libraries = set(_JAVASCRIPT_GLOBALS.split() if language == "JavaScript" else ())
+        self._libraries = set(_GLOBALS.get(language, "").split())
+        if language != "JavaScript":  # a class of the project's own, in its file, hides the library's
+            self._libraries.difference_update(modules)
         """Names whose members are not the project's."""
         self._ours: set[str] = set()
         """Names imported from the project."""
@@ -139,16 +153,13 @@ class _File:
         """Names that the file must spell as a library or a module does."""
         self._fixed_at: set[int] = set()
         """Where the imports name those."""
-        pending = [root]
-        while pending:
-            node = pending.pop()
-            pending += node.named_children
+        for node in _below(root):
             if language == "Python" and node.type in ("import_statement", "import_from_statement"):
                 self._python_import(node)
             elif language == "JavaScript" and node.type in ("import_statement", "variable_declarator"):
                 self._javascript_import(node)
             elif node.type == "import_spec" and (written := node.child_by_field_name("path")):
-                self._go_import(_text(written).strip('"').split("/"), node.child_by_field_name("name"))
+                self._go_import(text_of(written).strip('"').split("/"), node.child_by_field_name("name"))
 
     def role(self, node: "Node", member: bool) -> Role:
         parent = node.parent or node
@@ -157,21 +168,21 @@ class _File:
         if receiver := _receiver(node):
             root = _root(receiver)
             # A Python function that is no member is reached only through its module.
-            unrelated = self.language == "Python" and not member and _text(root) not in self._ours
+            unrelated = self.language == "Python" and not member and text_of(root) not in self._ours
             return "other" if unrelated or receiver.type in _LITERALS or self._is_library(root) else "member"
         if parent.type == "keyword_argument" and parent.child_by_field_name("name") == node:
             callee = parent.parent and parent.parent.parent and parent.parent.parent.children[0]
-            theirs = callee and (self._is_library(_root(callee)) or hasattr(builtins, _text(callee)))
+            theirs = callee and (self._is_library(_root(callee)) or hasattr(builtins, text_of(callee)))
             return "other" if theirs else "member"
         if node.type.endswith(("property_identifier", "field_identifier")) and "shorthand" not in node.type:
             return "member"
         in_class = _CLASS_TYPE.fullmatch(_scope(node).type)
-        return "other" if _text(node) in self._fixed and not in_class else "plain"
+        return "other" if text_of(node) in self._fixed and not in_class else "plain"
 
     def _is_library(self, root: "Node") -> bool:
         if source := _required(root):
             return not self._is_our_package(source)
-        return _text(root) in self._libraries
+        return text_of(root) in self._libraries
 
     def _python_import(self, statement: "Node") -> None:
         source = statement.child_by_field_name("module_name")
@@ -180,8 +191,8 @@ class _File:
         for item in statement.children_by_field_name("name"):
             alias, imported = item.child_by_field_name("alias"), item.child_by_field_name("name") or item
             bound, top = (
-                _text(alias or imported).partition(".")[0],
-                _text(source or imported).partition(".")[0],
+                text_of(alias or imported).partition(".")[0],
+                text_of(source or imported).partition(".")[0],
             )
             ours = not top or top in self._modules
             (self._ours if ours else self._libraries).add(bound)
@@ -191,7 +202,7 @@ class _File:
 
     def _javascript_import(self, node: "Node") -> None:
         written, value = node.child_by_field_name("source"), node.child_by_field_name("value")
-        source = _text(written)[1:-1] if written else _required(value) if value else ""
+        source = text_of(written)[1:-1] if written else _required(value) if value else ""
         if not source or self._is_our_package(source):
             return
         for name in _names(node.named_children[0]):
@@ -201,13 +212,13 @@ class _File:
                 self._fixed_at.add(name.start_byte)
                 if parent.child_by_field_name("alias") or parent.type == "pair_pattern":
                     continue
-                self._fixed.add(_text(name))
-            self._libraries.add(_text(name))
+                self._fixed.add(text_of(name))
+            self._libraries.add(text_of(name))
 
     def _go_import(self, parts: list[str], alias: "Node | None") -> None:
         """Only Go's own packages are known to be libraries: a path with a host may be the project's."""
         if "." not in parts[0] and parts[0] not in self._modules and parts[-1] not in self._modules:
-            self._libraries.add(_text(alias) if alias else parts[-1])
+            self._libraries.add(text_of(alias) if alias else parts[-1])
 
     def _is_our_package(self, source: str) -> bool:
         """Also by an alias, or as a package of a monorepo."""
@@ -218,10 +229,10 @@ def _is_name(node: "Node", name: str, language: str) -> bool:
     parent = node.parent or node
     if node.type == "word":  # in a shell script, any other word is an argument
         return parent.type in ("function_definition", "command_name")
-    if node.type == "string_content" and _text(node) == name:
+    if node.type == "string_content" and text_of(node) == name:
         if language == "Python":
             statement = next((above for above in _above(node) if above.type.endswith("assignment")), None)
-            return statement is not None and _text(statement.children[0]) == "__all__"
+            return statement is not None and text_of(statement.children[0]) == "__all__"
         return parent.type == "bare_symbol"
     return node.is_named and not node.child_count and bool(_NAME_TYPE.fullmatch(node.type))
 
@@ -245,28 +256,29 @@ def _receiver(node: "Node") -> "Node | None":
 
 def _root(node: "Node") -> "Node":
     """The `os` of `os.path.join`."""
-    while node.type in _RECEIVERS and (inner := node.child_by_field_name(_RECEIVERS[node.type])):
+    while node.type in _CHAINED and (inner := node.child_by_field_name(_CHAINED[node.type])):
         node = inner
     return node
 
 
 def _required(node: "Node") -> str:
     """The `fs` of `require("fs")`."""
-    call = node.type == "call_expression" and re.fullmatch(r"""require\(['"](.+)['"]\)""", _text(node))
+    call = node.type == "call_expression" and re.fullmatch(r"""require\(['"](.+)['"]\)""", text_of(node))
     return call[1] if call else ""
 
 
 def _names(node: "Node") -> Iterator["Node"]:
-    if _NAME_TYPE.fullmatch(node.type) and not node.child_count:
-        yield node
-    for child in node.named_children:
-        yield from _names(child)
+    return (inner for inner in _below(node) if _NAME_TYPE.fullmatch(inner.type) and not inner.child_count)
+
+
+def _below(node: "Node") -> Iterator["Node"]:
+    """With the node itself. A tree may be too deep for recursion."""
+    pending = [node]
+    while pending:
+        yield (node := pending.pop())
+        pending += node.named_children
 
 
 def _above(node: "Node") -> Iterator["Node"]:
     while parent := node.parent:
         yield (node := parent)
-
-
-def _text(node: "Node") -> str:
-    return (node.text or b"")[:200].decode(errors="replace")

@@ -6,10 +6,10 @@ But the grammars agree on their field names, so one walk serves them all.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
-from tui.code.grammars import parse
+from tui.code.grammars import parse, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -51,6 +51,8 @@ _GROUPS = _types(
     elif_clause else_clause try_statement except_clause preproc_if preproc_ifdef preproc_else
     parenthesized_expression unary_expression"""
 )
+_OVERLOADABLE = _types("method_declaration constructor_declaration method_signature")
+_VARIANT_DECORATOR = re.compile(r"@(?:[\w.]+\.(?:setter|deleter|register|overload)|overload)\b")
 _FUNCTION_VALUES = _types("function_expression arrow_function generator_function func_literal")
 _CALLS = _types("call call_expression")
 _PREAMBLE = _types("comment line_comment block_comment attribute_item decorator")
@@ -69,6 +71,8 @@ class Definition:
     kind: Kind
     first: int
     last: int
+    variant: str = field(default="", compare=False)
+    """What tells it from a namesake that the language allows, as a setter or an overload. Not indexed."""
 
     def answers_to(self, name: str) -> bool:
         """Whether `name` is its own, with all, some or none of its owners' names before it."""
@@ -145,11 +149,30 @@ def _defined(node: "Node", owner: str, first: int, last: int, depth: int) -> Ite
         return
     # What a CommonJS module exports goes by its own name.
     qualified = re.sub(r"^(?:module\.)?exports\.|^self\.", "", ".".join(filter(None, [owner, name])))
-    yield Definition(qualified.rpartition(".")[2], qualified, kind, first, last)
+    yield Definition(qualified.rpartition(".")[2], qualified, kind, first, last, _variant(node))
     if body and kind == "class":
         yield from _within(body, qualified, depth, values=body.type != "object")
     elif body and last - first > _NESTING_LINES:
         yield from _within(body, qualified, depth, values=False)
+
+
+def _variant(node: "Node") -> str:
+    if node.type == "impl_item":  # Rust
+        trait, owner = node.child_by_field_name("trait"), node.child_by_field_name("type")
+        return " ".join(["impl", *(text_of(part) for part in (trait, owner) if part)])
+    if node.type == "method_definition":
+        return " ".join(child.type for child in node.children if child.type in ("static", "get", "set"))
+    if node.type == "singleton_method":
+        return "static"
+    if node.type in _OVERLOADABLE or node.child_by_field_name("declarator"):  # the latter in C and C++
+        signature = node.child_by_field_name("parameters") or node.child_by_field_name("declarator")
+        return "".join(text_of(signature).split()) if signature else ""
+    if (parent := node.parent) and parent.type == "decorated_definition":
+        decorators = (text_of(child) for child in parent.children if child.type == "decorator")
+        if marks := "".join(filter(_VARIANT_DECORATOR.match, decorators)):
+            parameters = node.child_by_field_name("parameters")
+            return marks + (text_of(parameters) if parameters else "")
+    return ""
 
 
 def _assigned(node: "Node") -> tuple[Kind, "Node | None"]:
@@ -177,7 +200,7 @@ def _called(call: "Node", owner: str, first: int, last: int, depth: int) -> Iter
     holder = call.child_by_field_name("block") or next(iter(functions), None)
     body = holder and holder.child_by_field_name("body")
     if body and arguments and arguments[0].type == "string":
-        title = " ".join(_text(arguments[0]).strip("'\"").split())
+        title = " ".join(text_of(arguments[0]).strip("'\"").split())
         yield Definition(title, title, "block", first, last)
     if body:
         yield from _within(body, owner, depth, values=False)
@@ -194,15 +217,11 @@ def _name(node: "Node") -> str:
             break
     if named is node and node.type == "const_element":
         named = node.children[0]
-    name = dotted(_text(named).strip("'\"")) if named is not node else ""
+    name = dotted(text_of(named).strip("'\"")) if named is not node else ""
     if not _NAME.fullmatch(name):
         return ""
-    owners = re.findall(r"(\w+)(?:\[.*\])?\)$", _text(receiver)) if receiver else []
+    owners = re.findall(r"(\w+)(?:\[.*\])?\)$", text_of(receiver)) if receiver else []
     return ".".join([*owners, name])
-
-
-def _text(node: "Node") -> str:
-    return (node.text or b"")[:200].decode(errors="replace")
 
 
 def _last_line(node: "Node") -> int:

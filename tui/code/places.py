@@ -57,6 +57,10 @@ def role_of(path: str) -> Role:
     return "doc" if _DOC.search(path) else "code" if grammar_of(path) else "other"
 
 
+def is_prose(path: str) -> bool:
+    return bool(_PROSE.search(path))
+
+
 def is_table(path: str) -> bool:
     return bool(_TABLE.search(path))
 
@@ -68,7 +72,7 @@ def places(path: str, lines: Sequence[str], found: Sequence[Definition]) -> Iter
         return
     owners: list[tuple[int, str]] = [(0, "")] * len(lines)
     spans = [(d.first, d.last, d.qualified) for d in found if _stands_alone(d)]
-    for first, last, name in _sections(lines) if _PROSE.search(path) else spans:
+    for first, last, name in _sections(lines) if is_prose(path) else spans:
         owners[first - 1 : last] = [(first, name)] * (min(last, len(lines)) - first + 1)
     start = 0
     for (_, name), run in groupby(owners):
