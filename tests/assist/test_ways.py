@@ -1,13 +1,20 @@
 """Which way a model is helped, and the checks and the report for one that calls tools itself."""
 
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support.model_server import call, calls, say
 from tests.support.project import write
+from tui.assist import harm
+from tui.assist.project import Project, Source
+from tui.assist.report import report as report_on
 from tui.assist.test_runs import SuiteRun, as_run
-from tui.core.messages import Result, ToolCall
+from tui.code.index import CodeIndex
+from tui.code.store import FILE_NAME
+from tui.core.messages import AssistantMessage, Result, ToolCall, ToolMessage
+from tui.system.app_dirs import workspace_folder
 
 NO_CALLS = {"chat_template_caps": {"supports_tool_calls": False}}
 
@@ -96,6 +103,9 @@ async def test_a_claim_with_no_change_stands_beside_the_fact(start, model_server
         ("9 runs, 20 assertions, 2 failures, 0 errors, 0 skips", 2),
         ("test result: FAILED. 7 passed; 2 failed; 0 ignored", 2),
         ("# pass 7\n# fail 2", 2),
+        ("ℹ pass 7\nℹ fail 2", 2),
+        ("FAILED (failures=1, expected failures=2)", 1),
+        pytest.param(f"2 failed\n{'7' * 50_000} failed", 2, id="a long number"),
         ("--- FAIL: TestA\n--- FAIL: TestB", 2),
         ("Segmentation fault", 1),
     ],
@@ -112,6 +122,10 @@ def test_failures_are_counted_from_the_runners_totals(output, failures):
         ("npm run test", True),
         ('cd api && pytest -k "a"', True),
         ("node test/index.js", True),
+        ("python tests/test_a.py", True),
+        ("python tests/runtests.py", True),
+        ("python tests/make_data.py", False),
+        ("pytest --fixtures", False),
         ("python latest.py", False),
         ("pytest --collect-only", False),
         ("rm -r test/data", False),
@@ -128,3 +142,68 @@ def test_a_suite_that_no_longer_loads_is_worse_for_all_its_one_error():
         SuiteRun("pytest", Result(text, "failed", exit_code=1)) for text in ("5 failed, 9 passed", "1 error")
     )
     assert after.worse_than(before) and not after.better_than(before)
+
+
+async def test_an_index_that_cannot_be_kept_does_not_end_a_turn(start, model_server, project):
+    (workspace_folder(project) / FILE_NAME).mkdir(parents=True)
+    model_server.script(call("write_file", path="new.py", content="A = 1\n"), say("Written."))
+    assert (await (await start(assist="tools")).submit("Write it")).status == "done"
+
+
+PASS, FAIL, SED, EDIT = (
+    ("pytest", "1 passed", 0),
+    ("pytest", "1 failed", 1),
+    ("sed -i s/a/b/ a.py", "", 0),
+    (),
+)
+
+
+@pytest.mark.parametrize(
+    ("steps", "said"),
+    [
+        ([PASS, SED, FAIL, EDIT, FAIL], "The tests fail (pytest): 1 failure. They passed before the change."),
+        ([PASS, SED, FAIL], "The tests fail (pytest): 1 failure. They passed before the change."),
+        ([SED, FAIL, EDIT, FAIL], "The tests fail (pytest): 1 failure."),
+        ([EDIT, ("pytest", "no tests ran in 0.01s", 5)], "No test ran (pytest)."),
+        ([EDIT, ("make test", "Ran 0 tests in 0.000s\n\nOK", 0)], "No test ran (make test)."),
+        ([EDIT, ("go test", "?  a [no test files]", 0)], "No test ran (go test)."),
+        ([EDIT, ("go test", "?  a [no test files]\nok  b 0.1s", 0)], "The tests pass (go test)."),
+        ([EDIT, ("cargo test", "ok. 2 passed;\nrunning 0 tests", 0)], "The tests pass (cargo test)."),
+    ],
+)
+def test_the_report_claims_no_more_than_the_runs_show(workspace, steps, said):
+    turn = []
+    for step in steps:
+        made = ToolCall("1", "run_command", {"command": step[0]}) if step else ToolCall("1", "edit_file", {})
+        result = Result(step[1], exit_code=step[2]) if step else Result("", diff="+b")
+        turn += [AssistantMessage(calls=(made,)), ToolMessage(call_id="1", name=made.name, result=result)]
+    project = Project(CodeIndex(workspace, lambda: lambda _: False), lambda _: False)
+    assert report_on(project, turn, [SimpleNamespace(path="a.py")]) == said
+
+
+@pytest.mark.parametrize(
+    ("path", "around", "first", "second"),
+    [
+        ("a.py", "class A:\n§", " @property\n def x(a): ...\n", " @x.setter\n def x(a, b): ...\n"),
+        ("a.py", "§", "def f(a): ...\n", "@overload\ndef f(a: int): ...\n"),
+        ("a.js", "class A {\n§}", "get x() {}\n", "set x(a) {}\n"),
+        (
+            "a.js",
+            "§",
+            "describe('a', () => {\nit('x', () => {})\n})\n",
+            "describe('b', () => {\nit('x', () => {})\n})\n",
+        ),
+        ("a.rb", "class A\n§end", "def x; end\n", "def self.x; end\n"),
+        ("A.java", "class A {\n§}", "void f() {}\n", "void f(int a) {}\n"),
+        ("a.cpp", "§", "void f() {}\n", "void f(int a) {}\n"),
+        ("a.rs", "struct A;\n§", "impl B for A {\nfn f() {}\n}\n", "impl C for A {\nfn f() {}\n}\n"),
+    ],
+)
+def test_a_namesake_that_the_language_allows_is_not_a_double(path, around, first, second):
+    one, allowed, twice = (Source(path, around.replace("§", first + more)) for more in ("", second, first))
+    assert not harm.doubled(one, allowed) and harm.doubled(one, twice)
+
+
+def test_other_parameters_make_no_overload_in_c():
+    first = "void f() {}\n"
+    assert harm.doubled(Source("a.c", first), Source("a.c", first + "void f(int a) {}\n")) == ["f"]

@@ -7,6 +7,8 @@ from tui.assist.project import Source
 from tui.code.grammars import grammar_of, parse
 from tui.tools.files import syntax
 
+_WITHOUT_OVERLOADS = ("C", "Go", "PHP")
+
 
 def new_syntax_error(before: Source, after: Source) -> str:
     """In words for the model, or empty. An error that was there before may be the parser's own."""
@@ -18,12 +20,14 @@ def new_syntax_error(before: Source, after: Source) -> str:
 
 
 def lost(before: Source, after: Source) -> list[str]:
-    return [name for name in _counted(before) if name not in _counted(after)]
+    kept = set(_names(after))
+    return [name for name in _names(before) if name not in kept]
 
 
 def doubled(before: Source, after: Source) -> list[str]:
     known = _counted(before)
-    return [name for name, count in _counted(after).items() if count > max(known[name], 1)]
+    twice = (key[0] for key, count in _counted(after).items() if count > max(known[key], 1))
+    return list(dict.fromkeys(twice))
 
 
 def changes_only_comments(before: Source, after: Source) -> bool:
@@ -42,5 +46,20 @@ def _code_in(source: Source) -> Iterator[tuple[str, bytes | None]]:
             waiting += node.children
 
 
-def _counted(source: Source) -> Counter[str]:
-    return Counter(d.qualified for d in source.definitions if d.kind != "value")
+def _names(source: Source) -> list[str]:
+    return list(dict.fromkeys(d.qualified for d in source.definitions if d.kind != "value"))
+
+
+def _counted(source: Source) -> Counter[tuple[str, ...]]:
+    """By name first, and then by all that lets two definitions of one name stand side by side."""
+    counts: Counter[tuple[str, ...]] = Counter()
+    around: list[tuple[int, tuple[str, ...]]] = []
+    grammar = grammar_of(source.path)
+    has_variants = grammar and grammar.language not in _WITHOUT_OVERLOADS
+    for found in source.definitions:
+        if found.kind != "value":
+            around = [(last, key) for last, key in around if found.first < last >= found.last]
+            key = (found.qualified, found.variant if has_variants else "", *(around[-1][1] if around else ()))
+            counts[key] += 1
+            around.append((found.last, key))
+    return counts

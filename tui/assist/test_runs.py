@@ -1,12 +1,14 @@
 """A project's tests: the command that runs them, and what their runs came to."""
 
 import asyncio
+import contextlib
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from tui.assist.project import Project
 from tui.core.builtin_tools import RUN_COMMAND
+from tui.core.errors import ToolError
 from tui.core.messages import AssistantMessage, Message, Result, ToolCall, ToolMessage, new_call_id
 
 _SECONDS = 60  # for a run that no one asked for
@@ -14,8 +16,9 @@ _RUNS_TESTS = re.compile(
     r"(?:cd [\w./-]+ && )?(?:[\w./-]*/)?(?:(?:python[\d.]* -m|npx|uv run|poetry run|bundle exec) )*"
     r"(?:pytest|unittest|jest|vitest|mocha|rspec|phpunit|ctest|tox|node --test"
     r"|(?:npm|pnpm|yarn|bun|deno|cargo|go|make|mvn|gradlew?|dotnet|mix|rake)(?: run)? test"
-    r"|(?:python[\d.]*|node) (?:[\w./-]*[/_.])?tests?(?:[/_.][\w./-]*)?)"
-    r"(?: (?!--(?:version|help|collect|co\b|list|no-run)|-h\b)[^\s;&|<>`$]+)*"
+    r"|python[\d.]* (?:[\w./-]*(?:[/_.]|run))?tests?(?:[_.][\w.-]*)?"
+    r"|node (?:[\w./-]*[/_.])?tests?(?:[/_.][\w./-]*)?)"
+    r"(?: (?!--(?:version|help|collect|co\b|list|no-run|dry-run|fixtures|markers)|-[hV]\b)[^\s;&|<>`$]+)*"
 )
 _MARKERS = (
     ("package.json", r'"test"\s*:\s*"(?!echo )', "npm test"),
@@ -26,13 +29,19 @@ _MARKERS = (
     ("pom.xml", "", "mvn test -q"),
     ("Makefile", r"(?m)^test\s*:", "make test"),
 )
-# The totals of pytest, Jest, cargo, Mocha, minitest and RSpec; of unittest, Maven and PHPUnit; of TAP.
+# The totals of pytest, Jest, cargo, Mocha, minitest and RSpec; of unittest, Maven and PHPUnit; of Node.
 _TOTALS = re.compile(
-    r"(?i)(\d+) (?:failed|failing|failures?|errors?)\b|(?:failures|errors)[=:] ?(\d+)|# fail (\d+)"
+    r"(?i)\b(\d{1,9}) (?:failed|failing|failures?|errors?)\b"
+    r"|(?<!expected )(?:failures|errors)[=:] ?(\d{1,9})|[#ℹ] fail (\d{1,9})"
 )
 _RAN = re.compile(
-    r"(?im)^Ran (\d+) test|(\d+) (?:runs|examples|tests),|(\d+) (?:passed|passing|failed|failing)\b"
+    r"(?im)^Ran (\d{1,9}) test|\b(\d{1,9}) (?:(?:runs|examples|tests),|(?:passed|passing|failed|failing)\b)"
 )
+_NONE_RAN = re.compile(
+    r"(?im)^(?:Ran 0 tests|running 0 tests|[= ]*no tests (?:ran|found)|[#ℹ] tests 0$|0 (?:examples|runs),)"
+    r"|\[no test files\]"
+)
+_GO_PACKAGE_RAN = re.compile(r"(?m)^(?:ok|FAIL)\s")
 _NO_RUNNER = "No module named pytest"
 _NO_SUCH_PROGRAM = (126, 127)
 
@@ -71,6 +80,12 @@ class SuiteRun:
         """How many tests ran, or 0 if the runner does not say. An import that breaks makes it fewer."""
         return sum(int("".join(groups)) for groups in _RAN.findall(self.result.content))
 
+    @property
+    def found_no_tests(self) -> bool:
+        """Some runners then exit with 0, and others as if a test had failed."""
+        output = self.result.content
+        return bool(_NONE_RAN.search(output)) and not (self.ran or _GO_PACKAGE_RAN.search(output))
+
     def worse_than(self, before: "SuiteRun") -> bool:
         hangs = self.result.status == "timed_out" and before.result.exit_code is not None
         return hangs or (self.failed and (self.failures > before.failures or self.ran < before.ran))
@@ -91,7 +106,10 @@ class Suite:
         for quoted in re.findall(r"`([^`\n]+)`", request):
             if _RUNS_TESTS.fullmatch(quoted):
                 return str(quoted)
-        return await asyncio.to_thread(self._usual_command, await self._project.index.files())
+        files: Sequence[str] = ()
+        with contextlib.suppress(ToolError):  # an index that cannot be kept must not end the turn
+            files = await self._project.index.files()
+        return await asyncio.to_thread(self._usual_command, files)
 
     async def unasked(self, request: str, messages: Sequence[Message]) -> ToolCall | None:
         """A call that runs the tests, if that needs no card, and no run in `messages` has come to nothing."""
