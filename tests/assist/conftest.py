@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from tests.support.project import write
@@ -23,3 +25,19 @@ def small(model_server):
     """A small model, behind a server that holds replies to a schema."""
     model_server.pose_as("llama.cpp", billions=3)
     return model_server
+
+
+@pytest.fixture
+def fares(project):
+    return project / "ferry/fares.py"
+
+
+@pytest.fixture
+def tested(project):
+    """`tested(assertion)` gives the project a test."""
+
+    def add(assertion):
+        write(project / "test_fares.py", f"from ferry.fares import fare_for\n\nassert {assertion}\n")
+        write(project / "Makefile", f"test:\n\t{sys.executable} -B test_fares.py\n")
+
+    return add

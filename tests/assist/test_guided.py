@@ -1,62 +1,17 @@
 """Guided steps with a model that errs: what is asked, what lands, and what the user is told."""
 
 import json
-import sys
 
 import pytest
 
+from tests.support.guided import DONE, FARE_FOR, FARES, SECRET, answer, calls, code, edit, pick, question
 from tests.support.mcp_server import entry, recorded
 from tests.support.model_server import hold, say
 from tests.support.project import user_skills, write, write_settings, write_skill
 from tests.support.waiting import until
 from tui.core.events import TextDelta
-from tui.core.messages import AssistantMessage, ToolMessage
+from tui.core.messages import AssistantMessage
 from tui.text.tokens import estimate
-
-FARE_FOR = "def fare_for(age):\n    return CHILD_FARE if age < 12 else 9\n"
-FARES = f"CHILD_FARE = 4\n\n\n{FARE_FOR}"
-DONE = say("It is done.")
-SECRET = "Zx81kQp07Lm42vTe"
-
-
-def edit(step):
-    return say("edit"), say(step)
-
-
-def question(text):
-    return say("question"), say(text)
-
-
-def pick(**choice):
-    return say(json.dumps(choice))
-
-
-def code(text):
-    return say(f"Here it is:\n```python\n{text}```\nThat should do it, I think.")
-
-
-def answer(session):
-    return session.recorded(AssistantMessage)[-1].text
-
-
-def calls(session):
-    return [message.name for message in session.recorded(ToolMessage)]
-
-
-@pytest.fixture
-def fares(project):
-    return project / "ferry/fares.py"
-
-
-@pytest.fixture
-def tested(project):
-    """`tested(assertion)` gives the project a test."""
-
-    def add(assertion):
-        write(project / "test_fares.py", f"from ferry.fares import fare_for\n\nassert {assertion}\n")
-        write(project / "Makefile", f"test:\n\t{sys.executable} -B test_fares.py\n")
-
-    return add
 
 
 async def test_a_question_is_answered_from_a_definition_and_its_constant(start, small, project):

@@ -47,9 +47,11 @@ class Loop:
         Raises UserError when it cannot go on. However it ends, the history is valid to send.
         """
         results: list[ToolMessage] = []
-        for _ in range(self._max_steps):
+        steps = 0
+        while steps < self._max_steps:
             await self._before_reply(results)
-            message = await self._reply()
+            reply = await self._reply()
+            message, steps = reply.message, steps + reply.is_step
             results = await self._run(message.calls) if message.calls else []
             if not await steer() and not message.calls and not await self._objected():
                 return message
@@ -84,12 +86,12 @@ class Loop:
                 return True
         return False
 
-    async def _reply(self) -> AssistantMessage:
+    async def _reply(self) -> Reply:
         reply = await self._fitting_reply()
         self._history.add(reply.message)
         if remark := _remark(reply):
             self._emit(Notice(remark, "warning"))
-        return reply.message
+        return reply
 
     async def _fitting_reply(self) -> Reply:
         """After an overflow, compacts and asks again. It goes on so while the messages get shorter."""

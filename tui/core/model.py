@@ -51,6 +51,8 @@ class Reply:
     """The server's content filter cut it off. It counts as `truncated` too."""
     side_usage: Usage = Usage()  # noqa: RUF009 (it is frozen)
     """Of further requests that it took, which leave no trace in the conversation."""
+    is_step: bool = True
+    """It counts towards the setting `maxSteps`. Taking a failed edit back does not."""
     speed: float = field(default=0, compare=False)
     """Tokens a second from its first token on, or 0 if that is not known."""
     reading_speed: float = field(default=0, compare=False)

@@ -3,18 +3,18 @@
 import asyncio
 import difflib
 import os
+import re
 
 from tui.assist import excerpts, harm
 from tui.assist.briefing import lead_of
 from tui.assist.guided import failures, writing
 from tui.assist.guided.plan import Step
 from tui.assist.guided.workbench import Workbench, call_of
-from tui.assist.project import Source, fenced
+from tui.assist.project import Source, fenced, whole_lines
 from tui.code.grammars import grammar_of
-from tui.code.places import role_of
+from tui.code.places import is_prose, role_of
 from tui.code.search import files_in, frames
 from tui.core.builtin_tools import WRITE_FILE
-from tui.text.tokens import head
 
 _TRIES = 2
 _CONTEXT_TOKENS = 750
@@ -23,9 +23,13 @@ _EXISTING = "an existing file"
 
 
 async def new_path(bench: Workbench, step: Step) -> str | None:
-    """The file that a step is to create, if the user or a skill has named one that the project lacks."""
+    """The file that a step is to create, if it, the user or a skill names one that is not there."""
     index, files = bench.project.index, await bench.project.index.files()
-    for path, _ in frames(f"{bench.request} {lead_of(bench.attachments)}"):
+    asked_for = [path for path, _ in frames(f"{bench.request} {lead_of(bench.attachments)}")]
+    words = {word.rstrip(".") for word in re.findall(r"[\w.-]+", step.text)}
+    # `.gitignore` and `Makefile` are lists of files too, and their names have no ending.
+    lists = [name for name in map(os.path.basename, files) if name in words and not grammar_of(name)]
+    for path in dict.fromkeys([*asked_for, *(path for path, _ in frames(step.text))]):
         if bench.steps_planned > 1 and os.path.basename(path) not in step.text:
             continue
         exists = os.path.lexists(bench.project.workspace / path) or any(
@@ -34,9 +38,8 @@ async def new_path(bench: Workbench, step: Step) -> str | None:
         if exists or await index.definitions(path, path.partition(".")[0]):  # `Cart.total` is no file
             continue
         # A name such as `Node.js` or `example.com` may be no file, and one may be meant for a list of files.
-        if (grammar_of(path) and path.islower()) or (
-            role_of(path) == "doc" and not files_in(step.text, files)
-        ):
+        is_code, is_document = grammar_of(path) and path.islower(), role_of(path) == "doc"
+        if path in asked_for and not lists and (is_code or (is_document and not files_in(step.text, files))):
             return path
         ask = f'Does it go into a new file? Reply {{"file": "{path}"}} or {{"file": "{_EXISTING}"}}.'
         prompt = bench.prompt(bench.task(step), ask)
@@ -53,9 +56,7 @@ async def create(bench: Workbench, step: Step, path: str) -> bool:
     prompt = bench.prompt(await bench.guidance(path), context, example, bench.task(step), ask)
     written = False
     for number in range(_TRIES):
-        text = await bench.questions.code(
-            f"Writing {path}", prompt, again=number > 0, nested=path.endswith(".md")
-        )
+        text = await bench.questions.code(f"Writing {path}", prompt, again=number > 0, nested=is_prose(path))
         if not text:
             continue
         if error := await asyncio.to_thread(harm.new_syntax_error, Source(path, ""), Source(path, text)):
@@ -79,8 +80,7 @@ async def _neighbour(bench: Workbench, path: str) -> str:
     ]
     for other in difflib.get_close_matches(path, beside, _NEIGHBOURS, cutoff=0):
         if (source := await bench.source(other)) and source.definitions:
-            whole_lines = head(source.text, _NEIGHBOUR_TOKENS).rpartition("\n")[0]
-            return f"{other} begins so:\n{fenced(whole_lines, other)}"
+            return f"{other} begins so:\n{fenced(whole_lines(source.lines, _NEIGHBOUR_TOKENS), other)}"
     return ""
 
 

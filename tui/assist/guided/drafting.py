@@ -10,21 +10,29 @@ from tui.assist.guided.members import class_view, methods_of, names_a_decorator
 from tui.assist.guided.placement import Draft
 from tui.assist.guided.plan import Step
 from tui.assist.guided.questions import Prompt
+from tui.assist.guided.sections import numbered_sections
 from tui.assist.guided.workbench import Workbench
 from tui.assist.project import Source, comment_lines, fenced
 from tui.code.grammars import grammar_of
-from tui.code.places import Place, role_of
+from tui.code.outline import Definition
+from tui.code.places import Place, is_prose, role_of
 from tui.code.search import names_in
 from tui.core.model import CodeBlock
-from tui.text.tokens import estimate, head
+from tui.text.tokens import estimate
 
 _TRIES = 2
 _WHOLE_TOKENS = 330  # in a longer text a small model miscopies, so it picks a line first
 _WHOLE_LIST_LINES = 8  # the same for settings and constants, whose lines do not depend on each other
 _FOLLOWING_LINES = 10
+_LINE_TOKENS, _MISSING_TOKENS = 70, 120
 _ALL, _NONE = "several lines", "no line"
 _LINE_START = re.compile(r"\W*(?:[A-Za-z]{2,6} )?[\w.]+")  # a keyword, if there is one, and the first name
-_UP_TO_A_VALUE = re.compile(r"[^=(]*?(?::=|=>|=|(?<!:):(?!:))")
+# Keywords, a name, and the sign or bracket after it. Else only the indentation: the rest may be the value.
+_UP_TO_A_VALUE = re.compile(
+    r"""\s*(?:(?:[A-Za-z_][\w<>\[\]]* ){0,4}(?:"[^"]*"|'[^']*'|:?[A-Za-z_$@-][\w.$-]*(?:\[[^\]]*\])?)"""
+    r""" *(?::=|=>|=(?!=)|:(?![:/\w])|\())?"""
+)
+_CLASS_NAME = re.compile(r"(?:[A-Z][a-z\d]+)+")
 _OVERLOADING = ("Java", "C#", "C++")
 _ONLY_CODE = "in one code block"
 
@@ -51,7 +59,7 @@ class Drafting:
 
     async def rewrite(self, step: Step, source: Source, place: Place, failure: str = "") -> Assignment | None:
         """For all of a short place, else for one statement. None if the model finds none to change."""
-        place = source.code_of(place)
+        place = _without_comment(source, place)
         if not _is_short(source, place):
             return await self.rewrite_statement(step, source, place, failure)
         return await self._whole(step, source, place, failure)
@@ -60,7 +68,6 @@ class Drafting:
         self, step: Step, source: Source, place: Place, failure: str = ""
     ) -> Assignment | None:
         """Shown a line alone, a small model corrects what it would copy as a part of a function."""
-        place = source.code_of(place)
         which = "causes this" if step.kind == "fix" else "must change"
         unit = await self.statement(step, source, place, which, failure)
         return await self._whole(step, source, unit, failure, wrong=unit != place) if unit else None
@@ -79,8 +86,7 @@ class Drafting:
         new_value = step.kind == "set" and what == "line"
         keeps_start = new_value or ((failure or step.kind == "fix") and whole)
         first = source.lines[place.first - 1]
-        name = _UP_TO_A_VALUE.match(first) if new_value else None
-        start = name[0] if name else _start_of(first) if keeps_start else ""
+        start = _start_of(first, _UP_TO_A_VALUE if new_value else _LINE_START) if keeps_start else ""
         return Assignment(source, place, prompt, form=CodeBlock(start, one_line=new_value))
 
     def refill(self, source: Source, place: Place, line: int, failure: str) -> Assignment:
@@ -101,6 +107,10 @@ class Drafting:
     ) -> Assignment | None:
         bench, around = self._bench, source.around(place)
         opening = [await bench.guidance(source.path), context, source.show(place), bench.task(step)]
+        if around and around[-1].kind == "class" and await self._goes_beside(step, source, around[-1]):
+            whole = replace(place, first=around[-1].first, last=around[-1].last)
+            ask = f"Write only the new definition, {_ONLY_CODE}."
+            return Assignment(source, whole, bench.prompt(*opening, ask), adds=True)
         if around and around[-1].kind == "class" and (members := methods_of(source, around[-1])):
             opening[2] = class_view(source, around[-1], members, step.text)
             place = Place(source.path, members[-1].first, members[-1].last, members[-1].qualified)
@@ -122,7 +132,7 @@ class Drafting:
                 opening[2] += f"\nIt goes on:\n{fenced(chr(10).join(source.lines[place.last : end]))}"
             ask = 'Does the new text go before or after this? Reply {"goes": "before"} or {"goes": "after"}.'
             side = None
-            if not placement.numbered_sections(source):  # whose order tells
+            if not numbered_sections(source):  # whose order tells
                 side = await bench.questions.choose(
                     "Choosing", bench.prompt(*opening, ask), "goes", ["before", "after"]
                 )
@@ -140,12 +150,25 @@ class Drafting:
         ask = f"Write the new definition or, if this one must change, all of it again, {_ONLY_CODE}."
         return Assignment(source, place, bench.prompt(*opening, ask), adds=True)
 
+    async def _goes_beside(self, step: Step, source: Source, owner: Definition) -> bool:
+        """Asked only if the step has a new name that is written as a class's."""
+        bench = self._bench
+        names = [
+            name for name in names_in(step.text) if _CLASS_NAME.fullmatch(name) and name not in source.text
+        ]
+        if not names or await bench.project.index.definitions(*names):
+            return False
+        inside, beside = f"in the class {owner.name}", f"in a new class {names[0]}"
+        ask = f'Where does the new code go? Reply {{"goes": "{inside}"}} or {{"goes": "{beside}"}}.'
+        prompt = bench.prompt(bench.task(step), ask)
+        return await bench.questions.choose("Choosing", prompt, "goes", [inside, beside]) == beside
+
     async def draft(self, assignment: Assignment, *, again: bool = False) -> Draft | None:
         """None if none of the model's tries is sound. The draft may be an idle one."""
         bench, source, place, prompt = self._bench, assignment.source, assignment.place, assignment.prompt
         old, form, refused = source.lines_of(place), assignment.form, None
         remarks: Draft | None = None
-        nested = source.path.endswith(".md") or any("```" in line for line in old)
+        nested = is_prose(source.path) or any("```" in line for line in old)
         for number in range(1 if assignment.first_line else _TRIES):
             code = await bench.questions.code(
                 f"Writing {source.path}",
@@ -161,8 +184,11 @@ class Drafting:
             secrets: set[str] = set()
             unmasked = bench.around.masks.lift(code, secrets)
             code = unmasked if all(secret in source.text for secret in secrets) else code
-            draft = await asyncio.to_thread(_placed, assignment, code)
-            if not (settled := await self._settled(draft, assignment, code)):
+            meant = await asyncio.to_thread(_as_rewrite, assignment, code) if code == refused else assignment
+            draft = await asyncio.to_thread(_placed, meant, code)
+            if await asyncio.to_thread(placement.adds_to_class_head, source, place, code):
+                fault = "It changes the head of the class, which it was not asked for."
+            elif not (settled := await self._settled(draft, meant, code)):
                 fault = "It leaves out old lines that are to stay, or that it was not asked for."
             elif settled.is_idle:
                 return remarks or settled
@@ -187,7 +213,7 @@ class Drafting:
         """The statement that the model picks in a place, or all of the place, or None."""
         numbers: dict[str, int] = {}
         for number, line in enumerate(source.lines_of(place), place.first):
-            if any(map(str.isalnum, text := line.strip()[:200])):
+            if any(map(str.isalnum, text := self._bench.around.head(line.strip(), _LINE_TOKENS))):
                 numbers[f"{text} (line {number})" if text in numbers else text] = number
         ask = f'Which line {which}? Copy it, as {{"line": "…"}}. You may also give "{_ALL}" or "{_NONE}".'
         prompt = self._bench.prompt(*await self._opening(step, source, place, failure), ask)
@@ -211,7 +237,8 @@ class Drafting:
         lost = await asyncio.to_thread(harm.lost, source, draft.result)
         if assignment.adds and draft.old and _may_stand_beside(draft):
             lost = [definition.qualified for definition in source.around(assignment.place)[-1:]]
-        missing = head("\n".join(line for gap in draft.left_out() for line in draft.old[gap.old]), 120)
+        missing = "\n".join(line for gap in draft.left_out() for line in draft.old[gap.old])
+        missing = self._bench.around.head(missing, _MISSING_TOKENS)
         if not (missing or lost):
             return draft
         meant = await self._deletes(
@@ -240,10 +267,16 @@ class Drafting:
         )
         options = ["keep", "delete"]
         choice = await self._bench.questions.choose(
-            "Checking the edit", replace(prompt, text=ask), "lines", options
+            "Checking the edit", replace(prompt, text=ask), "lines", options, in_a_sentence=False
         )
         self._bench.trail(f"What the reply left out: {choice or 'no answer'}")
         return None if choice is None else choice == "delete"
+
+
+def _as_rewrite(assignment: Assignment, code: str) -> Assignment:
+    """A model that was asked for a new function, and twice writes an old one, means to change that."""
+    old = assignment.adds and placement.redefined(assignment.source, assignment.place, code)
+    return replace(assignment, place=old) if old else assignment
 
 
 def _placed(assignment: Assignment, code: str) -> Draft:
@@ -259,8 +292,18 @@ def _may_stand_beside(draft: Draft) -> bool:
     return old != new and (new.startswith("@") or bool(grammar and grammar.language in _OVERLOADING))
 
 
-def _start_of(line: str) -> str:
-    return found[0] if (found := _LINE_START.match(line)) else ""
+def _start_of(line: str, start: re.Pattern[str] = _LINE_START) -> str:
+    return found[0] if (found := start.match(line)) else ""
+
+
+def _without_comment(source: Source, place: Place) -> Place:
+    """Lines that were given by their numbers have no name, and are taken as they are."""
+    return source.code_of(place) if place.name else place
+
+
+def with_short_comment(source: Source, place: Place) -> Place:
+    """For a second look, since the words that must change may be the comment's."""
+    return place if _is_short(source, place) else _without_comment(source, place)
 
 
 def _is_short(source: Source, place: Place) -> bool:

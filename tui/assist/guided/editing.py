@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tui.assist import excerpts
 from tui.assist.guided import creating, failures, writing
-from tui.assist.guided.drafting import Assignment, Drafting
+from tui.assist.guided.drafting import Assignment, Drafting, with_short_comment
 from tui.assist.guided.locating import Locating
 from tui.assist.guided.plan import Step
 from tui.assist.guided.repairing import Repairing
@@ -67,7 +67,7 @@ class Editing:
             done = await self._edit(asked)
             # The model has copied the whole place. It may not see what to alter, or a value is set already.
             if done is None and asked and asked.place.last == place.last and not adding:
-                asked = await drafting.rewrite_statement(step, source, asked.place)
+                asked = await drafting.rewrite_statement(step, source, with_short_comment(source, place))
                 done = await self._edit(asked) if step.kind != "set" else None
             if asked or (tried := tried + 1) == _MOST_PLACES:
                 return bool(done)
@@ -94,6 +94,8 @@ class Editing:
         """
         if not assignment:
             return None
+        if self._bench.tests and self._bench.tests.passed:
+            self._left_failing.clear()
         if any(map(assignment.place.overlaps, self._left_failing)):
             raise Stopped("The tests fail, and I would only edit the same place again.")
         bench, taken_back, asked = self._bench, list[Sequence[str]](), assignment.prompt.text
@@ -138,9 +140,9 @@ class Editing:
         return bench.note_edit(result)
 
     async def _undo(self, step: Step) -> bool:
-        """The edits of the turn before, the other way round."""
+        """The last edits, the other way round."""
         bench = self._bench
-        made = [call for turn in bench.earlier_turns[-1:] for call, _ in excerpts.kept_edits(turn)]
+        made = [call for call, _ in bench.last_edits]
         if not made or not all(map(_can_be_reversed, made)):
             bench.outcomes.append("I found no edit that I can take back. Use undo for that.")
             return False

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from difflib import SequenceMatcher
 
 from tui.assist import excerpts
 from tui.assist.project import Project, Source, comment_lines, fenced
@@ -14,6 +15,8 @@ from tui.text.tokens import head
 
 _FAILURE_TOKENS = 180
 _MOST_LINES = 6
+_LONG_VALUE, _MOST_COMPARED = 8, 300  # lines
+_SAME_VALUE = 0.7
 _COMPUTES = re.compile(r"\w.*(?:[=<>(\[]|[-+*/%] )|\b(?:return|yield|while|if) ")
 _MOST_SUSPECTS = 7
 _MOST_FRAMES = 40
@@ -30,11 +33,28 @@ def excerpt(run: SuiteRun) -> str:
     output = run.result.content
     start = found.start() if (found := _FAILURE.search(output)) else 0
     lines = [line[:200] for line in output[start:].split("\n") if not _NOISE.search(line)]
-    shown = head("\n".join(lines), _FAILURE_TOKENS)
+    shown = head("\n".join(_differences(lines)), _FAILURE_TOKENS)
     # Python names the cause last, below a stack that may not fit.
     stack_at = next((n for n, line in enumerate(lines) if line.startswith("Traceback")), 0)
     cause = next(filter(_CAUSE.match, lines[stack_at:]), "")
     return f"The tests fail:\n{fenced(shown if cause in shown else f'{shown}…{chr(10)}{cause}')}"
+
+
+def _differences(lines: list[str]) -> list[str]:
+    """Some runners print the expected and the actual value whole. Of long ones, only what differs is kept."""
+    for start, line in enumerate(lines[:_LONG_VALUE]):
+        if line in (later := lines[start + _LONG_VALUE : _MOST_COMPARED]):
+            again = start + _LONG_VALUE + later.index(line)
+            first, second = lines[start:again], lines[again : 2 * again - start]
+            matcher = SequenceMatcher(None, first, second, autojunk=False)
+            if matcher.ratio() > _SAME_VALUE:
+                parts = [part for tag, *part in matcher.get_opcodes() if tag != "equal"]
+                return [
+                    *lines[:start],
+                    *(line for begin, end, _, _ in parts for line in first[begin:end]),
+                    *(line for _, _, begin, end in parts for line in second[begin:end]),
+                ]
+    return lines
 
 
 async def suspects(project: Project, run: SuiteRun) -> list[Place]:
@@ -44,7 +64,26 @@ async def suspects(project: Project, run: SuiteRun) -> list[Place]:
     query = "\n".join([*(f"{t.place.name}\n{t.text}" for t in tests), failure])
     found = [*(frame.place for frame in on_stack), *await project.index.search(query, 4 * _MOST_SUSPECTS)]
     code = excerpts.distinct(place for place in found if role_of(place.path) in ("code", "other"))
-    return code[:_MOST_SUSPECTS]
+    return await asyncio.to_thread(lambda: [p for p in code if _has_code(project, p)][:_MOST_SUSPECTS])
+
+
+def _has_code(project: Project, place: Place) -> bool:
+    """A module's docstring shares many words with its tests, and no change to it can mend one."""
+    return bool((source := project.source(place.path)) and _code_lines(source, place))
+
+
+def _code_lines(source: Source, place: Place) -> list[int]:
+    """The numbers of the lines that do not begin inside a comment, a docstring or a list of parameters."""
+    tree = parse(source.path, source.text.encode(errors="replace"))
+
+    def is_code(number: int, line: str) -> bool:
+        start = (number - 1, len(line) - len(line.lstrip()))
+        node = tree and tree.root_node.descendant_for_point_range(start, (start[0], start[1] + 1))
+        while node and not any(kind in node.type for kind in ("string", "comment", "parameters")):
+            node = node.parent
+        return bool(line.strip()) and not node
+
+    return [n for n, line in enumerate(source.lines_of(place), place.first) if is_code(n, line)]
 
 
 async def stack(project: Project, text: str) -> list[excerpts.Excerpt]:
@@ -59,16 +98,10 @@ async def stack(project: Project, text: str) -> list[excerpts.Excerpt]:
 
 def likely_lines(source: Source, place: Place, failure: str) -> list[int]:
     """A place's lines that compute something, those first that share words with the failure. Blocking."""
-    lines, tree = source.lines_of(place), parse(source.path, source.text.encode(errors="replace"))
-
-    def computes(number: int) -> bool:
-        line = source.lines[number - 1]
-        start = (number - 1, len(line) - len(line.lstrip()))
-        node = tree and tree.root_node.descendant_for_point_range(start, (start[0], start[1] + 1))
-        while node and not any(kind in node.type for kind in ("string", "comment", "parameters")):
-            node = node.parent
-        return number > place.first and not node and bool(_COMPUTES.search(line))
-
-    order = dict.fromkeys([*closest_lines(lines, failure), *reversed(range(len(lines)))])
+    lines = source.lines_of(place)
     heads = {d.first + comment_lines(source.lines[d.first - 1 : d.last]) for d in source.definitions}
-    return [line for n in order if (line := place.first + n) not in heads and computes(line)][:_MOST_LINES]
+    body = set(_code_lines(source, place)) - heads - {place.first}
+    order = dict.fromkeys([*closest_lines(lines, failure), *reversed(range(len(lines)))])
+    return [place.first + n for n in order if place.first + n in body and _COMPUTES.search(lines[n])][
+        :_MOST_LINES
+    ]

@@ -10,7 +10,8 @@ from tui.assist.briefing import lead_of
 from tui.assist.guided import failures, outlines, values
 from tui.assist.guided.plan import Step
 from tui.assist.guided.workbench import Workbench, call_of
-from tui.assist.project import Source
+from tui.assist.project import Source, is_comment
+from tui.code.grammars import grammar_of
 from tui.code.places import Place, Role, role_of
 from tui.code.search import files_in, frames, names_in
 from tui.core.builtin_tools import READ_FILE
@@ -20,7 +21,7 @@ from tui.text.sanitize import one_line
 
 _LISTED = 6
 _TRUSTED = 2  # of a stack's frames or a test's suspects, whose order beats a small model's pick
-_QUOTED_LINES = 2
+_QUOTED_LINES, _QUOTE_CHARACTERS = 2, 100
 _ANSWER_TOKENS = 650
 _BESIDE_A_SKILL = 200
 _MOST_SEARCHES = 3
@@ -42,7 +43,7 @@ class Locating:
         """Read the places that may answer a question, into the notes. Returns them, best first."""
         bench = self._bench
         budget = min(_BESIDE_A_SKILL if lead_of(bench.attachments) else _ANSWER_TOKENS, bench.room)
-        lines: list[excerpts.Excerpt] = []
+        lines: list[values.Value] = []
         if stated := await self.stated(step.text):
             sources = [(await bench.source(place.path), place) for place in stated]
             chosen = [excerpts.Excerpt(source, place) for source, place in sources if source]
@@ -56,7 +57,7 @@ class Locating:
                 ]
             others = [place for place in found if not any(e.place.covers(place) for e in chosen)]
             room = _VALUES_TO_ANSWER_FROM * budget // _ANSWER_TOKENS
-            lines = await asyncio.to_thread(values.likeliest, bench.project, others, query, room, _LISTED)
+            lines = await asyncio.to_thread(values.likeliest, bench.around, others, query, room, _LISTED)
         # They are read by calls, so that the user sees them, hooks rule on them and a follow-up finds them.
         reads = [
             call_of(READ_FILE.name, path=p.path, offset=p.first, limit=p.last - p.first + 1)
@@ -69,13 +70,13 @@ class Locating:
         bench.notes += [text for text in reversed(shown) if text not in bench.notes]
         return [excerpt.place for excerpt in read]
 
-    async def value(self, step: Step) -> list[excerpts.Excerpt]:
+    async def value(self, step: Step) -> list[values.Value]:
         """The line that the model picks among those that set a value, and then any that repeat it."""
         bench = self._bench
         lines = [] if await self.stated(step.text) else await self._values(step)
-        by_label: dict[str, excerpts.Excerpt] = {}
+        by_label: dict[str, values.Value] = {}
         for line in lines:
-            label, heading = values.text_of(line), values.heading(line.place)
+            label, heading = line.text, values.heading(line.place)
             by_label.setdefault(label, line)
             by_label.setdefault(f"{heading}: {label}", line)  # some models start with the heading
         if not by_label:
@@ -88,7 +89,7 @@ class Locating:
         meant = [picked]
         for twin in values.twins(picked, lines, step.text):
             ask = (
-                f"{values.heading(twin.place)} sets it as well: {values.text_of(twin)}\n"
+                f"{values.heading(twin.place)} sets it as well: {twin.text}\n"
                 'Must that change too? Reply {"too": "yes"} or {"too": "no"}.'
             )
             again = prompt.followed_by(json.dumps({"line": chosen}, ensure_ascii=False), ask)
@@ -99,7 +100,7 @@ class Locating:
             bench.trail(f"Place: {line.place}")
         return meant
 
-    async def _values(self, step: Step) -> list[excerpts.Excerpt]:
+    async def _values(self, step: Step) -> list[values.Value]:
         """Those of the definition that the step is about or, if it has none, of the likeliest places."""
         bench = self._bench
         found, query = await self.candidates(step)
@@ -107,9 +108,9 @@ class Locating:
         if found and role_of(found[0].path) == "doc":
             return []
         named = await self._meant(step)
-        lines = await asyncio.to_thread(values.likeliest, bench.project, named, query, _VALUES_TO_PICK_FROM)
+        lines = await asyncio.to_thread(values.likeliest, bench.around, named, query, _VALUES_TO_PICK_FROM)
         return lines or await asyncio.to_thread(
-            values.likeliest, bench.project, found, query, _VALUES_TO_PICK_FROM
+            values.likeliest, bench.around, found, query, _VALUES_TO_PICK_FROM
         )
 
     async def places(
@@ -166,7 +167,8 @@ class Locating:
         for path, first, last in _RANGE.findall(text)[:_LISTED]:
             if (source := await self._bench.source(path)) and 0 < int(first) <= len(source.lines):
                 end = min(max(int(last or 0), int(first)), len(source.lines))
-                found.append(Place(source.path, int(first), end) if last else source.place_at(int(first)))
+                exact = last or (grammar_of(path) and is_comment(source.lines[int(first) - 1]))
+                found.append(Place(source.path, int(first), end) if exact else source.place_at(int(first)))
         return found
 
     async def _in_named_files(self, step: Step, found: list[Place]) -> list[Place]:
@@ -214,7 +216,7 @@ class Locating:
 
     def _with_settings(self, found: list[Place], query: str) -> list[Place]:
         """Bring forward the places that set the likeliest values, which few words make rank low."""
-        lines = values.likeliest(self._bench.project, found, query, _VALUES_TO_ANSWER_FROM)
+        lines = values.likeliest(self._bench.around, found, query, _VALUES_TO_ANSWER_FROM)
         holders = list(dict.fromkeys(p for line in lines for p in found if p.overlaps(line.place)))
         return excerpts.distinct([*found[:2], *holders[:2], *found])
 
@@ -231,7 +233,8 @@ class Locating:
             entries_of_table = [n for n, line in enumerate(lines) if values.sets_a_value(line)]
             if len(entries_of_table) > len(lines) / 3:
                 quoted = sorted(list(dict.fromkeys([*quoted, *entries_of_table]))[: _QUOTED_LINES + 1])
-            entries.append("\n    ".join([f"- {label}", *(one_line(lines[n].strip(), 100) for n in quoted)]))
+            quotes = (bench.around.one_line(lines[n].strip(), _QUOTE_CHARACTERS) for n in quoted)
+            entries.append("\n    ".join([f"- {label}", *quotes]))
         if not entries:
             return None
         listing = "\n".join(

@@ -3,11 +3,11 @@
 import difflib
 import re
 
-from tui.assist.project import Source, fenced
+from tui.assist.project import Source, fenced, whole_lines
 from tui.code.outline import Definition
 from tui.code.search import names_in
 from tui.text.keyword_search import closest_lines
-from tui.text.tokens import estimate, head
+from tui.text.tokens import estimate
 
 _METHOD_TOKENS, _METHODS_SHOWN = 75, 3
 _SETS_A_FIELD = re.compile(r"\s*(?:self\.|this\.|\$this->|@)\w+ *(?::[^=]*)?=[^=]")
@@ -31,9 +31,7 @@ def class_view(source: Source, owner: Definition, members: list[Definition], que
     shown = sorted(short[:_METHODS_SHOWN])
     parts = [f"The class {owner.qualified} in {source.path}."]
     if fields and 0 not in shown:
-        parts.append(
-            f"It sets these fields:\n{fenced(head(chr(10).join(fields), 2 * _METHOD_TOKENS), source.path)}"
-        )
+        parts.append(f"It sets these fields:\n{fenced(whole_lines(fields, 2 * _METHOD_TOKENS), source.path)}")
     if shown:
         parts.append("Some of its methods:\n" + fenced("\n\n".join(texts[n] for n in shown), source.path))
     return "\n".join(parts)

@@ -4,13 +4,14 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tui.agent.history import is_outcome
 from tui.assist.guided import plan
 from tui.assist.guided.procedure import Procedure
 from tui.assist.guided.questions import Questions
 from tui.assist.guided.workbench import Surroundings, Workbench
 from tui.core.events import Emit, ReasoningDelta
 from tui.core.language_server import new_errors_in
-from tui.core.messages import AssistantMessage, Message, Result, ToolCall, ToolMessage, Usage
+from tui.core.messages import AssistantMessage, Message, Result, ToolCall, ToolMessage, Usage, UserMessage
 from tui.core.model import Model, Reply, Request
 from tui.core.tool import ToolSpec
 
@@ -74,7 +75,8 @@ class GuidedModel:
         reply = Reply(AssistantMessage(calls=tuple(calls.result()))) if calls.done() else self._task.result()
         # The requests were not the conversation, so their sizes say nothing of its size.
         message = replace(reply.message, reasoning="\n".join([*self._trail, reply.message.reasoning]).strip())
-        return replace(reply, message=message, usage=None, side_usage=self._questions.usage)
+        is_step = not self._procedure.bench.is_taking_back
+        return replace(reply, message=message, usage=None, side_usage=self._questions.usage, is_step=is_step)
 
     def close(self) -> None:
         if self._task:
@@ -91,6 +93,10 @@ class GuidedModel:
         # Further results are those of the user's `checks`.
         failed = (m for m in results[len(calls) :] if not m.result.ok)
         self._procedure.bench.notes += [f"$ {m.subject}\n{m.result.content}" for m in failed]
+        remarks = (
+            m for m in messages[start:] if isinstance(m, UserMessage) and not (m.text or is_outcome(m))
+        )
+        self._procedure.bench.notes += [remark.content for remark in remarks]  # those of hooks
         self._note_errors(messages[start:])
         return [message.result for message in results[: len(calls)]]
 

@@ -10,12 +10,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
+from tui.assist.guided.sections import next_in_order
 from tui.assist.project import Source, comment_lines, is_comment
 from tui.code.grammars import grammar_of
 from tui.code.outline import Definition, definitions
-from tui.code.places import Place
+from tui.code.places import Place, is_prose
 
 _ALIKE = 0.6
+_ROW = re.compile(r"\s*(?:\||[-*+] )")  # of a table or a list, which a blank line would end
 _MOST_PAIRED = 2500  # comparisons of lines
 
 
@@ -105,26 +107,39 @@ def added(source: Source, beside: Place, code: str, *, before: bool = False) -> 
         return draft
     if len(old) > 1 and set(_filled(old)) <= set(_filled(lines)):
         return rewritten(source, beside, code)
-    if following := _next_in_order(source, code):
+    if following := next_in_order(source, code):
         return Draft(source, following.first - 1, following.first - 1, [*lines, ""])
     return inserted(source, beside, code, before=before)
 
 
-def numbered_sections(source: Source) -> list[tuple[list[int], Place]]:
-    """A document's sections whose headings have a number such as 2.1, as a changelog's do."""
-    found = ((re.search(r"\d{1,9}(?:\.\d{1,9})+", place.name), place) for place in source.places)
-    return [(list(map(int, number[0].split("."))), place) for number, place in found if number]
+def redefined(source: Source, beside: Place, code: str) -> Place | None:
+    """The function next to `beside` that is the only one in a reply, if the file has it already."""
+    written = {d.name for d in _definitions_in(source.path, _lines_of(code)) if d.kind == "function"}
+    owners = [d.qualified for d in source.around(beside) if d.kind == "class"][-1:]
+    names = [".".join([*owners, name]) for name in written] if len(written) == 1 else []
+    old = [d for d in source.definitions if d.qualified in names and d.kind == "function"]
+    if not old or any(d in old for d in source.around(beside)):
+        return None
+    return Place(source.path, old[-1].first, old[-1].last, old[-1].qualified)
 
 
-def _next_in_order(source: Source, code: str) -> Place | None:
-    """The section that is to follow a new one, if both are numbered."""
-    if grammar_of(source.path):
-        return None
-    old, new = numbered_sections(source), numbered_sections(Source(source.path, code))
-    if not (old and new):
-        return None
-    falling, own = old[0][0] >= old[-1][0], new[0][0]
-    return next((place for number, place in old if (number < own if falling else number > own)), None)
+def adds_to_class_head(source: Source, asked: Place, code: str) -> bool:
+    """Whether a reply for a method comes in its class, with a base or a decorator that the file's lacks."""
+    owners = [d for d in source.around(asked) if d.kind == "class" and d.first < asked.first][-1:]
+    if not any(d.kind == "function" for d in source.around(asked)):
+        return False
+    lines = _lines_of(code)
+    for written in definitions(source.path, textwrap.dedent("\n".join(lines))):
+        for owner in (d for d in owners if written.kind == "class" and d.name == written.name):
+            return not _head_words(lines, written) <= _head_words(source.lines, owner)
+    return False
+
+
+def _head_words(lines: Sequence[str], definition: Definition) -> set[str]:
+    """Those of its decorators and of the line that opens it."""
+    code = [line for line in lines[definition.first - 1 : definition.last] if not is_comment(line)]
+    opening = next((n for n, line in enumerate(code) if not _introduces(line)), 0)
+    return set(re.findall(r"\w+", "\n".join(code[: opening + 1])))
 
 
 def inserted(source: Source, beside: Place, code: str, *, before: bool = False) -> Draft:
@@ -139,6 +154,8 @@ def inserted(source: Source, beside: Place, code: str, *, before: bool = False) 
         return Draft(source, beside.first - 1, beside.first - 1, [*lines, ""] if len(old) > 1 else [*lines])
     above = source.lines[max(beside.first - 3, 0) : beside.first - 1]
     apart = len(old) > 1 or any(d.kind != "value" for d in _definitions_in(source.path, lines))
+    if is_prose(source.path) and lines and (row := _ROW.match(old[-1])) and lines[0].startswith(row[0]):
+        apart = False
     blanks = 0 if not (apart and lines) else 2 if len(above) == 2 and not _filled(above) else 1
     return Draft(source, beside.last, beside.last, [*[""] * blanks, *lines]).below(
         outer, next(iter(owners), None)

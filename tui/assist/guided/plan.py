@@ -102,6 +102,7 @@ _QUESTION_EXAMPLES = (
 _QUESTION_MARK = re.compile("[?？؟]")
 _STEP = re.compile(rf"(?im)^[\W\d]*({'|'.join(_KINDS)})\**: *\**(\S.*)$")
 _VERBS: dict[str, Kind] = {"set": "set", "add": "add", "rename": "rename"}
+_TESTS = re.compile(r"\b(?:py|unit)?tests?\b")
 _MESSAGE_TOKENS = 400
 _EARLIER_TOKENS = 60
 _MOST_STEPS = 12
@@ -203,6 +204,6 @@ def _sharpened(step: Step) -> Step:
         kind = "add"
     elif kind == "change":
         kind = _VERBS.get(verb, "set" if " default" in step.text else kind)
-    elif kind == "fix" and "test" in step.text:
+    elif kind == "fix" and _TESTS.search(step.text):
         kind = "failing"
     return Step(kind, step.text)

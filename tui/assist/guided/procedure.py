@@ -1,5 +1,7 @@
 """The order of work on a request: plan steps, carry them out, ask what is left, and answer."""
 
+from dataclasses import replace
+
 from tui.assist.briefing import lead_of
 from tui.assist.guided import plan
 from tui.assist.guided.calling import Calling
@@ -16,6 +18,7 @@ from tui.core.model import ContextOverflow, Reply
 from tui.core.settings import Mode
 
 _EDITS = ("set", "change", "fix", "add", "rename", "failing", "undo")
+_CALLS = ("run", "tool")
 _MOST_VAIN_ROUNDS = 2
 # A step that no one wanted does harm. Some models always deny being done, and others take any offer of more,
 # so a model goes on only if it says so in both ways.
@@ -36,6 +39,7 @@ class Procedure:
         self._editing = Editing(bench, self._locating)
         self._calling = Calling(bench)
         self._begun = self._has_edited = False
+        self._waiting: list[Step] = []
         self._is_question = False
         """The model itself has said so of the request."""
         self._has_news = False
@@ -53,30 +57,47 @@ class Procedure:
         try:
             await self._work()
             if self._has_news or not bench.outcomes:
-                return await bench.questions.answer(self._closing())
+                return self._with_outcomes(await bench.questions.answer(self._closing()))
         except (Stopped, ToolError) as reason:
             bench.outcomes.append(f"I stopped there. {reason}")
         except ContextOverflow:  # compacting the conversation would not help, since it is not what is sent
             bench.outcomes.append("I stopped there: a step does not fit the model's window.")
-        return self._say(bench.outcomes)
+        self._give_up_waiting("Not done")
+        return self._with_outcomes(Reply(AssistantMessage("")))
 
     async def _work(self) -> None:
         bench, vain, begun, self._begun = self.bench, 0, self._begun, True
         if begun or not bench.notes:
-            steps = await self._steps_for(bench.listen() if begun else bench.request)
+            self._waiting = await self._steps_for(bench.listen() if begun else bench.request)
         else:
-            steps = await self._further_steps()
+            self._waiting = await self._further_steps()
         while True:
-            known, worked = set(bench.notes), False
-            while steps and not bench.is_interrupted:
-                worked |= await self._carry_out(steps.pop(0))
+            known, worked = set(bench.notes), await self._work_off()
             if bench.is_interrupted:  # the new words may be "not that", so the old steps wait for the user
-                bench.outcomes += [f"Not done, since you wrote again: {step.text}" for step in steps]
-                steps = await self._steps_for(bench.listen())
+                self._give_up_waiting("Not done, since you wrote again")
+                self._waiting = await self._steps_for(bench.listen())
                 continue
             vain += not (worked and set(bench.notes) - known)
-            if vain >= _MOST_VAIN_ROUNDS or not (steps := await self._further_steps()):
+            self._waiting = await self._further_steps() if vain < _MOST_VAIN_ROUNDS else []
+            if not self._waiting:
                 return
+
+    async def _work_off(self) -> bool:
+        """Whether any waiting step worked. A command such as a commit counts on the edits before it."""
+        worked = edit_failed = False
+        while self._waiting and not self.bench.is_interrupted:
+            if (step := self._waiting.pop(0)).kind in _CALLS and edit_failed:
+                self.bench.outcomes.append(held := f"Not done, since an edit before it failed: {step.text}")
+                self.bench.notes.append(held)
+                continue
+            done = await self._carry_out(step)
+            worked |= done
+            edit_failed |= step.kind in _EDITS and not done
+        return worked
+
+    def _give_up_waiting(self, verdict: str) -> None:
+        self.bench.outcomes += [f"{verdict}: {step.text}" for step in self._waiting]
+        self._waiting = []
 
     def _closing(self, *more: str) -> Prompt:
         ask = "Write a short plan for it, in plain words." if self._planning else "Answer briefly."
@@ -133,11 +154,13 @@ class Procedure:
             return await self._calling.run_command(step)
         return bool(read)
 
-    def _say(self, lines: list[str]) -> Reply:
-        """Our own account of the edits. A small model's is often wrong, and takes long to write."""
-        text = "\n\n".join(lines)
-        self.bench.questions.emit(TextDelta(text))
-        return Reply(AssistantMessage(text))
+    def _with_outcomes(self, reply: Reply) -> Reply:
+        """Add our own account of the edits. A small model's is often wrong, and takes long to write."""
+        said = reply.message.text
+        text = "\n\n".join(filter(None, [said, *self.bench.outcomes]))
+        if added := text.removeprefix(said):
+            self.bench.questions.emit(TextDelta(added))
+        return replace(reply, message=replace(reply.message, text=text))
 
 
 def _word(reply: str) -> str:

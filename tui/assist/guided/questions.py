@@ -108,8 +108,13 @@ class Questions:
         request = self.request(prompt, schema | {"additionalProperties": False})
         return _object_in(await self.text(doing, request, lambda said: len(said) > _LONGEST_OBJECT))
 
-    async def choose(self, doing: str, prompt: Prompt, key: str, options: Sequence[str]) -> str | None:
-        """The option that the model names as `{key: option}` or in words. None if it names none."""
+    async def choose(
+        self, doing: str, prompt: Prompt, key: str, options: Sequence[str], *, in_a_sentence: bool = True
+    ) -> str | None:
+        """The option that the model names as `{key: option}` or in words. None if it names none.
+
+        Where a mistake destroys something, turn `in_a_sentence` off: "do not delete" names "delete".
+        """
         shown = await asyncio.to_thread(lambda: {self._masked(option): option for option in options})
         # In JSON an opening quotation mark needs a backslash. A small model leaves it out, and the schema
         # would then push it to whichever other option starts with the same letters.
@@ -118,6 +123,8 @@ class Questions:
         request = self.request(prompt, schema | {"additionalProperties": False})
         said = await self.text(doing, request, lambda said: len(said) > _RAMBLING)
         said = str((_object_in(said) or {}).get(key, said))
+        if not in_a_sentence:
+            return shown.get(said.strip(' \n*`".').lower())
         return spelled.get(said) or shown.get(_named_in(said, list(shown)) or "")
 
     async def word(self, doing: str, prompt: Prompt, options: Sequence[str]) -> str | None:
@@ -165,8 +172,12 @@ class Questions:
             assert isinstance(message, UserMessage | AssistantMessage)
             return replace(message, text=self._masked(message.text))
 
-        messages = await asyncio.to_thread(lambda: tuple(map(masked, request.messages)))
-        return await self._model.complete(replace(request, messages=messages), emit)
+        def without_secrets() -> Request:
+            code = request.code and replace(request.code, start=self._masked(request.code.start))
+            messages = tuple(map(masked, request.messages))
+            return replace(request, system=self._masked(request.system), messages=messages, code=code)
+
+        return await self._model.complete(await asyncio.to_thread(without_secrets), emit)
 
 
 def _goes_in_circles(code: str) -> bool:

@@ -8,7 +8,7 @@ from tui.assist.guided.drafting import Drafting
 from tui.assist.guided.locating import Locating
 from tui.assist.guided.placement import Draft
 from tui.assist.guided.plan import Step
-from tui.assist.guided.workbench import Workbench, call_of
+from tui.assist.guided.workbench import Stopped, Workbench, call_of
 from tui.assist.project import Source
 from tui.assist.test_runs import SuiteRun
 from tui.code.places import Place
@@ -16,7 +16,6 @@ from tui.core.builtin_tools import RUN_COMMAND
 
 _MOST_PLACES = 3
 _THOROUGH_PLACES = 2
-_STEPS_OF_A_TRY = 3  # to make it, to take it back, and to answer
 
 
 class Repairing:
@@ -34,7 +33,7 @@ class Repairing:
             return None
         (result,) = await bench.call(call_of(RUN_COMMAND.name, command=command))
         bench.tests = first = SuiteRun(command, result)
-        if not first.failed:
+        if first.found_no_tests or not first.failed:
             bench.notes.append(f"You ran `{command}`, which printed:\n{result.content}")
             return None
         while bench.tests.failed and await self._improve(step, bench.tests):
@@ -48,23 +47,21 @@ class Repairing:
         async for source, place in self._locating.places(step, suspects, failure=failure):
             vain: list[Draft] = []
             async for draft in self._tries(step, source, place, failure, thorough=tried < _THOROUGH_PLACES):
-                if bench.steps_left < _STEPS_OF_A_TRY or bench.is_interrupted:
-                    tried = _MOST_PLACES
-                    break
+                if bench.steps_left < writing.STEPS_OF_A_TRY or bench.is_interrupted:
+                    return False
                 if draft.is_idle or any(draft.result.text == other.result.text for other in vain):
                     continue
-                # One step takes the last try back and makes the next, since a turn has few steps.
-                back = [writing.edit_call(bench, last, backwards=True) for last in vain[-1:]]
                 check = call_of(RUN_COMMAND.name, command=before.command)
-                *_, result, checked = await bench.call(*back, writing.edit_call(bench, draft), check)
+                result, checked = await bench.call(writing.edit_call(bench, draft), check)
                 if not result.ok:
                     return bench.note_edit(result)
                 if (run := SuiteRun(before.command, checked)).better_than(before):
                     bench.tests = run
                     return bench.note_edit(result)
+                await writing.take_back(bench, draft, "it mends no test")
+                if checked.status in ("denied", "refused"):
+                    raise Stopped(checked.content)
                 vain.append(draft)
-            for last in vain[-1:]:
-                await writing.take_back(bench, last, "it mends no test")
             if (tried := tried + 1) >= _MOST_PLACES:
                 break
         return False

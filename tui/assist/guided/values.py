@@ -5,13 +5,13 @@ Many requests are about one such line, and a model can tell it from twenty other
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
-from tui.assist.excerpts import Excerpt
-from tui.assist.project import Project, is_comment
+from tui.assist.guided.workbench import Surroundings
+from tui.assist.project import Source, is_comment
 from tui.code.places import Place, role_of
 from tui.text.keyword_search import closest_lines, query_words
-from tui.text.sanitize import one_line
 from tui.text.tokens import estimate
 
 _LITERAL = (
@@ -37,6 +37,16 @@ _MOST_OF_A_PLACE = 10
 _MOST_TWINS = 2
 
 
+@dataclass(frozen=True)
+class Value:
+    """A line that sets one."""
+
+    source: Source
+    place: Place
+    text: str
+    """As the model is shown it."""
+
+
 def sets_a_value(line: str) -> bool:
     """Sentences do not count: help texts and messages are many and long, and a search finds them well."""
     line = line[:300]
@@ -44,8 +54,8 @@ def sets_a_value(line: str) -> bool:
 
 
 def likeliest(
-    project: Project, found: Sequence[Place], query: str, budget: int, whole: int = 2
-) -> list[Excerpt]:
+    around: Surroundings, found: Sequence[Place], query: str, budget: int, whole: int = 2
+) -> list[Value]:
     """Single lines of the `found` places that fit `budget` tokens, grouped by place. Blocking.
 
     Those that share words with the query come first. Then come their neighbours, since the code may call a
@@ -54,16 +64,18 @@ def likeliest(
     """
     lines, query = [], _OF_EVERY_STEP.sub("", query)
     for place in found:
-        if role_of(place.path) in ("code", "other") and (source := project.source(place.path)):
+        if role_of(place.path) in ("code", "other") and (source := around.project.source(place.path)):
             numbers = (n for n, line in enumerate(source.lines_of(place), place.first) if sets_a_value(line))
-            lines += [(place, Excerpt(source, Place(place.path, n, n, place.name))) for n in numbers]
-    matching = set(closest_lines([text_of(line) for _, line in lines], query))
+            lines += [
+                (place, _value_at(around, source, Place(place.path, n, n, place.name))) for n in numbers
+            ]
+    matching = set(closest_lines([line.text for _, line in lines], query))
     lines = [
         (place, line)
         for number, (place, line) in enumerate(lines)
         if number in matching or place in found[:whole] or not _is_local(line)
     ]
-    own = closest_lines([text_of(line) for _, line in lines], query)
+    own = closest_lines([line.text for _, line in lines], query)
     by_name = closest_lines([f"{place.name} {place.path}" for place, _ in lines], query)
     ranks = [own, by_name, range(len(lines))]
     # Reciprocal rank fusion of the line's words, its place's name, and that place's own rank.
@@ -73,24 +85,24 @@ def likeliest(
         position = {key: rank for rank, key in enumerate(dict.fromkeys(groups))}
         for number, key in zip(ranking, groups, strict=True):
             scores[number] += weight / (position[key] + 3)
-    chosen: dict[Place, list[Excerpt]] = {}
+    chosen: dict[Place, list[Value]] = {}
     for number in sorted(range(len(lines)), key=lambda n: -scores[n]):
         place, line = lines[number]
-        cost = estimate(text_of(line)) + 1 + (0 if place in chosen else estimate(heading(place)))
+        cost = estimate(line.text) + 1 + (0 if place in chosen else estimate(heading(place)))
         if cost <= budget and len(chosen.get(place, ())) < _MOST_OF_A_PLACE:
             chosen.setdefault(place, []).append(line)
             budget -= cost
     return [line for group in chosen.values() for line in sorted(group, key=lambda line: line.place.first)]
 
 
-def twins(picked: Excerpt, lines: Sequence[Excerpt], query: str) -> list[Excerpt]:
+def twins(picked: Value, lines: Sequence[Value], query: str) -> list[Value]:
     """The lines elsewhere that set the same name, unless the query tells the places apart.
 
     A project often repeats a default, and it cannot be seen which copy takes effect.
     """
     query = _OF_EVERY_STEP.sub("", query)
 
-    def is_twin(line: Excerpt) -> bool:
+    def is_twin(line: Value) -> bool:
         own, other = (set(query_words(heading(each.place))) for each in (picked, line))
         told_apart = closest_lines([" ".join(own - other)], query)
         return own != other and _name_in(line) == _name_in(picked) and not told_apart
@@ -98,27 +110,27 @@ def twins(picked: Excerpt, lines: Sequence[Excerpt], query: str) -> list[Excerpt
     return list(filter(is_twin, lines))[:_MOST_TWINS]
 
 
-def _name_in(line: Excerpt) -> str:
+def _name_in(line: Value) -> str:
     """The name that a line sets, without the object that holds it. Else the whole line."""
-    return found[1] if (found := _NAME_SET.match(text_of(line))) else text_of(line)
+    return found[1] if (found := _NAME_SET.match(line.text)) else line.text
 
 
-def _is_local(line: Excerpt) -> bool:
+def _is_local(line: Value) -> bool:
     """Whether it lies in the body of a function that constructs nothing, and so is seldom a setting."""
     function = next((d for d in reversed(line.source.around(line.place)) if d.kind == "function"), None)
-    return bool(function and not _CONSTRUCTOR.match(function.name) and not _DEFAULT.search(text_of(line)))
+    return bool(function and not _CONSTRUCTOR.match(function.name) and not _DEFAULT.search(line.text))
 
 
-def listing(lines: Sequence[Excerpt]) -> str:
+def listing(lines: Sequence[Value]) -> str:
     groups = groupby(lines, lambda line: heading(line.place))
-    return "\n".join("\n  ".join([f"{name}:", *map(text_of, group)]) for name, group in groups)
+    return "\n".join("\n  ".join([f"{name}:", *(line.text for line in group)]) for name, group in groups)
 
 
 def heading(place: Place) -> str:
     return f"{place.path} {place.name}".strip()
 
 
-def text_of(line: Excerpt) -> str:
-    """Without the quotation marks around a key, which a small model cannot copy into JSON."""
-    text = " ".join(line.source.lines[line.place.first - 1].split())
-    return one_line(re.sub(r'^"([^"]*)"', r"\1", text), _LINE_CHARACTERS)
+def _value_at(around: Surroundings, source: Source, place: Place) -> Value:
+    """Its text lacks the quotation marks around a key, which a small model cannot copy into JSON."""
+    text = re.sub(r'^"([^"]*)"', r"\1", " ".join(source.lines[place.first - 1].split()))
+    return Value(source, place, around.one_line(text, _LINE_CHARACTERS))

@@ -26,6 +26,7 @@ from tui.core.tool import Contribution
 from tui.settings.schema import Settings
 from tui.system.masks import Masks
 from tui.text.diff import DiffLine, read_diff
+from tui.text.sanitize import one_line
 from tui.text.tokens import estimate, head
 
 _ROLE = "You are a careful programmer, working in the user's project. Never make up a fact."
@@ -55,6 +56,14 @@ class Surroundings:
         """A text as the model may read it: with no secret but those that the user has typed. Blocking."""
         typed = [message.text for message in self.history.messages if isinstance(message, UserMessage)]
         return self.masks.apply(text, lambda secret: any(secret in said for said in typed))
+
+    def head(self, text: str, tokens: int) -> str:
+        """The start of a file's text. It is masked first, since half a secret is not recognised."""
+        return text if estimate(text) <= tokens else head(self.masked(text), tokens)
+
+    def one_line(self, line: str, limit: int) -> str:
+        """As `head`, for one line and a limit in characters."""
+        return one_line(line if len(line) <= limit else self.masked(line), limit)
 
 
 class Stopped(Exception):
@@ -96,6 +105,8 @@ class Workbench:
         self.tests: SuiteRun | None = None
         """The last run of the tests, while it holds for the files as they are."""
         self.steps_planned = 0
+        self.is_taking_back = False
+        self._taken_back = 0
         # The project's guidance and --append-system. A section that comes with tools is about those.
         sections = (part.section for part in around.profile.contributions if not part.tools)
         self._system = "\n\n".join(filter(None, [_ROLE, *sections]))
@@ -115,23 +126,32 @@ class Workbench:
 
     @property
     def is_interrupted(self) -> bool:
-        """The user, or a hook, has said more since `listen`."""
-        return len(self.around.history.request()) > len(self.sent)
+        """The user has said more since `listen`."""
+        return any(message.text for message in list(self.around.history.request().values())[len(self.sent) :])
 
     @property
     def steps_left(self) -> int:
         """Of the setting `maxSteps`."""
         turn = turns(self.around.history.messages)[-1]
-        return self.around.settings.max_steps - sum(isinstance(m, AssistantMessage) for m in turn)
+        taken = sum(isinstance(m, AssistantMessage) for m in turn) - self._taken_back
+        return self.around.settings.max_steps - taken
 
     def listen(self) -> str:
-        """Take in the turn's messages, and return what is new in them."""
+        """Take in the turn's messages, and return the user's new words or else a hook's last remark."""
         known, self.sent = len(self.sent), list(self.around.history.request().values())
-        return "\n".join(message.text or message.content for message in self.sent[known:])
+        return "\n".join(m.text for m in self.sent[known:] if m.text) or self.sent[-1].content
+
+    @property
+    def last_edits(self) -> list[tuple[ToolCall, Result]]:
+        """Those that the user had seen when they last wrote: this turn's, or else the last turn's."""
+        turn = turns(self.around.history.messages)[-1]
+        wrote = max((n for n, m in enumerate(turn) if isinstance(m, UserMessage) and m.text), default=0)
+        return kept_edits(turn[:wrote]) or [edit for t in self.earlier_turns[-1:] for edit in kept_edits(t)]
 
     def note_edit(self, result: Result) -> bool:
         """Whether it changed a file."""
-        self.notes.append(f"{result.content}\n{head(changes_in(result.diff), _DIFF_TOKENS)}".rstrip())
+        changes = self.around.head(changes_in(result.diff), _DIFF_TOKENS)
+        self.notes.append(f"{result.content}\n{changes}".rstrip())
         self.outcomes.append(result.content.partition("\n\n")[0])  # what follows is guidance
         return bool(result.diff)
 
@@ -154,7 +174,7 @@ class Workbench:
         earlier = "".join(f"Earlier request: {said}\n" for said, _ in self.exchanges[-2:])
         for turn in self.earlier_turns[-1:]:
             diffs = "".join(result.diff for _, result in kept_edits(turn))
-            outcome = _in_words(diffs) if diffs else f"Answer: {_exchange(turn)[1]}"
+            outcome = _in_words(self.around.masked(diffs)) if diffs else f"Answer: {_exchange(turn)[1]}"
             earlier += f"{head(outcome, _OUTCOME_TOKENS)}\n\n"
         alone = self.steps_planned == 1 and not earlier
         return f"{earlier}Request: {self.request}" + (
@@ -167,9 +187,9 @@ class Workbench:
         room = self.room
         for note in reversed(self.notes if notes else []):
             if room > 0:
-                kept.insert(0, _within(note, room))
+                kept.insert(0, self._within(note, room))
                 room -= estimate(note)
-        attached = [_within(a.text, self.room // len(self.attachments)) for a in self.attachments]
+        attached = [self._within(a.text, self.room // len(self.attachments)) for a in self.attachments]
         remarks = [note for message in self.sent for note in message.notes] if notes else []
         texts = [*kept, *attached, *parts]
         turn = turns(self.around.history.visible)[-1]
@@ -181,12 +201,24 @@ class Workbench:
             images,
         )
 
+    def _within(self, text: str, tokens: int) -> str:
+        start = self.around.head(text, tokens)
+        return text if start == text else f"{start}\n[The rest does not fit.]"
+
     async def call(self, *calls: ToolCall) -> list[Result]:
         """Raises Stopped if the first was kept from running."""
         results = await self.perform(calls)
         if results[0].status in ("denied", "refused"):
             raise Stopped(results[0].content)
         return results
+
+    async def take_back(self, edit: ToolCall) -> Result:
+        """As `call`, for an edit that takes a failed try back, and so costs no step."""
+        self.is_taking_back, self._taken_back = True, self._taken_back + 1
+        try:
+            return (await self.perform([edit]))[0]
+        finally:
+            self.is_taking_back = False
 
     async def source(self, path: str) -> Source | None:
         return await asyncio.to_thread(self.project.source, path)
@@ -204,10 +236,6 @@ def _in_words(diff: str) -> str:
     if old and new:
         return f"It changed:\n{head(old, _OUTCOME_TOKENS // 2)}\nto:\n{new}"
     return f"It added:\n{new}" if new else f"It deleted:\n{old}"
-
-
-def _within(text: str, tokens: int) -> str:
-    return text if estimate(text) <= tokens else f"{head(text, tokens)}\n[The rest does not fit.]"
 
 
 def _exchange(turn: Sequence[Message]) -> tuple[str, str]:

@@ -1,0 +1,34 @@
+"""The order of a document's numbered sections, such as a changelog's releases."""
+
+import re
+
+from tui.assist.project import Source
+from tui.code.grammars import grammar_of
+from tui.code.places import Place
+
+
+def numbered_sections(source: Source) -> list[tuple[list[int], Place]]:
+    """A document's sections whose headings have a number such as 2.1, as a changelog's do."""
+    found = ((re.search(r"\d{1,9}(?:\.\d{1,9})+", place.name), place) for place in source.places)
+    return [(list(map(int, number[0].split("."))), place) for number, place in found if number]
+
+
+def next_in_order(source: Source, code: str) -> Place | None:
+    """The section that is to follow a new one, if both are numbered."""
+    if grammar_of(source.path):
+        return None
+    written = Source(source.path, code)
+    old, new = numbered_sections(source), numbered_sections(written)
+    if not (old and new):
+        return None
+    rank = _heading_mark(written, new[0][1])
+    if not (old := [(number, place) for number, place in old if _heading_mark(source, place) == rank]):
+        return None  # the only number may be in the document's title
+    falling, own = old[0][0] >= old[-1][0], new[0][0]
+    return next((place for number, place in old if (number < own if falling else number > own)), None)
+
+
+def _heading_mark(source: Source, section: Place) -> str:
+    """What gives a heading its level: the `#` signs before it, or the character that underlines it."""
+    heading, below = [*source.lines[section.first - 1 : section.first + 1], ""][:2]
+    return heading.partition(" ")[0] if heading.startswith("#") else below[:1]
