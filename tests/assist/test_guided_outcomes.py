@@ -172,3 +172,19 @@ async def test_a_run_that_finds_no_test_starts_no_repair(start, small, project):
     small.script(*edit("fix: Fix fare_for, as its test says."), code(EIGHT), DONE)
     end = await (await start(mode="full-auto")).submit("fare_for is wrong")
     assert "The tests fail" not in json.dumps(small.requests) and end.report == "No test ran (make test)."
+
+
+async def test_a_repair_that_is_lost_is_not_offered_the_test(start, small, tested):
+    tested("fare_for(12) == 4")
+    small.script(*REPAIR)
+    small.fallback = pick(search="assert fare_for", place="somewhere else")
+    session = await start(mode="full-auto")
+    await session.submit("ci is red")
+    sent = json.dumps(small.requests)
+    assert "Give other words" in sent and "- test_fares.py" not in sent
+
+
+async def test_a_model_that_failed_and_talks_on_gets_no_further_step(start, small):
+    small.script(*edit("change: Alter fare_for."), say("No code."), say("No code."), say("MORE.\n\nTo do so"))
+    await (await start()).submit("Adults pay 8")
+    assert len(small.requests) == 5

@@ -134,6 +134,9 @@ class Locating:
                     found = await self._in_named_files(step, found)
                 if step.kind in ("change", "fix") and (by_name := await self._by_name(step, found)):
                     found = excerpts.distinct([*found[:1], by_name, *found])
+            if failure:  # the easiest way to make a test pass is to gut it, so only a named one is offered
+                named = await self._files_in(step.text)
+                found = [place for place in found if role_of(place.path) != "test" or place.path in named]
             left = [place for place in found if place not in tried][:_LISTED]
             self.considered += sure[:1] or left
             if place := sure.pop(0) if sure else await self._pick(step, left, query, failure):

@@ -38,7 +38,7 @@ class Procedure:
         self._locating = Locating(bench)
         self._editing = Editing(bench, self._locating)
         self._calling = Calling(bench)
-        self._begun = self._has_edited = False
+        self._begun = False
         self._waiting: list[Step] = []
         self._is_question = False
         """The model itself has said so of the request."""
@@ -109,8 +109,8 @@ class Procedure:
         bench, prompt = self.bench, self._closing(_OR_MORE)
         request = bench.questions.request(prompt)
         said = await bench.questions.text("Checking the work", request, lambda said: _word(said) not in _MORE)
-        # After an edit, a model that says the word and talks on would only spoil its work.
-        if not _word(said).startswith(_MORE) or (self._has_edited and _word(said) != _MORE):
+        # After an edit or a try at one, a model that says the word and talks on would only do harm.
+        if not _word(said).startswith(_MORE) or (bench.outcomes and _word(said) != _MORE):
             return []
         check = bench.prompt(f"Request: {bench.request}", _IS_IT_DONE, notes=True)
         if await bench.questions.choose("Checking the work", check, "done", ["yes", "no"]) != "no":
@@ -142,8 +142,7 @@ class Procedure:
             self.bench.notes.append(f"{step}\n{refusal} Change nothing.")
             return False
         if step.kind in _EDITS and not self._planning:
-            self._has_edited |= (changed := await self._editing.carry_out(step))
-            return changed
+            return await self._editing.carry_out(step)
         self._has_news = True
         if step.kind == "run":
             return await self._calling.run_command(step)
