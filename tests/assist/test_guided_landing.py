@@ -116,3 +116,13 @@ async def test_new_text_follows_the_old(start, small, project, old, new):
     small.script(*[pick(goes="after")] * ("1.2" not in old), say(f"```md\n{new}```"), DONE)
     await (await start()).submit("the readme lacks it")
     assert readme.read_text() == old + new
+
+
+@pytest.mark.parametrize(
+    ("place", "shown"), [("test_fares.py test_child", True), ("ferry/tickets.py price", False)]
+)
+async def test_only_a_new_test_is_shown_other_code(start, small, project, place, shown):
+    write(project / "test_fares.py", "def test_child():\n    assert price([3]) == 4\n")
+    small.script(*edit("add: Add a test for the price and the fare of a child."), pick(place=place))
+    await (await start()).submit("Test the price")
+    assert (FARE_FOR in small.requests[3]["messages"][-1]["content"]) == shown

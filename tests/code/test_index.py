@@ -7,6 +7,7 @@ import pytest
 from tests.support.model_server import call, say
 from tests.support.project import write
 from tui.code.index import CodeIndex
+from tui.code.search import frames
 from tui.code.store import FILE_NAME
 from tui.system.app_dirs import workspace_folder
 
@@ -165,3 +166,15 @@ async def test_the_index_catches_up_once_in_a_step_and_else_at_each_question(wor
         assert await index.files() == ["a.py", "b.py"]
     write(workspace / "c.py", FARES)
     assert await index.files() == ["a.py", "b.py", "c.py"]
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("see größe.py:3", ("größe.py", 3)),
+        ("в файле цены.js", ("цены.js", 0)),
+        ("给fares.py加", ("fares.py", 0)),
+    ],
+)
+def test_a_files_name_is_read_in_any_script(text, found):
+    assert list(frames(text)) == [found]

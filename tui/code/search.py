@@ -40,7 +40,10 @@ _CROWDING = 0.9  # each further place of one file counts this much of the one be
 
 _NAME = re.compile(r"[A-Za-z_$][\w$]*(?:(?:\.|::|#)[A-Za-z_$][\w$]*)*", re.ASCII)
 _LOOKS_LIKE_CODE = re.compile(r"[_.:#]|.[A-Z]|\d[a-z]")
-_FILE = re.compile(r"""([\w./\\@-]*\w\.[A-Za-z]\w*)(?:(?::|", line |\(| on line )(\d{1,7}))?""", re.ASCII)
+_LETTER = r"\wÀ-ɏͰ-ԯ"  # Latin, Greek and Cyrillic. Chinese and Japanese put no blank before a file's name.
+_FILE = re.compile(
+    rf"""([{_LETTER}./\\@-]*[{_LETTER}]\.[A-Za-z]\w*)(?:(?::|", line |\(| on line )(\d{{1,7}}))?""", re.ASCII
+)
 _DOCUMENTS = {
     **{name: (name,) for name in ("readme", "contributing", "authors")},
     **dict.fromkeys(("license", "licence"), ("license", "licence", "copying")),

@@ -12,7 +12,7 @@ from tui.assist.guided.plan import Step
 from tui.assist.guided.repairing import Repairing
 from tui.assist.guided.workbench import Stopped, Workbench, call_of
 from tui.assist.project import Source
-from tui.code.places import Place, Role
+from tui.code.places import Place, Role, role_of
 from tui.code.search import names_in
 from tui.core.builtin_tools import RENAME
 from tui.core.messages import ToolCall
@@ -57,10 +57,12 @@ class Editing:
     async def _change(self, step: Step, *, adds: bool = False) -> bool:
         """Another place is tried only if the model says that no line of this one must change."""
         wanted: Role | None = "test" if adds and _is_about_a_test(step) else None
-        context = await creating.subject_of(self._bench, step) if wanted else ""
         drafting, tried = self._drafting, 0
         async for source, place in self._locating.places(step, wanted=wanted):
             if adding := adds or _is_about_a_new_member(step, source, place):
+                # A test needs its subject. Shown other code beside its place, a model writes that out again.
+                is_test = role_of(place.path) == wanted
+                context = await creating.subject_of(self._bench, step) if is_test else ""
                 asked = await drafting.addition(step, source, place, context)
             else:
                 asked = await drafting.rewrite(step, source, place)
