@@ -125,4 +125,4 @@ async def test_only_a_new_test_is_shown_other_code(start, small, project, place,
     write(project / "test_fares.py", "def test_child():\n    assert price([3]) == 4\n")
     small.script(*edit("add: Add a test for the price and the fare of a child."), pick(place=place))
     await (await start()).submit("Test the price")
-    assert (FARE_FOR in small.requests[3]["messages"][-1]["content"]) == shown
+    assert (small.requests[3]["messages"][-1]["content"].count("```py") > 1) == shown
