@@ -252,9 +252,16 @@ async def test_a_line_without_end_is_cut_off(start, small, fares):
     assert fares.read_text() == FARES.replace("9", "8")
 
 
-async def test_code_that_goes_in_circles_is_cut_off(start, small, fares):
-    body = "    total = count(age)\n    total += extras(age)\n    log_the(total)\n    return rounded(total)\n"
-    endless = hold("```\n" + "".join(f"def fare_number_{n}(age):\n{body}" for n in range(15)))
+BODY = "    total = count(age)\n    total += extras(age)\n    log_the(total)\n    return rounded(total)\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["".join(f"def fare_number_{n}(age):\n{BODY}" for n in range(15)), BODY * 5],
+    ids=["functions", "lines"],
+)
+async def test_code_that_goes_in_circles_is_cut_off(start, small, fares, text):
+    endless = hold(f"```\n{text}")
     small.script(*edit("change: Alter fare_for."), endless, code(FARE_FOR.replace("9", "8")), DONE)
     await (await start()).submit("Adults pay 8")
     assert fares.read_text() == FARES.replace("9", "8")

@@ -1,6 +1,7 @@
 """What a guided model writes lands as it was meant: in a class, in a new file, in a document."""
 
 import json
+import re
 
 import pytest
 
@@ -126,3 +127,18 @@ async def test_only_a_new_test_is_shown_other_code(start, small, project, place,
     small.script(*edit("add: Add a test for the price and the fare of a child."), pick(place=place))
     await (await start()).submit("Test the price")
     assert (small.requests[3]["messages"][-1]["content"].count("```py") > 1) == shown
+
+
+async def test_a_function_is_known_by_its_name_though_an_alias_exports_it(start, small, project):
+    write(project / "ferry/__init__.py", "from ferry import fares\n\nfare_for = fares.fare_for\n")
+    small.script(*edit("change: Alter fare_for."))
+    await (await start()).submit("Adults pay 8")
+    assert FARE_FOR in small.requests[2]["messages"][-1]["content"]
+
+
+async def test_no_place_is_labelled_with_the_bare_start_of_another(start, small, project):
+    small.script(*edit("change: Alter what a child pays."))
+    small.fallback = say("Hm.")
+    await (await start()).submit("Children pay less")
+    labels = re.findall(r"(?m)^- (.*)", "\n".join(r["messages"][-1]["content"] for r in small.requests))
+    assert {"ferry/fares.py fare_for", "ferry/fares.py (outside its functions)"} <= set(labels)

@@ -188,3 +188,16 @@ async def test_a_model_that_failed_and_talks_on_gets_no_further_step(start, smal
     small.script(*edit("change: Alter fare_for."), say("No code."), say("No code."), say("MORE.\n\nTo do so"))
     await (await start()).submit("Adults pay 8")
     assert len(small.requests) == 5
+
+
+async def test_a_repair_starts_where_the_wrong_field_is_spelled(start, small, project):
+    write(
+        project / "radio.py",
+        "def tune(radio):\n    radio.retries = 3\n\n\ndef load(log):\n    log.retry = 30\n",
+    )
+    write(project / "output.txt", "FAIL: the fare for a child in fare_for\n-  retry: 30,\n+  retry: 3,\n")
+    write(project / "Makefile", "test:\n\t@cat output.txt; exit 1\n")
+    small.script(*REPAIR)
+    small.fallback = say("Hm.")
+    await (await start(mode="full-auto")).submit("ci is red")
+    assert "def load" in small.requests[2]["messages"][-1]["content"]

@@ -129,3 +129,10 @@ def test_a_statement_takes_in_the_lines_that_it_opens(line, last):
 
 def test_text_cannot_close_its_fence():
     assert fenced("```\nx\n```", "a.md") == "````md\n```\nx\n```\n````"
+
+
+@pytest.mark.parametrize("reply", ["fits(b, 2)):", "fits(b, 2)"])
+def test_a_bracket_of_the_next_line_is_not_doubled(reply):
+    source = Source("a.py", "if (\n    fits(a) and\n    fits(b, 1)\n):\n    go()\n")
+    draft = placement.rewritten(source, Place("a.py", 3, 3), f"    {reply}\n")
+    assert draft.result.text == source.text.replace("1", "2")

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import Counter
 from difflib import SequenceMatcher
 
 from tui.assist import excerpts
@@ -18,13 +19,14 @@ _MOST_LINES = 6
 _LONG_VALUE, _MOST_COMPARED = 8, 300  # lines
 _SAME_VALUE = 0.7
 _COMPUTES = re.compile(r"\w.*(?:[=<>(\[]|[-+*/%] )|\b(?:return|yield|while|if) ")
-_MOST_SUSPECTS = 7
+_MOST_SUSPECTS, _PLACES_OF_FIELDS = 7, 4
 _MOST_FRAMES = 40
 # Where runners begin their account of a failure.
 _FAILURE = re.compile(
     r"(?m)^(?:_{3,} .* _{3,}$|\W*(?:FAIL|ERROR|not ok|[✖✗✘×●]|\d+\) |Traceback|Failure:|Error:))"
 )
 _CAUSE = re.compile(r"E {3}|[\w.]+(?:Error|Exception): ")
+_FIELD = re.compile(r"""(?m)^[ \tE+-]*["']?([a-z_]\w*)["']? *[:=] *(.+)""")
 _NOISE = re.compile(r"node:internal|site-packages/|node_modules/|/lib/(?:python|ruby)[\d./]|^\W*$")
 
 
@@ -58,13 +60,31 @@ def _differences(lines: list[str]) -> list[str]:
 
 
 async def suspects(project: Project, run: SuiteRun) -> list[Place]:
-    """The likeliest places outside the tests: those on the stack, and those that the failing test names."""
+    """The likeliest places outside the tests: on the stack, with a wrong field, or named by the test."""
     failure, on_stack = excerpt(run), await stack(project, run.result.content)
     tests = [frame for frame in on_stack if role_of(frame.place.path) == "test"][:1]
     query = "\n".join([*(f"{t.place.name}\n{t.text}" for t in tests), failure])
-    found = [*(frame.place for frame in on_stack), *await project.index.search(query, 4 * _MOST_SUSPECTS)]
+    found = [
+        *(frame.place for frame in on_stack),
+        *await _with_wrong_fields(project, failure),
+        *await project.index.search(query, 4 * _MOST_SUSPECTS),
+    ]
     code = excerpts.distinct(place for place in found if role_of(place.path) in ("code", "other"))
     return await asyncio.to_thread(lambda: [p for p in code if _has_code(project, p)][:_MOST_SUSPECTS])
+
+
+async def _with_wrong_fields(project: Project, failure: str) -> list[Place]:
+    """The places that spell a name to which a failure gives two values, the expected and the actual one."""
+    counts = Counter(name for name, _ in dict.fromkeys(_FIELD.findall(failure)))
+    if not (names := {name for name, count in counts.items() if count > 1}):
+        return []
+
+    def spells_one(place: Place) -> bool:
+        source = project.source(place.path)
+        return bool(source and names.intersection(re.findall(r"\w+", "\n".join(source.lines_of(place)))))
+
+    found = await project.index.search(" ".join(sorted(names)), _PLACES_OF_FIELDS)
+    return await asyncio.to_thread(lambda: list(filter(spells_one, found)))
 
 
 def _has_code(project: Project, place: Place) -> bool:

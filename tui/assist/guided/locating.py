@@ -205,6 +205,9 @@ class Locating:
         files = await self._files_in(text)
         found = await self._index.definitions(*names_in(text))
         found = [(path, definition) for path, definition in found if path in files or not files]
+        # A value of a function's name is most often an alias that exports it.
+        defined = {d.name for _, d in found if d.kind != "value"}
+        found = [(path, d) for path, d in found if d.kind != "value" or d.name not in defined]
         inner = [
             (path, d)
             for path, d in found
@@ -229,6 +232,8 @@ class Locating:
         entries = []
         for place in found:
             label = values.heading(place)
+            if not place.name and any(other.name and other.path == place.path for other in found):
+                label += " (outside its functions)"  # a model that means any of the file stops after the path
             by_label[label := str(place) if label in by_label else label] = place
             lines = source.lines_of(place) if (source := await bench.source(place.path)) else []
             quoted = sorted(closest_lines(lines, query)[:_QUOTED_LINES]) or list(range(len(lines))[:1])

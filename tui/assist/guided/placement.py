@@ -94,6 +94,7 @@ def rewritten(source: Source, asked: Place, code: str) -> Draft:
     if draft := _as_whole_definition(source, asked, lines):
         return draft
     start, end = asked.first - 1, asked.last
+    lines = _closer_apart(lines, source.lines[start:end], next(iter(source.lines[end:]), ""))
     above = _shared(source.lines[:start], lines)
     below = _shared(source.lines[end:][::-1], lines[above:][::-1])
     start, end = start - above, end + below
@@ -275,6 +276,19 @@ def _pairs(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
                     pairs.append((-best[1], b))
                     old_from = 1 - best[1]
     return pairs
+
+
+def _closer_apart(lines: list[str], old: Sequence[str], below: str) -> list[str]:
+    """A reply may end with the bracket that the file has on the next line, which must not be doubled."""
+    closer = below.strip()
+    if not (lines and _closes(below) and lines[-1].endswith(closer) and lines[-1].strip() != closer):
+        return lines
+    is_extra = _open_brackets(lines) == _open_brackets([*old, closer]) != _open_brackets(old)
+    return [*lines[:-1], lines[-1].removesuffix(closer).rstrip()] if is_extra else lines
+
+
+def _open_brackets(lines: Sequence[str]) -> int:
+    return sum((character in "([{") - (character in ")]}") for line in lines for character in line)
 
 
 def _shared(above: Sequence[str], lines: Sequence[str]) -> int:

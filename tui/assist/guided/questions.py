@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -21,6 +22,7 @@ _RETRY_TEMPERATURE = 0.7  # a second try must not be the first again
 _RAMBLING = 600  # characters in which a model that is not held to a schema must have made its choice
 _LONGEST_LINE = 300
 _TELLING_LINE, _MANY_LINES = 12, 50
+_STALE_LINES, _HONEST_REPEATS = 16, 3
 _LONGEST_WORD_REPLY = 40
 _LONGEST_OBJECT = 40_000  # characters; a schema cannot end a string, and some models never do
 _ANY_CODE = CodeBlock()
@@ -181,8 +183,11 @@ class Questions:
 
 
 def _goes_in_circles(code: str) -> bool:
-    """A small model may write one function again and again, under ever new names."""
-    lines = [line for line in map(str.strip, code.split("\n")) if len(line) > _TELLING_LINE]
+    """A small model may write a few lines again and again, or one function under ever new names."""
+    lines = [line for line in map(str.strip, code.split("\n")[:-1]) if len(line) > _TELLING_LINE]
+    counts = Counter(line for line in lines if any(map(str.isalpha, line)))  # rows of numbers may repeat
+    if len(lines) > _STALE_LINES and all(counts[line] > _HONEST_REPEATS for line in lines[-_STALE_LINES:]):
+        return True
     return len(lines) > _MANY_LINES and len(set(lines)) < len(lines) / 3
 
 

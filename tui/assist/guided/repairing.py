@@ -69,7 +69,7 @@ class Repairing:
     async def _tries(
         self, step: Step, source: Source, place: Place, failure: str, *, thorough: bool
     ) -> AsyncIterator[Draft]:
-        """The place written again; then each likely line, from the code above it; then the place again."""
+        """The place written again, and then each likely line, from the code above it."""
         drafting = self._drafting
         if not (whole := await drafting.rewrite(step, source, place, failure)):
             return
@@ -79,5 +79,3 @@ class Repairing:
             for line in await asyncio.to_thread(failures.likely_lines, source, place, failure):
                 if draft := await drafting.draft(drafting.refill(source, place, line, failure)):
                     yield draft
-            if draft := await drafting.draft(whole, again=True):
-                yield draft
