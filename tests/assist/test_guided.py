@@ -305,14 +305,6 @@ async def test_code_is_shown_in_place_of_the_long_comment_that_matched(start, sm
     assert "deck > 41" in small.requests[-1]["messages"][-1]["content"]
 
 
-async def test_a_function_that_no_word_finds_is_picked_by_its_name(start, small, project):
-    others = "".join(f"def cabin_{n}(deck):\n    return {n}\n\n\n" for n in range(20))
-    write(project / "ship.py", f"{others}def is_suite(deck):\n    return deck > 41\n")
-    small.script(*question("Which cabins are luxurious?"), pick(function="is_suite"), DONE, say("Above 41."))
-    await (await start()).submit("Which cabins are luxurious?")
-    assert "deck > 41" in small.requests[-1]["messages"][-1]["content"]
-
-
 async def test_a_lost_model_stops_and_names_the_places(start, small, fares):
     small.script(*edit("change: Alter the fare."))
     small.fallback = say("Hm.")

@@ -138,8 +138,6 @@ class Faultless:
                 here = isinstance(edit, Edit) and edit.old.strip() in texts[-1]
                 wanted = [edit.old.strip(), "several lines"] if here else []
                 return next(option for option in (*wanted, "no line", "somewhere else") if option in options)
-            case "function":
-                return "none of these"
             case "place":
                 return "somewhere else"
             case "search":

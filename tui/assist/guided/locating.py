@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from tui.assist import excerpts
 from tui.assist.briefing import lead_of
-from tui.assist.guided import failures, outlines, values
+from tui.assist.guided import failures, values
 from tui.assist.guided.plan import Step
 from tui.assist.guided.workbench import Workbench, call_of
 from tui.assist.project import Source, is_comment
@@ -50,11 +50,6 @@ class Locating:
         else:
             found, query = await self.candidates(step)
             chosen = await excerpts.choose(bench.project, found, query, budget)
-            if not lead_of(bench.attachments) and (by_name := await self._by_name(step, found)):
-                more = await excerpts.choose(bench.project, [by_name], query, budget)
-                chosen[1:1] = [
-                    new for new in more[:1] if not any(new.place.overlaps(e.place) for e in chosen)
-                ]
             others = [place for place in found if not any(e.place.covers(place) for e in chosen)]
             room = _VALUES_TO_ANSWER_FROM * budget // _ANSWER_TOKENS
             lines = await asyncio.to_thread(values.likeliest, bench.around, others, query, room, _LISTED)
@@ -132,8 +127,6 @@ class Locating:
                 elif not wanted:
                     found = await asyncio.to_thread(self._with_settings, found, query)
                     found = await self._in_named_files(step, found)
-                if step.kind in ("change", "fix") and (by_name := await self._by_name(step, found)):
-                    found = excerpts.distinct([*found[:1], by_name, *found])
             if failure:  # the easiest way to make a test pass is to gut it, so only a named one is offered
                 named = await self._files_in(step.text)
                 found = [place for place in found if role_of(place.path) != "test" or place.path in named]
@@ -181,14 +174,6 @@ class Locating:
 
     async def _files_in(self, text: str) -> list[str]:
         return await asyncio.to_thread(files_in, text, await self._index.files())
-
-    async def _by_name(self, step: Step, found: Sequence[Place]) -> Place | None:
-        """Only for a request that names nothing, and that follows no edit."""
-        bench = self._bench
-        follows_edit = any(map(excerpts.kept_edits, bench.earlier_turns[-1:]))
-        if follows_edit or await self._files_in(step.text) or await self._named(step.text):
-            return None
-        return await outlines.pick(bench, step, found[:_LISTED])
 
     async def _meant(self, step: Step) -> list[Place]:
         """The definition that a step names. A follow-up that names none itself means the last edit in it."""
