@@ -142,3 +142,12 @@ async def test_no_place_is_labelled_with_the_bare_start_of_another(start, small,
     await (await start()).submit("Children pay less")
     labels = re.findall(r"(?m)^- (.*)", "\n".join(r["messages"][-1]["content"] for r in small.requests))
     assert {"ferry/fares.py fare_for", "ferry/fares.py (outside its functions)"} <= set(labels)
+
+
+@pytest.mark.parametrize("name", ["NEWS.rst", "NEWS.md"])
+async def test_a_document_that_came_without_a_fence_is_asked_for_in_one(start, small, project, name):
+    write(project / name, "Old news.\n")
+    small.script(*edit(f"change: Alter {name}:1-1."), say("New news."))
+    await (await start()).submit("Bring the news up to date")
+    again = small.requests[3]
+    assert "grammar" in again if name.endswith("rst") else "Begin your reply" in json.dumps(again)

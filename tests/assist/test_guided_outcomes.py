@@ -201,3 +201,14 @@ async def test_a_repair_starts_where_the_wrong_field_is_spelled(start, small, pr
     small.fallback = say("Hm.")
     await (await start(mode="full-auto")).submit("ci is red")
     assert "def load" in small.requests[2]["messages"][-1]["content"]
+
+
+@pytest.mark.parametrize(("last", "passes"), [("5", True), ("FIVE", False)])
+async def test_a_line_that_breaks_the_tests_stays_only_if_no_sample_differs(
+    start, small, fares, tested, last, passes
+):
+    tested("fare_for(30) == 9")
+    small.script(*edit("set: Set the child fare to 5."), pick(line="CHILD_FARE = 4"))
+    small.script(*[code("CHILD_FARE = FIVE\n")] * 4, code(f"CHILD_FARE = {last}\n"), DONE)
+    end = await (await start(mode="full-auto")).submit("Children pay 5")
+    assert fares.read_text() == FARES.replace("4", last) and ("tests pass (" in end.report) == passes

@@ -101,6 +101,11 @@ def whole_lines(lines: Sequence[str], tokens: int) -> str:
     return head("\n".join([*lines, ""]), tokens).rpartition("\n")[0]
 
 
+def is_markdown(path: str) -> bool:
+    """Its text may have fences of its own."""
+    return path.lower().endswith((".md", ".mdx", ".markdown"))
+
+
 def fenced(text: str, path: str = "") -> str:
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
     language = re.search(r"(?<=\w\.)\w+$|$", path)

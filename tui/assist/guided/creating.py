@@ -10,9 +10,9 @@ from tui.assist.briefing import lead_of
 from tui.assist.guided import failures, writing
 from tui.assist.guided.plan import Step
 from tui.assist.guided.workbench import Workbench, call_of
-from tui.assist.project import Source, fenced, whole_lines
+from tui.assist.project import Source, fenced, is_markdown, whole_lines
 from tui.code.grammars import grammar_of
-from tui.code.places import is_prose, role_of
+from tui.code.places import role_of
 from tui.code.search import files_in, frames
 from tui.core.builtin_tools import WRITE_FILE
 
@@ -56,7 +56,9 @@ async def create(bench: Workbench, step: Step, path: str) -> bool:
     prompt = bench.prompt(await bench.guidance(path), context, example, bench.task(step), ask)
     written = False
     for number in range(_TRIES):
-        text = await bench.questions.code(f"Writing {path}", prompt, again=number > 0, nested=is_prose(path))
+        text = await bench.questions.code(
+            f"Writing {path}", prompt, again=number > 0, nested=is_markdown(path)
+        )
         if not text:
             continue
         if error := await asyncio.to_thread(harm.new_syntax_error, Source(path, ""), Source(path, text)):

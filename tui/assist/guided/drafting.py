@@ -12,10 +12,10 @@ from tui.assist.guided.plan import Step
 from tui.assist.guided.questions import Prompt
 from tui.assist.guided.sections import numbered_sections
 from tui.assist.guided.workbench import Workbench
-from tui.assist.project import Source, comment_lines, fenced
+from tui.assist.project import Source, comment_lines, fenced, is_markdown
 from tui.code.grammars import grammar_of
 from tui.code.outline import Definition
-from tui.code.places import Place, is_prose, role_of
+from tui.code.places import Place, role_of
 from tui.code.search import names_in
 from tui.core.model import CodeBlock
 from tui.text.tokens import estimate
@@ -168,7 +168,7 @@ class Drafting:
         bench, source, place, prompt = self._bench, assignment.source, assignment.place, assignment.prompt
         old, form, refused = source.lines_of(place), assignment.form, None
         remarks: Draft | None = None
-        nested = is_prose(source.path) or any("```" in line for line in old)
+        nested = is_markdown(source.path) or any("```" in line for line in old)
         for number in range(1 if assignment.first_line else _TRIES):
             code = await bench.questions.code(
                 f"Writing {source.path}",
@@ -180,6 +180,9 @@ class Drafting:
             )
             if code is None:
                 bench.trail("The reply had no complete code block.")
+                prompt = (
+                    replace(prompt, text=f"{prompt.text} Begin your reply with ```.") if nested else prompt
+                )
                 continue
             secrets: set[str] = set()
             unmasked = bench.around.masks.lift(code, secrets)

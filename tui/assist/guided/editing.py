@@ -8,6 +8,7 @@ from tui.assist import excerpts
 from tui.assist.guided import creating, failures, writing
 from tui.assist.guided.drafting import Assignment, Drafting, with_short_comment
 from tui.assist.guided.locating import Locating
+from tui.assist.guided.placement import Draft
 from tui.assist.guided.plan import Step
 from tui.assist.guided.repairing import Repairing
 from tui.assist.guided.workbench import Stopped, Workbench, call_of
@@ -19,7 +20,7 @@ from tui.core.messages import ToolCall
 from tui.core.tool import object_schema
 
 _MOST_PLACES = 3
-_TRIES = 2
+_TRIES, _SAMPLES_OF_A_LINE = 2, 4
 _MOST_NAMED_PLACES = 8
 _TEXT = {"type": "string"}
 
@@ -102,7 +103,7 @@ class Editing:
             raise Stopped("The tests fail, and I would only edit the same place again.")
         bench, taken_back, asked = self._bench, list[Sequence[str]](), assignment.prompt.text
         for _ in range(_TRIES):
-            if not (draft := await self._drafting.draft(assignment, again=bool(taken_back))):
+            if not (draft := await self._sample(assignment, taken_back)):
                 return False
             if draft.is_idle:
                 bench.trail("The reply changed nothing.")
@@ -123,6 +124,14 @@ class Editing:
             f"I took {_TRIES} edits of {assignment.source.path} back, since tests failed after each."
         )
         return False
+
+    async def _sample(self, assignment: Assignment, taken_back: Sequence[Sequence[str]]) -> Draft | None:
+        """One line is often repeated by chance and costs little, so it is asked for several times."""
+        for _ in range(_SAMPLES_OF_A_LINE):
+            draft = await self._drafting.draft(assignment, again=bool(taken_back))
+            if not (draft and draft.lines in taken_back and len(draft.lines) == 1):
+                break
+        return draft
 
     async def _rename(self, step: Step) -> bool | None:
         bench = self._bench
