@@ -212,3 +212,19 @@ async def test_a_line_that_breaks_the_tests_stays_only_if_no_sample_differs(
     small.script(*[code("CHILD_FARE = FIVE\n")] * 4, code(f"CHILD_FARE = {last}\n"), DONE)
     end = await (await start(mode="full-auto")).submit("Children pay 5")
     assert fares.read_text() == FARES.replace("4", last) and ("tests pass (" in end.report) == passes
+
+
+async def test_a_model_that_talks_on_after_a_command_gets_no_edit(start, small, fares):
+    small.script(say("terminal"), say("run: List the files."), code("ls\n"), say("MORE.\n\nThe files are"))
+    small.script(pick(done="no"), say("change: Alter fare_for."), say("There are four."))
+    session = await start(mode="full-auto")
+    await session.submit("Which files are there?")
+    assert (answer(session), calls(session)) == ("There are four.", ["run_command"])
+
+
+async def test_a_model_whose_commands_all_failed_and_that_talks_on_stops(start, small):
+    small.script(say("terminal"), say("run: Push."), *[code("false\n"), pick(wrong="yes")] * 3)
+    small.script(say("MORE.\n\nTo push"), say("It failed."))
+    session = await start(mode="full-auto")
+    await session.submit("Push it")
+    assert answer(session) == "It failed."

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from tui.assist.briefing import lead_of
 from tui.assist.guided import plan
 from tui.assist.guided.calling import Calling
 from tui.assist.guided.editing import Editing
@@ -72,13 +71,16 @@ class Procedure:
         else:
             self._waiting = await self._further_steps()
         while True:
-            known, worked = set(bench.notes), await self._work_off()
+            known, planned = set(bench.notes), bool(self._waiting)
+            worked = await self._work_off()
             if bench.is_interrupted:  # the new words may be "not that", so the old steps wait for the user
                 self._give_up_waiting("Not done, since you wrote again")
                 self._waiting = await self._steps_for(bench.listen())
                 continue
             vain += not (worked and set(bench.notes) - known)
-            self._waiting = await self._further_steps() if vain < _MOST_VAIN_ROUNDS else []
+            self._waiting = (
+                await self._further_steps(lost=planned and not worked) if vain < _MOST_VAIN_ROUNDS else []
+            )
             if not self._waiting:
                 return
 
@@ -101,21 +103,26 @@ class Procedure:
 
     def _closing(self, *more: str) -> Prompt:
         ask = "Write a short plan for it, in plain words." if self._planning else "Answer briefly."
-        skill = ["Do as the skill says."] if lead_of(self.bench.attachments) else []
-        return self.bench.prompt(f"Request: {self.bench.request}", " ".join([ask, *skill, *more]), notes=True)
+        ask = " ".join([self.bench.with_skill(ask), *more])
+        return self.bench.prompt(f"Request: {self.bench.request}", ask, notes=True)
 
-    async def _further_steps(self) -> list[Step]:
+    async def _further_steps(self, *, lost: bool = False) -> list[Step]:
         """Empty if the model begins to answer, which is then cut short: it would mention the other choice."""
         bench, prompt = self.bench, self._closing(_OR_MORE)
         request = bench.questions.request(prompt)
         said = await bench.questions.text("Checking the work", request, lambda said: _word(said) not in _MORE)
-        # After an edit or a try at one, a model that says the word and talks on would only do harm.
-        if not _word(said).startswith(_MORE) or (bench.outcomes and _word(said) != _MORE):
+        # A model that says the word and talks on has hardly chosen it. It may look further, but after an edit
+        # or a failure it would only do harm.
+        talks_on = _word(said) != _MORE
+        if not _word(said).startswith(_MORE) or (talks_on and (bench.outcomes or lost)):
             return []
         check = bench.prompt(f"Request: {bench.request}", _IS_IT_DONE, notes=True)
         if await bench.questions.choose("Checking the work", check, "done", ["yes", "no"]) != "no":
             return []
         steps = await plan.ask_for_steps(bench.questions, prompt.followed_by(_MORE, _WHAT_IS_LEFT))
+        if talks_on and any(step.kind in _EDITS for step in steps):
+            bench.trail(f"Not made, since the model did not clearly ask for a further edit: {steps[0].text}")
+            return []
         bench.steps_planned += len(steps)
         return steps
 
