@@ -37,7 +37,7 @@ class Calling:
         likely = [place.path for place in await index.search(step.text)]
         listing, _ = excerpts.listing(await index.files(), likely)
         ask = "Write the bash command for this, in one code block. It runs in the project's folder."
-        prompt = bench.prompt(listing.text, bench.task(step), bench.with_skill(ask), notes=True)
+        prompt = bench.prompt(listing.text, bench.task(step), ask, notes=True)
         prompt = replace(prompt, exchanges=(*_EXAMPLES, *prompt.exchanges))
         for number in range(_COMMAND_TRIES):
             if not (command := await bench.questions.code("Writing a command", prompt, again=number > 0)):

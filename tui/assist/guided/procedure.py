@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from tui.assist.briefing import lead_of
 from tui.assist.guided import plan
 from tui.assist.guided.calling import Calling
 from tui.assist.guided.editing import Editing
@@ -103,8 +104,8 @@ class Procedure:
 
     def _closing(self, *more: str) -> Prompt:
         ask = "Write a short plan for it, in plain words." if self._planning else "Answer briefly."
-        ask = " ".join([self.bench.with_skill(ask), *more])
-        return self.bench.prompt(f"Request: {self.bench.request}", ask, notes=True)
+        skill = ["Do as the skill says."] if lead_of(self.bench.attachments) else []
+        return self.bench.prompt(f"Request: {self.bench.request}", " ".join([ask, *skill, *more]), notes=True)
 
     async def _further_steps(self, *, lost: bool = False) -> list[Step]:
         """Empty if the model begins to answer, which is then cut short: it would mention the other choice."""

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from tui.agent.history import History
 from tui.agent.profile import PromptAndTools
-from tui.assist.briefing import lead_of
 from tui.assist.excerpts import kept_edits, turns
 from tui.assist.guided import plan
 from tui.assist.guided.plan import Earlier, Step
@@ -181,10 +180,6 @@ class Workbench:
         return f"{earlier}Request: {self.request}" + (
             "" if alone else f"\nDo only this part now: {step.text}"
         )
-
-    def with_skill(self, ask: str) -> str:
-        """A small model heeds what it read last, and a skill stands further up."""
-        return f"{ask} Do as the skill says." if lead_of(self.attachments) else ask
 
     def prompt(self, *parts: str, notes: bool = False) -> Prompt:
         """The request's attachments and then `parts`. With `notes`, these and the conversation come first."""
