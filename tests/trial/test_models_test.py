@@ -164,3 +164,22 @@ def test_a_file_is_tested_in_the_built_in_engine(gbs, tmp_path, engine):
     shown = gbs("models", "test", write_model(tmp_path / "tiny.gguf", "Hello", window=32_768)).stdout
     assert "tiny, with no assistance" in shown and "✕ fix a bug" in shown
     assert "\n0 of " in shown and "cannot do a coding agent's work" in shown
+
+
+async def test_the_second_way_gets_only_the_time_that_is_left(
+    model_server, workspace, monkeypatch, no_sandbox
+):
+    limits = []
+
+    async def slow(task, folder, key, seconds):
+        limits.append(seconds)
+        return Attempt(task, len(limits) > 7, 50, False, [], "")
+
+    monkeypatch.setattr(model_trial, "attempt", slow)
+    model_server.models = ["coder:7b"]
+    write_settings(baseUrl=model_server.url, model="coder:7b")
+    trial = Trial(opened := Workspace(Options(workspace)))
+    await trial.prepare()
+    await trial.run(lambda *_: None, lambda _: None)
+    await opened.close()
+    assert limits == [180] * 7 + [70, 20]

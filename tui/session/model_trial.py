@@ -26,6 +26,8 @@ __all__ = ["Attempt", "Round", "Task", "Trial"]
 
 Assistance = Way | Literal["off"]
 SECONDS_PER_TASK = 180
+_SECONDS_FOR_BOTH = 420  # a way that is so slow on this machine would not be the better one to store
+_LEAST_SECONDS = 20
 _MOST_STEPS = 12
 _PASSED_ON = ("contextWindow", "maxOutputTokens", "temperature", "topP", "reasoning", "toolProtocol")
 _FOR_SPEED = Request(
@@ -104,17 +106,21 @@ class Trial:
         return [now, "tools" if now == "guided" else "guided"]
 
     async def run(self, begins: Callable[[Round, Task], None], ended: Callable[[Attempt], None]) -> None:
-        """A second round stops once it can no longer beat the first. Raises UserError."""
+        """A second round stops once it can no longer beat the first, or time is up. Raises UserError."""
         for current in self.rounds:
             for number, task in enumerate(self.tasks):
                 reachable = current.passed + len(self.tasks) - number
-                if current is not self.rounds[0] and reachable <= self.rounds[0].passed:
-                    break
+                seconds: float = SECONDS_PER_TASK
+                if current is not self.rounds[0]:
+                    spent = sum(done.seconds for each in self.rounds for done in each.attempts)
+                    seconds = min(seconds, _SECONDS_FOR_BOTH - spent)
+                    if reachable <= self.rounds[0].passed or seconds < _LEAST_SECONDS:
+                        break
                 begins(current, task)
-                current.attempts.append(done := await self._attempt(task, current.assist))
+                current.attempts.append(done := await self._attempt(task, current.assist, seconds))
                 ended(done)
 
-    async def _attempt(self, task: Task, assist: Assistance) -> Attempt:
+    async def _attempt(self, task: Task, assist: Assistance, seconds: float) -> Attempt:
         model = self._workspace.models.main
         await model.prepare(lambda _: None)  # starts the engine again, should it have crashed
         server = model.engine or model.settings
@@ -124,7 +130,7 @@ class Trial:
         try:
             with tempfile.TemporaryDirectory(prefix="gbs-tui-", ignore_cleanup_errors=True) as scratch:
                 folder = await asyncio.to_thread(lay_out, task, Path(scratch).resolve(), settings)
-                done = await attempt(task, folder, server.api_key, SECONDS_PER_TASK)
+                done = await attempt(task, folder, server.api_key, seconds)
         except OSError as error:
             raise UserError(f"No scratch folder can be used: {error.strerror}. Check TMPDIR.") from None
         if done.failure and not any(event["type"] == "turn_end" for event in done.events):
