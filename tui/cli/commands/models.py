@@ -216,7 +216,11 @@ def _result(done: Attempt) -> str:
 def _verdict(trial: Trial) -> str:
     best = trial.best
     lines = [f"\n{best.passed} of {len(trial.tasks)} passed, {_WAYS[best.assist]}."]
-    lines += [f"It did no better {_WAYS[other.assist]}." for other in trial.rounds if other is not best]
+    for other in (each for each in trial.rounds if each is not best):
+        could_win = other.passed + len(trial.tasks) - len(other.attempts) > best.passed
+        lines.append(
+            f"{'It was too slow to finish' if could_win else 'It did no better'} {_WAYS[other.assist]}."
+        )
     writing = f", and it writes {trial.speed:,.0f} tokens a second" if trial.speed else ""
     lines.append(f"A task took about {statistics.median(a.seconds for a in best.attempts):.0f} s{writing}.")
     if trial.no_sandbox:
