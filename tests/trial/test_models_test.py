@@ -135,20 +135,12 @@ async def test_a_child_that_crashes_gives_no_score(model_server, workspace, monk
         ({"tools": 2, "guided": 1}, 7, "guided"),
     ],
 )
-async def test_the_second_way_is_tried_while_it_can_win(
-    model_server, workspace, monkeypatch, no_sandbox, failures, tried, best
-):
+async def test_the_second_way_is_tried_while_it_can_win(run_trial, model_server, failures, tried, best):
     async def scripted(task, folder, *_):
         way = json.loads((folder.parent / "home/.config/gbs-tui/config.yaml").read_text())["assist"]
         return Attempt(task, TASKS.index(task) >= failures[way], 1, False, [], "")
 
-    monkeypatch.setattr(model_trial, "attempt", scripted)
-    model_server.models = ["coder:7b"]
-    write_settings(baseUrl=model_server.url, model="coder:7b")
-    trial = Trial(opened := Workspace(Options(workspace)))
-    await trial.prepare()
-    await trial.run(lambda *_: None, lambda _: None)
-    await opened.close()
+    trial = await run_trial(scripted)
     assert trial.no_sandbox and not any(task.allow for task in trial.tasks)
     assert (len(trial.rounds[1].attempts), trial.best.assist) == (tried, best)
     assert "models" not in yaml.safe_load(settings_file().read_text())
@@ -166,20 +158,29 @@ def test_a_file_is_tested_in_the_built_in_engine(gbs, tmp_path, engine):
     assert "\n0 of " in shown and "cannot do a coding agent's work" in shown
 
 
-async def test_the_second_way_gets_only_the_time_that_is_left(
-    model_server, workspace, monkeypatch, no_sandbox
-):
+async def test_the_second_way_gets_only_the_time_that_is_left(run_trial):
     limits = []
 
     async def slow(task, folder, key, seconds):
         limits.append(seconds)
         return Attempt(task, len(limits) > 7, 50, False, [], "")
 
-    monkeypatch.setattr(model_trial, "attempt", slow)
-    model_server.models = ["coder:7b"]
-    write_settings(baseUrl=model_server.url, model="coder:7b")
-    trial = Trial(opened := Workspace(Options(workspace)))
-    await trial.prepare()
-    await trial.run(lambda *_: None, lambda _: None)
-    await opened.close()
+    await run_trial(slow)
     assert limits == [180] * 7 + [70, 20]
+
+
+@pytest.fixture
+def run_trial(model_server, workspace, monkeypatch, no_sandbox):
+    """`await run_trial(attempt)` gives a finished trial, in which `attempt` stood in for each task."""
+
+    async def run(attempt):
+        monkeypatch.setattr(model_trial, "attempt", attempt)
+        model_server.models = ["coder:7b"]
+        write_settings(baseUrl=model_server.url, model="coder:7b")
+        trial = Trial(opened := Workspace(Options(workspace)))
+        await trial.prepare()
+        await trial.run(lambda *_: None, lambda _: None)
+        await opened.close()
+        return trial
+
+    return run

@@ -83,6 +83,10 @@ class Trial:
         share = self.best.passed / len(self.tasks)
         return next(words for least, words in _EXPECTATIONS if share >= least)
 
+    def reachable(self, tried: Round) -> int:
+        """The round's score if each task that it has not had yet were to pass."""
+        return tried.passed + len(self.tasks) - len(tried.attempts)
+
     async def prepare(self) -> None:
         """Load the model, and measure its speed. Raises UserError if it does not answer."""
         workspace = self._workspace
@@ -108,13 +112,12 @@ class Trial:
     async def run(self, begins: Callable[[Round, Task], None], ended: Callable[[Attempt], None]) -> None:
         """A second round stops once it can no longer beat the first, or time is up. Raises UserError."""
         for current in self.rounds:
-            for number, task in enumerate(self.tasks):
-                reachable = current.passed + len(self.tasks) - number
+            for task in self.tasks:
                 seconds: float = SECONDS_PER_TASK
                 if current is not self.rounds[0]:
                     spent = sum(done.seconds for each in self.rounds for done in each.attempts)
                     seconds = min(seconds, _SECONDS_FOR_BOTH - spent)
-                    if reachable <= self.rounds[0].passed or seconds < _LEAST_SECONDS:
+                    if self.reachable(current) <= self.rounds[0].passed or seconds < _LEAST_SECONDS:
                         break
                 begins(current, task)
                 current.attempts.append(done := await self._attempt(task, current.assist, seconds))

@@ -126,12 +126,13 @@ def redefined(source: Source, beside: Place, code: str) -> Place | None:
 
 def adds_to_class_head(source: Source, asked: Place, code: str) -> bool:
     """Whether a reply for a method comes in its class, with a base or a decorator that the file's lacks."""
-    owners = [d for d in source.around(asked) if d.kind == "class" and d.first < asked.first][-1:]
-    if not any(d.kind == "function" for d in source.around(asked)):
+    around = source.around(asked)
+    owner = next((d for d in reversed(around) if d.kind == "class" and d.first < asked.first), None)
+    if not (owner and any(d.kind == "function" for d in around)):
         return False
     lines = _lines_of(code)
     for written in definitions(source.path, textwrap.dedent("\n".join(lines))):
-        for owner in (d for d in owners if written.kind == "class" and d.name == written.name):
+        if written.kind == "class" and written.name == owner.name:
             return not _head_words(lines, written) <= _head_words(source.lines, owner)
     return False
 

@@ -217,7 +217,7 @@ def _verdict(trial: Trial) -> str:
     best = trial.best
     lines = [f"\n{best.passed} of {len(trial.tasks)} passed, {_WAYS[best.assist]}."]
     for other in (each for each in trial.rounds if each is not best):
-        could_win = other.passed + len(trial.tasks) - len(other.attempts) > best.passed
+        could_win = trial.reachable(other) > best.passed
         lines.append(
             f"{'It was too slow to finish' if could_win else 'It did no better'} {_WAYS[other.assist]}."
         )
