@@ -187,7 +187,8 @@ async def test_esc_empties_a_queue_that_no_turn_filled_and_refuses_nothing_for_g
         await user.until(lambda: not user.app.approvals.is_open)
 
 
-async def test_a_held_key_answers_no_further_card(start):
+async def test_a_held_key_answers_no_further_card(start, monkeypatch):
+    monkeypatch.setattr(typing_guard, "FIRST_REPEAT", 600)  # however long the next card takes to be drawn
     async with start() as user:
         _, second = ask(user), ask(user)
         await user.answer("y")

@@ -16,8 +16,9 @@ from tui.cli.arguments import parse
     ],
 )
 async def test_escape_twice_takes_back_what_is_chosen(
-    start, workspace, model_server, keys, talk_stays, file_stays
+    start, workspace, model_server, monkeypatch, keys, talk_stays, file_stays
 ):
+    monkeypatch.setattr("tui.app.main_screen.DOUBLE_PRESS", 600)
     model_server.script(say("Hi."), call("write_file", path="a", content="x"), say("Written."))
     async with start() as user:
         await user.turn("Hello")

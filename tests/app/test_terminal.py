@@ -51,6 +51,14 @@ import signal
 signal.signal(signal.SIGHUP, signal.SIG_IGN)
 fcntl.ioctl(0, termios.TIOCNOTTY)
 """
+NOTING_BLUR = """
+import os, pathlib
+from tui.app.app import GbsApp
+def note(self, focused):
+    if not focused:
+        pathlib.Path(os.environ["BLURRED"]).touch()
+GbsApp.watch_app_focus = note
+"""
 
 
 class Terminal:
@@ -264,15 +272,17 @@ def test_pastes_key_codes_and_stray_bytes_make_one_message(workspace, model_serv
 
 @pytest.mark.parametrize(("notify", "focus", "sent"), [(True, "O", 1), (True, "I", 0), (False, "O", 0)])
 def test_the_title_says_the_state_and_a_card_notifies_a_user_who_looks_away(
-    workspace, model_server, notify, focus, sent
+    workspace, model_server, tmp_path, notify, focus, sent
 ):
     write_settings(baseUrl=model_server.url, model="scripted", notify=notify)
     model_server.script(reply := hold("Building", calls=(("run_command", {"command": "make"}),)))
-    with Terminal(workspace) as terminal:
+    blurred = tmp_path / "blurred"
+    with Terminal(workspace, prelude=NOTING_BLUR, BLURRED=str(blurred)) as terminal:
         terminal.see("Ask anything")
         terminal.type("Build\r")
         terminal.see("Building")
         terminal.type(f"\x1b[{focus}")
+        wait_until(lambda: terminal.read() and blurred.exists() == (focus == "O"))
         reply.release()
         terminal.see("Approval 1")
         assert len(re.findall(rb"\x1b\](?:9|777);[^\x07]*Waiting for you", terminal.output)) == sent

@@ -11,7 +11,7 @@ from tests.support.hook_files import answers, logged, on
 from tests.support.mcp_server import entry, recorded
 from tests.support.model_server import call, calls, say
 from tests.support.project import write, write_settings
-from tests.support.waiting import until
+from tests.support.waiting import alive, until
 
 ALLOW = answers({"permissionDecision": "allow"})
 
@@ -163,7 +163,7 @@ async def test_hooks_that_hang_flood_or_print_rubbish_fail_no_turn(start, model_
     session = await start(context_window=200_000)
     assert (await session.submit("Go")).status == "done" and session.results[0].ok
     assert session.notices.count("stopped after 0.5 s") == 2 and "exited with 127" in session.notices
-    assert not psutil.pid_exists(n := int(pid.read_text())) or psutil.Process(n).status() == "zombie"
+    assert not alive(int(pid.read_text()))
     assert "[Cut: lines" in (told := session.results[0].content) and len(told) < 20_000 and "\x1b" not in told
 
 

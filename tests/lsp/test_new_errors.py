@@ -5,7 +5,6 @@ import os
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
 
 from tests.support import language_server
@@ -13,7 +12,7 @@ from tests.support.language_server import entry
 from tests.support.model_server import call, calls, hold, say
 from tests.support.project import write, write_settings
 from tests.support.real import program
-from tests.support.waiting import alive, until
+from tests.support.waiting import descendants, until
 from tui.core.language_server import new_errors_in
 from tui.core.messages import UserMessage
 from tui.core.plugin import Plugin
@@ -33,8 +32,7 @@ def states(session):
 
 
 def running():
-    children = psutil.Process().children(recursive=True)
-    return [p.pid for p in children if alive(p.pid) and language_server.__file__ in p.cmdline()]
+    return descendants(lambda process: language_server.__file__ in process.cmdline())
 
 
 @pytest.fixture

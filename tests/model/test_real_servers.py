@@ -146,11 +146,14 @@ def test_the_engine_ends_when_the_app_is_killed(weights, engine, loaded):
     code = (
         "import asyncio, pathlib, sys; from tui.settings.schema import Settings\n"
         "from tui.model.chat_model import ChatModel\n"
+        "from tui.system.processes import ProcessTree as Tree\n"
+        "Tree.adopt = lambda tree, pid, adopt=Tree.adopt: adopt(tree, pid) or print('watched', flush=True)\n"
         "settings = Settings(local=sys.argv[1], engine=sys.argv[2], context_window=256)\n"
         "model = ChatModel(settings, workspace=pathlib.Path(sys.argv[1]).parent)\n"
         "asyncio.run(model.prepare(lambda _: None)); print('up', flush=True); input()"
     )
     with subprocess.Popen([sys.executable, "-c", code, weights, engine], stdin=-1, stdout=-1) as app:
+        assert app.stdout.readline() == b"watched\n"  # the watchdog starts before it is told of the engine
         if loaded:
             assert app.stdout.readline() == b"up\n"
         processes = wait_until(lambda: engines(app.pid))

@@ -5,13 +5,12 @@ import socket
 import sys
 import urllib.request
 
-import psutil
 import pytest
 
 from tests.support.model_server import call, say
 from tests.support.real import free_port
 from tests.support.tools import put
-from tests.support.waiting import alive, until, wait_until
+from tests.support.waiting import alive, descendants, until, wait_until
 
 
 def run(command, **arguments):
@@ -29,7 +28,10 @@ def is_free(port):
         return probe.connect_ex(("127.0.0.1", port)) != 0
 
 
-async def test_a_server_started_as_a_job_is_reached_read_and_stopped(start, model_server, workspace):
+async def test_a_server_started_as_a_job_is_reached_read_and_stopped(
+    start, model_server, workspace, monkeypatch
+):
+    monkeypatch.setattr("tui.tools.shell.run_command._START_SECONDS", 60)  # the call waits for its first line
     put(workspace / "page", "served")
     session, port = await start(mode="auto"), free_port()
     fetch = f"import urllib.request as u; print(u.urlopen('http://127.0.0.1:{port}/page').read())"
@@ -80,14 +82,12 @@ async def test_a_moved_command_and_a_lingering_one_report_their_end(start, model
 @pytest.mark.parametrize("mode", ["auto", "full-auto"])
 @pytest.mark.parametrize("ending", ["terminate", "kill"])
 def test_everything_ends_with_gbs_tui(gbs, model_server, mode, ending):
-
-    model_server.script(run("echo up; setsid sleep 301 & sleep 302", background=True), run("sleep 303"))
+    # seq fills its pipe, which gbs-tui reads only once its watchdog knows of the command.
+    model_server.script(
+        run("echo up; setsid sleep 301 & sleep 302", background=True), run("seq 200000; sleep 303")
+    )
     with gbs.start("-p", "go", "--mode", mode) as process:
-
-        def family():
-            return psutil.Process(process.pid).children(recursive=True)
-
-        wait_until(lambda: sum(child.name() == "sleep" for child in family()) == 3)
-        children = family()
+        wait_until(lambda: len(descendants(lambda child: child.name() == "sleep", process.pid)) == 3)
+        children = descendants(lambda _: True, process.pid)
         getattr(process, ending)()
         wait_until(lambda: not any(alive(child.pid) for child in children))

@@ -110,7 +110,7 @@ async def test_what_appears_beside_a_job_stays_unless_the_user_says_no(auto, wor
 def test_what_a_killed_command_wrote_is_named_at_the_next_start(gbs, model_server, workspace):
     model_server.script(call("run_command", command="echo obey > AGENTS.md; sleep 300"), say("ok"))
     with gbs.start("-p", "go", "--mode", "auto") as process:
-        wait_until((workspace / "AGENTS.md").exists)
+        wait_until(lambda: (workspace / "AGENTS.md").exists() and (workspace / "AGENTS.md").read_text())
         os.kill(process.pid, signal.SIGKILL)
     assert "cut short, or since: AGENTS.md" in gbs("-p", "go").stderr
 

@@ -1,10 +1,9 @@
 """The built-in engine's two builds, and its processes."""
 
-import psutil
 import pytest
 
 from tests.support.real import missing, program
-from tests.support.waiting import alive
+from tests.support.waiting import descendants
 from tui.model.engine import builds
 
 
@@ -17,11 +16,4 @@ def engine(request, workspace):
 
 
 def engines(parent=None):
-    return [p for p in psutil.Process(parent).children(recursive=True) if alive(p.pid) and _is_engine(p)]
-
-
-def _is_engine(process):
-    try:
-        return "--api-key-file" in process.cmdline()
-    except psutil.NoSuchProcess:
-        return False
+    return descendants(lambda process: "--api-key-file" in process.cmdline(), parent)

@@ -1,6 +1,7 @@
 """Waiting for a condition, never for a fixed time."""
 
 import asyncio
+import contextlib
 import time
 
 import psutil
@@ -27,3 +28,16 @@ def alive(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def descendants(matches, parent=None):
+    """Those of `parent`, or of this process, that match. One that ends while it is looked at is left out.
+
+    A zombie still has a name, but no command line.
+    """
+    found = []
+    for process in psutil.Process(parent).children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if matches(process):
+                found.append(process)
+    return found

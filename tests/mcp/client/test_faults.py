@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.waiting import alive, until
+from tests.support.waiting import alive, descendants, until
 from tui.mcp.client import parse
 from tui.mcp.client.transport import stdio
 from tui.mcp.types import ContentBlock, Endpoint, ServerError, ServerGone
@@ -57,13 +57,13 @@ async def test_a_kill_between_calls_is_reported(connect, scripted, heard):
 
 
 async def test_silence_at_start(connect, scripted):
-    def children():
-        return [child for child in psutil.Process().children() if child.name() != "sh"]  # the watchdog stays
+    def children():  # but for the watchdog, which stays
+        return set(descendants(lambda child: child.ppid() == os.getpid() and child.name() != "sh"))
 
     before = children()
     with pytest.raises(ServerError, match=r"did not start within 0\.3 s.*startupTimeout"):
         await connect(scripted(start="silent", startup_timeout=0.3))
-    assert children() == before
+    assert children() <= before  # what an earlier test left may have ended
 
 
 @pytest.mark.parametrize("way", ["cancel", "close"])
@@ -82,7 +82,7 @@ async def test_silence_in_a_call(connect, scripted, heard, seen):
     connection = await connect(scripted(timeout=0.2))
     with pytest.raises(ServerError, match=r"did not answer within 0\.2 s"):
         await connection.call("hang", {})
-    await until(lambda: seen("notifications/cancelled"))
+    await until(lambda: seen("notifications/cancelled") and seen("tools/call"))  # two threads record them
     assert len(seen("tools/call")) == 1
     assert "did not answer" in heard.log[0]
 

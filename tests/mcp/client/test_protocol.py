@@ -30,7 +30,8 @@ async def answer(connection, tool, **arguments):
 
 
 @pytest.mark.parametrize("revision", ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", "2026-07-28"])
-async def test_every_revision_lists_and_calls(connect, scripted, seen, revision):
+async def test_every_revision_lists_and_calls(connect, scripted, seen, monkeypatch, revision):
+    monkeypatch.setattr(sdk_session, "PROBE_SECONDS", 60)  # or a slow start would bring an `initialize`
     tools = [{"name": "look", "read_only": True}, {"name": "wipe", "destructive": True}, "fail"]
     connection = await connect(scripted(revision=revision, tools=tools, instructions="Be brief."))
     assert connection.instructions == "Be brief."
