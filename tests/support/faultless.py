@@ -107,12 +107,12 @@ class Faultless:
         schema = body.get("response_format", {}).get("json_schema", {}).get("schema", {})
         if "Write its arguments" in asked:
             return json.dumps(self._as_call(texts)[1])
-        for key, field in schema.get("properties", {}).items():
+        for key in schema.get("properties", {}):
             if key == "old":
                 return json.dumps(self._as_call(texts)[1])
-            return json.dumps({key: self._choice(key, field.get("enum"), texts)})
-        if "in one word" in texts[0]:
-            return "edit" if self.left else "question"
+            return json.dumps({key: self._choice(key, texts)})
+        if "You sort" in texts[0]:
+            return "change" if self.left else "question"
         if "into steps" in texts[0] or "Write that step" in asked:
             return self.left[0].step
         if "bash command" in asked:
@@ -122,7 +122,7 @@ class Faultless:
         self._finish_reading(texts)
         return "MORE" if self.left and "MORE" in asked else "Done."
 
-    def _choice(self, key, options, texts):
+    def _choice(self, key, texts):
         self._finish_reading(texts)
         edit = self.left[0] if self.left else None
         match key:
@@ -136,8 +136,11 @@ class Faultless:
                 return "read_file" if isinstance(edit, ReadOn) else edit.name
             case "line":
                 here = isinstance(edit, Edit) and edit.old.strip() in texts[-1]
-                wanted = [edit.old.strip(), "several lines"] if here else []
-                return next(option for option in (*wanted, "no line", "somewhere else") if option in options)
+                if here and re.search(rf"(?m)^[-\s]*{re.escape(edit.old.strip())}(?:  # in .*)?$", texts[-1]):
+                    return edit.old.strip() if "\n" not in edit.old.strip() else "several lines"
+                if "somewhere else" in texts[-1]:
+                    return "somewhere else"
+                return "several lines" if here else "no line"
             case "place":
                 return "somewhere else"
             case "search":

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from tui.assist.project import Project, Source
 from tui.assist.test_runs import steps_in
-from tui.code.places import Place
+from tui.code.places import Place, role_of
 from tui.core.messages import Attachment, Json, Message, Result, ToolCall, ToolMessage, UserMessage
 from tui.text.diff import changed_lines
 from tui.text.keyword_search import closest_lines
@@ -20,7 +20,8 @@ _LIST_TOKENS = 200
 _MOST_EXCERPTS = 5
 _MOST_CONSTANTS = 3
 _CONSTANT_TOKENS = 90
-_LEAST_TOKENS = 60
+_LEAST_TOKENS = 90
+_CALLED = re.compile(r"\b([A-Za-z_]\w{2,60})\(")
 _CONSTANT = re.compile(r"\b[A-Z][A-Z0-9_]{2,}\b")
 
 
@@ -75,14 +76,18 @@ def listing(files: Sequence[str], likely: Sequence[str] = ()) -> tuple[Attachmen
 
 
 async def choose(project: Project, found: Sequence[Place], query: str, budget: int) -> list[Excerpt]:
-    """The first of the places that fit `budget`, each followed by the constants that it uses."""
+    """The first of the places that fit `budget`, each with its constants and a function that it calls."""
     chosen: list[Excerpt] = []
     most = budget // 3  # so that wrong places leave room for the right one
     for place in distinct(found)[:_MOST_EXCERPTS]:
         if budget < _LEAST_TOKENS or not (source := await asyncio.to_thread(project.source, place.path)):
             continue
         excerpt = _whole_definition(source, place, min(most, budget), query)
-        for offered in (excerpt, *await _constants(project, excerpt)):
+        for offered in (
+            excerpt,
+            *await _constants(project, excerpt),
+            *await _callee(project, excerpt, query, most),
+        ):
             cost = estimate(offered.text)
             if cost <= budget and not any(offered.place.overlaps(other.place) for other in chosen):
                 chosen.append(offered)
@@ -127,6 +132,23 @@ async def _constants(project: Project, excerpt: Excerpt) -> list[Excerpt]:
             if source and estimate(source.show(place)) <= _CONSTANT_TOKENS:
                 constants.append(Excerpt(source, place))
     return constants[:_MOST_CONSTANTS]
+
+
+async def _callee(project: Project, excerpt: Excerpt, query: str, tokens: int) -> list[Excerpt]:
+    """Of the functions that an excerpt calls, the one whose name is most like the query."""
+    names = dict.fromkeys(_CALLED.findall("\n".join(excerpt.source.lines_of(excerpt.place))))
+    found = await project.index.definitions(*names) if names else []
+    counts = Counter(definition.name for _, definition in found)
+    called = [
+        Place(path, d.first, d.last, d.qualified)
+        for path, d in found
+        if d.kind == "function" and counts[d.name] == 1 and role_of(path) == "code"
+    ]
+    called = [place for place in called if not place.overlaps(excerpt.place)]
+    for number in closest_lines([place.name.rpartition(".")[2] for place in called], query)[:1]:
+        if source := await asyncio.to_thread(project.source, called[number].path):
+            return [_whole_definition(source, called[number], tokens, query)]
+    return []
 
 
 def places_of_turn(project: Project, turn: Sequence[Message]) -> list[Place]:

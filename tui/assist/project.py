@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from tui.code.grammars import parse
 from tui.code.index import CodeIndex
 from tui.code.outline import Definition, definitions
 from tui.code.places import Place, places
@@ -18,6 +20,9 @@ from tui.text.sanitize import encodable
 from tui.text.tokens import head
 from tui.tools.files.paths import locate
 from tui.tools.files.text_file import TextFile, is_binary
+
+if TYPE_CHECKING:
+    from tree_sitter import Node, Tree
 
 _SHORT_COMMENT_LINES = 2
 
@@ -42,6 +47,29 @@ class Source:
     def places(self) -> list[Place]:
         return list(places(self.path, self.lines, self.definitions))
 
+    @cached_property
+    def _tree(self) -> "Tree | None":
+        return parse(self.path, self.text.encode(errors="replace"))
+
+    def node_at(self, line: int) -> "Node | None":
+        """The smallest syntax node at the line's first character, or None without a grammar."""
+        text = self.lines[line - 1]
+        row, column = line - 1, len(text) - len(text.lstrip())
+        return self._tree and self._tree.root_node.descendant_for_point_range(
+            (row, column), (row, column + 1)
+        )
+
+    def starts_its_line(self, node: "Node") -> bool:
+        row, column = node.start_point
+        return not self.lines[row][:column].strip()
+
+    def is_prose(self, line: int) -> bool:
+        """Whether a line begins in a comment or in a string of several lines, such as a docstring."""
+        node = self.node_at(line)
+        while node and not ("comment" in node.type or (node.type == "string" and _is_text_block(node))):
+            node = node.parent
+        return bool(node)
+
     def lines_of(self, place: Place) -> list[str]:
         return self.lines[place.first - 1 : place.last]
 
@@ -62,9 +90,10 @@ class Source:
                 return replace(place, first=first, last=max(place.last, self.place_at(first).last))
         return place
 
-    def show(self, place: Place) -> str:
-        """A place as a model is shown it."""
-        return encodable(f"{place}\n{fenced(chr(10).join(self.lines_of(place)), self.path)}{self.note}")
+    def show(self, place: Place, lines: Sequence[str] = ()) -> str:
+        """A place as a model is shown it, with all its lines or with these."""
+        text = "\n".join(lines or self.lines_of(place))
+        return encodable(f"{place}\n{fenced(text, self.path)}{self.note}")
 
 
 class Project:
@@ -85,6 +114,11 @@ class Project:
                     file = TextFile(data)
                     return Source(target.label, file.text, file.note)
         return None
+
+
+def _is_text_block(string: "Node") -> bool:
+    stands_alone = string.parent is not None and string.parent.type == "expression_statement"
+    return stands_alone or string.start_point[0] < string.end_point[0]
 
 
 def comment_lines(lines: Sequence[str]) -> int:

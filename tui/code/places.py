@@ -25,6 +25,12 @@ _DOC = re.compile(
     r"|(?:^|/)[A-Z]+$"
 )
 _PROSE = re.compile(r"(?i)\.(?:md|mdx|rst|adoc|rdoc)$")
+_OPENING_COMMENT = re.compile(
+    r"(?:#!.*\n|#.*coding[:=].*\n|<\?php\s*\n|[ \t\r]*\n)*+"
+    r"(?:/\*(?:(?!\*/)[\s\S])*+\*/[ \t\r]*\n|(?:(?:#(?![a-z\[!])|//).*\n)+)"
+)
+_LICENCE = re.compile(r"(?im)^\W*(?:copyright\b.*\d|SPDX-)")
+_VENDORED = re.compile(r"(?i)(?:^|/)(?:_?vendor|third[_-]?party|deps)/")
 _UNDERLINE = re.compile(r"([-=~^*#])\1{2,}\s*")
 
 
@@ -54,7 +60,9 @@ def role_of(path: str) -> Role:
     """By the conventions of the common build tools."""
     if _TEST.search(path):
         return "test"
-    return "doc" if _DOC.search(path) else "code" if grammar_of(path) else "other"
+    if _DOC.search(path):
+        return "doc"
+    return "code" if grammar_of(path) and not _VENDORED.search(path) else "other"
 
 
 def is_prose(path: str) -> bool:
@@ -66,7 +74,10 @@ def is_table(path: str) -> bool:
 
 
 def places(path: str, lines: Sequence[str], found: Sequence[Definition]) -> Iterator[Place]:
-    """Each line that is not blank lies in one place: a function, or a run of the lines between functions."""
+    """Each line that is not blank lies in one place: a function, or a run of the lines between functions.
+
+    Of a licence above the code only the holders' lines do, since its everyday words would match any request.
+    """
     if is_table(path) and len(lines) > 3 * _TABLE_LINES:
         yield Place(path, 1, _TABLE_LINES)
         return
@@ -74,12 +85,19 @@ def places(path: str, lines: Sequence[str], found: Sequence[Definition]) -> Iter
     spans = [(d.first, d.last, d.qualified) for d in found if _stands_alone(d)]
     for first, last, name in _sections(lines) if is_prose(path) else spans:
         owners[first - 1 : last] = [(first, name)] * (min(last, len(lines)) - first + 1)
-    start = 0
-    for (_, name), run in groupby(owners):
+    start = _licence_lines(lines) if grammar_of(path) else 0
+    yield from (Place(path, n, n) for n, line in enumerate(lines[:start], 1) if _LICENCE.search(line))
+    for (_, name), run in groupby(owners[start:]):
         end = start + len(list(run))
         for first, last in _pieces(lines, start, end):
             yield Place(path, first, last, name)
         start = end
+
+
+def _licence_lines(lines: Sequence[str]) -> int:
+    """How long the file's opening comment is, if it is a licence."""
+    opening = _OPENING_COMMENT.match("\n".join(lines[:_MOST_LINES]) + "\n")
+    return opening[0].count("\n") if opening and _LICENCE.search(opening[0]) else 0
 
 
 def _stands_alone(definition: Definition) -> bool:

@@ -46,10 +46,16 @@ _FILE = re.compile(
 )
 _DOCUMENTS = {
     **{name: (name,) for name in ("readme", "contributing", "authors")},
-    **dict.fromkeys(("license", "licence"), ("license", "licence", "copying")),
-    "changelog": ("changelog", "changes", "history", "news"),
+    "licen[cs]e": ("license", "licence", "copying"),
+    "change ?log|(?:release|version) (?:notes|history)": (
+        "changelog",
+        "changes",
+        "history",
+        "news",
+        "releases",
+    ),
 }
-"""The stems of the files that each word may mean."""
+"""For a pattern of the names that people use, the stems of the files that they may mean."""
 _PLACE = "select places.id, path, role, first, last, name from places join files on files.id = file"
 
 
@@ -96,8 +102,8 @@ def files_in(text: str, files: Sequence[str]) -> list[str]:
 
 def _documents_in(text: str, files: Iterable[str]) -> list[str]:
     """People name a document without its folder or ending: "in the changelog"."""
-    words = set(query_words(text.partition("\n")[0]))
-    named = {stem for word, stems_of_files in _DOCUMENTS.items() if word in words for stem in stems_of_files}
+    words = " ".join(query_words(text.partition("\n")[0]))
+    named = {stem for name in _DOCUMENTS if re.search(rf"\b(?:{name})\b", words) for stem in _DOCUMENTS[name]}
     return [path for path in files if named and os.path.basename(path).partition(".")[0].lower() in named]
 
 

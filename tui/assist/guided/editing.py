@@ -6,7 +6,9 @@ from dataclasses import replace
 
 from tui.assist import excerpts
 from tui.assist.guided import creating, failures, writing
-from tui.assist.guided.drafting import Assignment, Drafting, with_short_comment
+from tui.assist.guided.adding import Adding
+from tui.assist.guided.assignments import Assignment, Rewriting
+from tui.assist.guided.drafting import Drafting
 from tui.assist.guided.locating import Locating
 from tui.assist.guided.placement import Draft
 from tui.assist.guided.plan import Step
@@ -31,13 +33,14 @@ class Editing:
     def __init__(self, bench: Workbench, locating: Locating) -> None:
         self._bench = bench
         self._locating = locating
+        self._rewriting = Rewriting(bench)
         self._drafting = Drafting(bench)
         self._ways = {
             "set": self._set,
             "add": self._add,
             "rename": self._rename,
             "undo": self._undo,
-            "failing": Repairing(bench, locating, self._drafting).repair,
+            "failing": Repairing(bench, locating).repair,
         }
         self._left_failing: list[Place] = []
 
@@ -58,19 +61,19 @@ class Editing:
     async def _change(self, step: Step, *, adds: bool = False) -> bool:
         """Another place is tried only if the model says that no line of this one must change."""
         wanted: Role | None = "test" if adds and _is_about_a_test(step) else None
-        drafting, tried = self._drafting, 0
+        tried = 0
         async for source, place in self._locating.places(step, wanted=wanted):
             if adding := adds or _is_about_a_new_member(step, source, place):
                 # A test needs its subject. Shown other code beside its place, a model writes that out again.
                 is_test = role_of(place.path) == wanted
                 context = await creating.subject_of(self._bench, step) if is_test else ""
-                asked = await drafting.addition(step, source, place, context)
+                asked = await Adding(self._bench, step, source, context).beside(place)
             else:
-                asked = await drafting.rewrite(step, source, place)
+                asked = await self._rewriting.rewrite(step, source, place)
             done = await self._edit(asked)
             # The model has copied the whole place. It may not see what to alter, or a value is set already.
             if done is None and asked and asked.place.last == place.last and not adding:
-                asked = await drafting.rewrite_statement(step, source, with_short_comment(source, place))
+                asked = await self._rewriting.second_look(step, source, place)
                 done = await self._edit(asked) if step.kind != "set" else None
             if asked or (tried := tried + 1) == _MOST_PLACES:
                 return bool(done)
@@ -82,7 +85,7 @@ class Editing:
         # From the bottom up, so that an edit moves no line that is yet to come.
         for line in sorted(lines, key=lambda line: -line.place.first):
             if source := await self._bench.source(line.place.path):
-                done |= bool(await self._edit(await self._drafting.rewrite(step, source, line.place)))
+                done |= bool(await self._edit(await self._rewriting.rewrite(step, source, line.place)))
         return done if lines else None
 
     async def _add(self, step: Step) -> bool:
@@ -175,5 +178,11 @@ def _is_about_a_new_member(step: Step, source: Source, place: Place) -> bool:
 
 
 def _is_about_a_test(step: Step) -> bool:
-    """Steps are in English. This only ranks tests above code in the list from which the model picks."""
-    return bool(re.search(r"(?i)\b(?:tests?|specs?)\b", step.text))
+    """Steps are in English. This only ranks tests above code in the list from which the model picks.
+
+    A test that comes up after the first name, as in "add parse_date, with a test", is an afterthought.
+    """
+    first_name = min((step.text.find(name) for name in names_in(step.text)), default=len(step.text))
+    return bool(
+        (found := re.search(r"(?i)\b(?:tests?|specs?)(?![a-z])", step.text)) and found.start() <= first_name
+    )

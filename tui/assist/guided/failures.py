@@ -4,11 +4,11 @@ import asyncio
 import re
 from collections import Counter
 from difflib import SequenceMatcher
+from itertools import islice
 
 from tui.assist import excerpts
 from tui.assist.project import Project, Source, comment_lines, fenced
 from tui.assist.test_runs import SuiteRun
-from tui.code.grammars import parse
 from tui.code.places import Place, role_of
 from tui.code.search import frames
 from tui.text.keyword_search import closest_lines
@@ -70,13 +70,19 @@ async def suspects(project: Project, run: SuiteRun) -> list[Place]:
         *await project.index.search(query, 4 * _MOST_SUSPECTS),
     ]
     code = excerpts.distinct(place for place in found if role_of(place.path) in ("code", "other"))
-    return await asyncio.to_thread(lambda: [p for p in code if _has_code(project, p)][:_MOST_SUSPECTS])
+    with_code = (place for place in code if _has_code(project, place))
+    return await asyncio.to_thread(lambda: list(islice(with_code, _MOST_SUSPECTS)))
+
+
+def _wrong_fields(failure: str) -> set[str]:
+    """The names to which a failure gives two values, the expected and the actual one."""
+    counts = Counter(name for name, _ in dict.fromkeys(_FIELD.findall(failure)))
+    return {name for name, count in counts.items() if count > 1}
 
 
 async def _with_wrong_fields(project: Project, failure: str) -> list[Place]:
-    """The places that spell a name to which a failure gives two values, the expected and the actual one."""
-    counts = Counter(name for name, _ in dict.fromkeys(_FIELD.findall(failure)))
-    if not (names := {name for name, count in counts.items() if count > 1}):
+    """The places that spell one."""
+    if not (names := _wrong_fields(failure)):
         return []
 
     def spells_one(place: Place) -> bool:
@@ -94,16 +100,15 @@ def _has_code(project: Project, place: Place) -> bool:
 
 def _code_lines(source: Source, place: Place) -> list[int]:
     """The numbers of the lines that do not begin inside a comment, a docstring or a list of parameters."""
-    tree = parse(source.path, source.text.encode(errors="replace"))
 
-    def is_code(number: int, line: str) -> bool:
-        start = (number - 1, len(line) - len(line.lstrip()))
-        node = tree and tree.root_node.descendant_for_point_range(start, (start[0], start[1] + 1))
-        while node and not any(kind in node.type for kind in ("string", "comment", "parameters")):
+    def is_parameter(line: int) -> bool:
+        node = source.node_at(line)
+        while node and "parameters" not in node.type:
             node = node.parent
-        return bool(line.strip()) and not node
+        return bool(node)
 
-    return [n for n, line in enumerate(source.lines_of(place), place.first) if is_code(n, line)]
+    filled = (n for n, line in enumerate(source.lines_of(place), place.first) if line.strip())
+    return [n for n in filled if not (source.is_prose(n) or is_parameter(n))]
 
 
 async def stack(project: Project, text: str) -> list[excerpts.Excerpt]:
@@ -114,6 +119,13 @@ async def stack(project: Project, text: str) -> list[excerpts.Excerpt]:
         if path and (source := await asyncio.to_thread(project.source, path)):
             found.append(excerpts.Excerpt(source, source.place_at(line)))
     return found[::-1] if "most recent call last" in text else found
+
+
+def line_of_wrong_field(source: Source, place: Place, failure: str) -> int | None:
+    """The line of a place that spells one, if only one line does. Blocking."""
+    names = _wrong_fields(failure)
+    lines = [n for n in _code_lines(source, place) if names & set(re.findall(r"\w+", source.lines[n - 1]))]
+    return lines[0] if len(lines) == 1 else None
 
 
 def likely_lines(source: Source, place: Place, failure: str) -> list[int]:

@@ -71,14 +71,14 @@ class Locating:
         lines = [] if await self.stated(step.text) else await self._values(step)
         by_label: dict[str, values.Value] = {}
         for line in lines:
-            label, heading = line.text, values.heading(line.place)
-            by_label.setdefault(label, line)
-            by_label.setdefault(f"{heading}: {label}", line)  # some models start with the heading
+            by_label.setdefault(line.text, line)
+            by_label.setdefault(values.entry(line), line)
         if not by_label:
             return []
         ask = f'Which line must change? Copy it, as {{"line": "…"}}, or reply {{"line": "{_ELSEWHERE}"}}.'
-        prompt = bench.prompt(f"Values in the project:\n{values.listing(lines)}", bench.task(step), ask)
-        chosen = await bench.questions.choose("Choosing the line", prompt, "line", [*by_label, _ELSEWHERE])
+        menu = "\n".join(["Values in the project:", *(f"- {values.entry(line)}" for line in lines)])
+        prompt = bench.prompt(menu, bench.task(step), ask)
+        chosen = await bench.questions.pick("Choosing the line", prompt, "line", [*by_label, _ELSEWHERE])
         if not (picked := by_label.get(chosen or "")):
             return []
         meant = [picked]
@@ -104,9 +104,10 @@ class Locating:
             return []
         named = await self._meant(step)
         lines = await asyncio.to_thread(values.likeliest, bench.around, named, query, _VALUES_TO_PICK_FROM)
-        return lines or await asyncio.to_thread(
+        lines = lines or await asyncio.to_thread(
             values.likeliest, bench.around, found, query, _VALUES_TO_PICK_FROM
         )
+        return values.spelled_in(step.text, lines) or lines
 
     async def places(
         self, step: Step, found: Sequence[Place] = (), wanted: Role | None = None, failure: str = ""
@@ -235,7 +236,7 @@ class Locating:
         )
         ask = 'Which place must be edited? Reply as {"place": "…"}.'
         prompt = bench.prompt(listing, failure, bench.task(step), ask)
-        chosen = await bench.questions.choose("Choosing the place", prompt, "place", [*by_label, _ELSEWHERE])
+        chosen = await bench.questions.pick("Choosing the place", prompt, "place", [*by_label, _ELSEWHERE])
         return by_label.get(chosen or "")
 
     async def _other_query(self, step: Step, passed: Sequence[Place]) -> str:

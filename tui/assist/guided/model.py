@@ -28,7 +28,7 @@ class GuidedModel:
         self._questions = Questions(model, around.settings, around.masked, lambda _: None)
         self._procedure: Procedure | None = None
         self._task: asyncio.Task[Reply] | None = None
-        self._calls: asyncio.Future[Sequence[ToolCall]] | None = None
+        self._calls: asyncio.Future[Reply] | None = None
         self._resumed = asyncio.Event()
         self._trail: list[str] = []
         self._errors: list[str] = []
@@ -65,29 +65,27 @@ class GuidedModel:
         if not self._task or self._task.done():  # after the answer, a hook or the user may ask for more
             self._task = asyncio.create_task(self._procedure.run())
         self._resumed.set()
-        waits: list[asyncio.Future[Reply] | asyncio.Future[Sequence[ToolCall]]] = [self._task, calls]
         try:
             with self._around.project.index.one_step():  # no tool runs until this reply is made
-                await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait([self._task, calls], return_when=asyncio.FIRST_COMPLETED)
         except asyncio.CancelledError:
             self.close()
             raise
-        reply = Reply(AssistantMessage(calls=tuple(calls.result()))) if calls.done() else self._task.result()
+        reply: Reply = calls.result() if calls.done() else self._task.result()
         # The requests were not the conversation, so their sizes say nothing of its size.
         message = replace(reply.message, reasoning="\n".join([*self._trail, reply.message.reasoning]).strip())
-        is_step = not self._procedure.bench.is_taking_back
-        return replace(reply, message=message, usage=None, side_usage=self._questions.usage, is_step=is_step)
+        return replace(reply, message=message, usage=None, side_usage=self._questions.usage)
 
     def close(self) -> None:
         if self._task:
             self._task.cancel()
 
-    async def _perform(self, calls: Sequence[ToolCall]) -> list[Result]:
+    async def _perform(self, calls: Sequence[ToolCall], *, is_step: bool = True) -> list[Result]:
         assert self._calls and self._procedure
         messages = self._around.history.messages
         start = len(messages)
         self._resumed.clear()
-        self._calls.set_result(calls)
+        self._calls.set_result(Reply(AssistantMessage(calls=tuple(calls)), is_step=is_step))
         await self._resumed.wait()
         results = [message for message in messages[start:] if isinstance(message, ToolMessage)]
         # Further results are those of the user's `checks`.

@@ -124,6 +124,17 @@ def redefined(source: Source, beside: Place, code: str) -> Place | None:
     return Place(source.path, old[-1].first, old[-1].last, old[-1].qualified)
 
 
+def nested_in_statements(draft: Draft) -> list[str]:
+    """The new functions and classes of a draft that replaces some statements of a function."""
+    source = draft.source
+    inside = (d for d in source.definitions if d.kind == "function" and d.first <= draft.start < d.last)
+    if not any(source.code_of(Place(source.path, d.first, d.last)).first <= draft.start for d in inside):
+        return []
+    old, new = (_definitions_in(source.path, lines) for lines in (draft.old, draft.lines))
+    known = {d.name for d in old}
+    return [d.name for d in new if d.kind in ("function", "class") and d.name not in known]
+
+
 def adds_to_class_head(source: Source, asked: Place, code: str) -> bool:
     """Whether a reply for a method comes in its class, with a base or a decorator that the file's lacks."""
     around = source.around(asked)

@@ -16,27 +16,33 @@ Kind = Literal["set", "change", "fix", "add", "rename", "failing", "undo", "run"
 
 _DOING = "Reading the request"
 _SORT = (
-    "Say in one word what a message about a software project wants.\n"
-    "question: to be told something about the project. Nothing is to change.\n"
-    "edit: a change to files, something new, or the end of a bug or of failing tests.\n"
-    "terminal: to run a script or git, or to look at commits. No code is to be written."
+    "You sort the messages that a programmer sends to a coding assistant.\n"
+    "question: asks for a fact about the project, and for nothing else.\n"
+    "change: wants files to be different: an order, a wish, a polite request or a bug report.\n"
+    "git: is about commits, tags or uncommitted work, or wants a script run."
 )
+# With the choices after each message, a model sorts it. Without them, it goes by the message's first words.
+_TO_SORT = "Message: {}\nquestion, change or git?"
 _SORT_EXAMPLES = (
     ("wie lange ist ein login gültig?", "question"),
-    ("the mails shouldnt go out unless its switched on", "edit"),
-    ("stage the css and commit it as 'Add dark links'", "terminal"),
+    ("the mails shouldnt go out unless its switched on", "change"),
+    ("stage the css and commit it as 'Add dark links'", "git"),
     ("which function sends the mail, and what if the address is bad", "question"),
-    ("what did yesterday's commit touch?", "terminal"),
-    ("Earlier, done: how many workers start?\nNow: can it be 8?", "edit"),
-    ("how many lines of app.log say 404?", "terminal"),
-    ("mention 2.1 in NEWS: faster login", "edit"),
+    ("what did yesterday's commit touch?", "git"),
+    ("Earlier, done: how many workers start?\nNow: can it be 8?", "change"),
+    ("how many lines of app.log say 404?", "git"),
+    ("can save() take a flag to skip the log? as now without it", "change"),
+    ("note 2.1 (May 4) in the release log: faster login", "change"),
+    ("it just skips bad rows. is there a way to make it stop", "question"),
     ("how big is a thumbnail by default", "question"),
-    ("KeyError: 'id' in load_user, why??", "edit"),
-    ("Create a module that parses dates.", "edit"),
-    ("ci is red again, could you take a look", "edit"),
-    ("dates with slashes come out wrong. with dots its ok", "edit"),
-    ("tag it 3.0", "terminal"),
-    ("raise the upload limit to 9", "edit"),
+    ("KeyError: 'id' in load_user, why??", "change"),
+    ("Create a module that parses dates.", "change"),
+    ("ci is red again, could you take a look", "change"),
+    ("gibt es schon was, um Daten zu parsen?", "question"),
+    ("dates with slashes come out wrong. with dots its ok", "change"),
+    ("tag it 3.0", "git"),
+    ("raise the upload limit to 9", "change"),
+    ("какой порт по умолчанию у Server?", "question"),
 )
 _JUDGE = "You read messages about a software project."
 _BY_WHAT = 'How would a programmer do that? Reply {"by": "editor"}, {"by": "git"} or {"by": "shell"}.'
@@ -101,6 +107,7 @@ _QUESTION_EXAMPLES = (
 )
 _QUESTION_MARK = re.compile("[?？؟]")
 _STEP = re.compile(rf"(?im)^[\W\d]*({'|'.join(_KINDS)})\**: *\**(\S.*)$")
+_MADE_UP_KIND = re.compile(rf"(?m)^(?!(?:{'|'.join(_KINDS)}|note):)[a-z]+: (?=[A-Z])")
 _VERBS: dict[str, Kind] = {"set": "set", "add": "add", "rename": "rename"}
 _TESTS = re.compile(r"\b(?:py|unit)?tests?\b")
 _MESSAGE_TOKENS = 400
@@ -133,7 +140,8 @@ def steps_in(text: str) -> list[Step]:
 
 def opening(message: str, earlier: Sequence[Earlier] = ()) -> Prompt:
     """The first request on a message."""
-    return Prompt(_SORT, _following(earlier, message), _SORT_EXAMPLES)
+    examples = [(_TO_SORT.format(said), sort) for said, sort in _SORT_EXAMPLES]
+    return Prompt(_SORT, _TO_SORT.format(_following(earlier, message)), examples)
 
 
 def _following(earlier: Sequence[Earlier], message: str) -> str:
@@ -149,10 +157,10 @@ def _shortened(text: str) -> str:
 
 async def first_steps(questions: Questions, message: str, earlier: Sequence[Earlier]) -> list[Step]:
     """What cannot be read is taken as a question, which changes nothing."""
-    prompt = opening(message, earlier)
-    sort = await questions.word(_DOING, prompt, ["question", "edit", "terminal"])
-    if sort not in ("edit", "terminal"):
-        request = questions.request(Prompt(_RESTATE, f"Translate: {prompt.text}", _RESTATE_EXAMPLES))
+    text = _following(earlier, message)
+    sort = await questions.word(_DOING, opening(message, earlier), ["question", "change", "git"])
+    if sort not in ("change", "git"):
+        request = questions.request(Prompt(_RESTATE, f"Translate: {text}", _RESTATE_EXAMPLES))
         said = await questions.text(_DOING, request, lambda said: "\n" in said.strip() or len(said) > 300)
         question = Step("question", said.strip().partition("\n")[0])
         if not sort or _QUESTION_MARK.search(message + question.text):
@@ -160,14 +168,16 @@ async def first_steps(questions: Questions, message: str, earlier: Sequence[Earl
         # The model has put no question even in its own words. Often the message says how things should be.
         steps = await _split(questions, message, earlier, _QUESTION_EXAMPLES)
         return steps if steps and all(step.kind != "question" for step in steps) else [question]
-    steps = await _split(questions, message, earlier)
-    if sort == "terminal" and steps and all(step.kind != "run" for step in steps):
+    # A question that was taken for a change must have a way back, or it would end in an edit.
+    may_ask = sort == "change" and _QUESTION_MARK.search(message)
+    steps = await _split(questions, message, earlier, _QUESTION_EXAMPLES if may_ask else ())
+    if sort == "git" and steps and all(step.kind != "run" for step in steps):
         # The two readings disagree. Git's work is easily worded as edits: "add the file", "set the message".
         # "shell" proves nothing, since a model gives it for any short request.
-        ask = Prompt(_JUDGE, f"{prompt.text}\n\n{_BY_WHAT}")
+        ask = Prompt(_JUDGE, f"{text}\n\n{_BY_WHAT}")
         if await questions.choose(_DOING, ask, "by", ["git", "shell", "editor"]) == "git":
             steps = []
-    return steps or [Step("change" if sort == "edit" else "run", head(message, _EARLIER_TOKENS))]
+    return steps or [Step("change" if sort == "change" else "run", head(message, _EARLIER_TOKENS))]
 
 
 async def _split(
@@ -188,9 +198,17 @@ async def _split(
 async def ask_for_steps(questions: Questions, prompt: Prompt) -> list[Step]:
     def enough(said: str) -> bool:
         lines = [line for line in said.split("\n")[:-1] if line.strip()]
-        return len(lines) >= _MOST_STEPS or (len(lines) > 1 and not _STEP.match(lines[-1]))
+        return len(lines) >= _MOST_STEPS or (
+            len(lines) > 1 and not _STEP.match(_MADE_UP_KIND.sub("change: ", lines[-1]))
+        )
 
-    return steps_in(await questions.text(_DOING, questions.request(prompt), enough))
+    said = await questions.text(_DOING, questions.request(prompt), enough)
+    return steps_in(_with_known_kinds(said))
+
+
+def _with_known_kinds(plan: str) -> str:
+    """A model may make up a kind, such as "export", for one of several steps. That step must not be lost."""
+    return _MADE_UP_KIND.sub("change: ", plan) if _STEP.search(plan) else plan
 
 
 def _sharpened(step: Step) -> Step:

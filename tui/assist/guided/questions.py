@@ -20,6 +20,7 @@ _LEAST_REPLY_TOKENS = 256
 _ESTIMATE_ERROR = 1.25
 _RETRY_TEMPERATURE = 0.7  # a second try must not be the first again
 _RAMBLING = 600  # characters in which a model that is not held to a schema must have made its choice
+_MOST_WORDS = 0.6
 _LONGEST_LINE = 300
 _TELLING_LINE, _MANY_LINES = 12, 50
 _STALE_LINES, _HONEST_REPEATS = 16, 3
@@ -129,6 +130,24 @@ class Questions:
             return shown.get(said.strip(' \n*`".').lower())
         return spelled.get(said) or shown.get(_named_in(said, list(shown)) or "")
 
+    async def pick(self, doing: str, prompt: Prompt, key: str, options: Sequence[str]) -> str | None:
+        """As `choose`, for long options that are to be copied, the likeliest first.
+
+        A small model often writes something near one: the line as it should be, or only its function's name.
+        Held to the options, it would be pushed from there to any that starts with the same letter.
+        """
+        shown = await asyncio.to_thread(lambda: {self._masked(option): option for option in options})
+        request = self.request(
+            prompt, object_schema({key: {"type": "string"}}) | {"additionalProperties": False}
+        )
+        said = await self.text(doing, request, lambda said: len(said) > _RAMBLING)
+        written = _object_in(said)
+        named = _nearest(str(written.get(key, "")), list(shown)) if written else _named_in(said, list(shown))
+        if named:
+            return shown[named]
+        again = prompt.followed_by(said, f"That is no {key} of the list. Copy one that is.")
+        return await self.choose(doing, again, key, options) if written else None
+
     async def word(self, doing: str, prompt: Prompt, options: Sequence[str]) -> str | None:
         """As `choose`, for a prompt whose examples show a bare word as the reply."""
         said = await self.text(doing, self.request(prompt), lambda said: len(said) > _LONGEST_WORD_REPLY)
@@ -196,6 +215,19 @@ def _named_in(text: str, options: Sequence[str]) -> str | None:
     named = [option for option in options if re.search(rf"(?<!\w){re.escape(option)}(?!\w)", text, re.I)]
     whole = [option for option in named if not any(option in other for other in named if other != option)]
     return whole[0] if len(whole) == 1 else None
+
+
+def _nearest(text: str, options: Sequence[str]) -> str | None:
+    """The first of the options that share most words with a text, if those are most of either's words."""
+    if (text := text.strip()) in options:
+        return text
+    words = set(re.findall(r"\w+", text))
+    rated = []
+    for option in options:
+        own = set(re.findall(r"\w+", option))
+        if len(shared := words & own) > _MOST_WORDS * min(len(words), len(own)):
+            rated.append((len(shared), text.startswith(option), option))
+    return max(rated, key=lambda rating: rating[:2])[2] if rated else None
 
 
 def _object_in(text: str) -> Json | None:

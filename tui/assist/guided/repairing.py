@@ -4,8 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator
 
 from tui.assist.guided import failures, writing
+from tui.assist.guided.assignments import Rewriting, is_short, without_comment
 from tui.assist.guided.drafting import Drafting
 from tui.assist.guided.locating import Locating
+from tui.assist.guided.passages import passage_around
 from tui.assist.guided.placement import Draft
 from tui.assist.guided.plan import Step
 from tui.assist.guided.workbench import Stopped, Workbench, call_of
@@ -21,10 +23,11 @@ _THOROUGH_PLACES = 2
 class Repairing:
     """Keeps each edit after which fewer tests fail, and no other."""
 
-    def __init__(self, bench: Workbench, locating: Locating, drafting: Drafting) -> None:
+    def __init__(self, bench: Workbench, locating: Locating) -> None:
         self._bench = bench
         self._locating = locating
-        self._drafting = drafting
+        self._rewriting = Rewriting(bench)
+        self._drafting = Drafting(bench)
 
     async def repair(self, step: Step) -> bool | None:
         """Whether any test was mended. None if none fails."""
@@ -69,13 +72,21 @@ class Repairing:
     async def _tries(
         self, step: Step, source: Source, place: Place, failure: str, *, thorough: bool
     ) -> AsyncIterator[Draft]:
-        """The place written again, and then each likely line, from the code above it."""
-        drafting = self._drafting
-        if not (whole := await drafting.rewrite(step, source, place, failure)):
+        """The place or a passage of it written again, and then each likely line, from the code above it."""
+        rewriting, place = self._rewriting, without_comment(source, place)
+        focus: int | Place | None = place
+        if not is_short(source, place):
+            focus = await asyncio.to_thread(failures.line_of_wrong_field, source, place, failure)
+            focus = focus or await rewriting.line(step, source, place, failure=failure)
+        if not focus:
             return
-        if draft := await drafting.draft(whole):
+        lines = await asyncio.to_thread(failures.likely_lines, source, place, failure) if thorough else []
+        if isinstance(focus, int):
+            lines.insert(0, focus)
+            focus = await asyncio.to_thread(passage_around, source, focus, place)
+        asked = await rewriting.whole(step, source, focus, failure, wrong=focus != place)
+        if draft := await self._drafting.draft(asked):
             yield draft
-        if thorough:
-            for line in await asyncio.to_thread(failures.likely_lines, source, place, failure):
-                if draft := await drafting.draft(drafting.refill(source, place, line, failure)):
-                    yield draft
+        for line in dict.fromkeys(lines):
+            if draft := await self._drafting.draft(rewriting.refill(source, place, line, failure)):
+                yield draft

@@ -6,11 +6,28 @@ from tui.assist.project import Source
 from tui.code.grammars import grammar_of
 from tui.code.places import Place
 
+_NUMBER = re.compile(r"\d{1,9}(?:\.\d{1,9})+")
+_RECENT = 3
+
 
 def numbered_sections(source: Source) -> list[tuple[list[int], Place]]:
     """A document's sections whose headings have a number such as 2.1, as a changelog's do."""
-    found = ((re.search(r"\d{1,9}(?:\.\d{1,9})+", place.name), place) for place in source.places)
+    found = ((_NUMBER.search(place.name), place) for place in source.places)
     return [(list(map(int, number[0].split("."))), place) for number, place in found if number]
+
+
+def pattern_for(source: Source, request: str) -> Place | None:
+    """A short, recent section to imitate, if a request has a number that no section has yet.
+
+    Shown a long one, a small model copies its contents.
+    """
+    sections = numbered_sections(source)
+    asked = [list(map(int, number.split("."))) for number in _NUMBER.findall(request)]
+    if len(sections) < 2 or not asked or any(number in asked for number, _ in sections):
+        return None
+    openings = [(number, p) for number, p in sections if p.name in source.lines[p.first - 1]]
+    recent = [place for _, place in sorted(openings, key=lambda section: section[0])[-_RECENT:]]
+    return min(recent, key=lambda place: len("".join(source.lines_of(place))), default=None)
 
 
 def next_in_order(source: Source, code: str) -> Place | None:

@@ -6,6 +6,7 @@ Many requests are about one such line, and a model can tell it from twenty other
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 
 from tui.assist.guided.workbench import Surroundings
@@ -23,6 +24,7 @@ _SETS_A_VALUE = re.compile(
             rf"""^[^(]*\w["']?\]? *(?:=|:=|=>|\|\|=?|\?\?) *{_LITERAL}""",  # an assignment
             rf"""(?:^|[{{,]) *["']?[\w-]+["']? *: *{_LITERAL}""",  # an entry of a mapping
             rf"(?:\b(?:def|function)\b.*\w|\bdefault) *= *{_LITERAL}",  # a default of a parameter or a flag
+            rf"^[^(]*\w *= .*(?: or| else|\.get\(.*,) {_LITERAL}",  # what a value falls back on
             r"""^\s*[\w.]+ = [^()]*["'][\w.-]+["']""",  # a name put together from a literal
         ]
     )
@@ -30,8 +32,10 @@ _SETS_A_VALUE = re.compile(
 _SENTENCE = re.compile(r"""["'][A-Za-z]+(?: [A-Za-z]+){3}""")
 _OF_EVERY_STEP = re.compile(r"(?i)\b(?:set|default|value)\b")  # these say nothing of which line is meant
 _CONSTRUCTOR = re.compile(r"__init__|initialize|constructor|new|default|[A-Z]")
-_DEFAULT = re.compile(r"\b(?:def|function) |\bdefault *=|\|\||\?\?")
+_DEFAULT = re.compile(r"\b(?:def|function) |\bdefault *=|\|\||\?\?| or | else |\.get\(")
 _NAME_SET = re.compile(r"""[^=:(]*?(\w+)["'\] ]*[=:]""")
+_COMPOUND_NAME = re.compile(r"[A-Za-z]\w*?(?:_|[a-z][A-Z])\w*", re.ASCII)
+_ZERO_OF_A_LOCAL = re.compile(r"""\s+(?:\w+ )?(\w+)(?:: \w+)? *= *(?:-?[01]\.?0?|''|"");?\s*""")
 _LINE_CHARACTERS = 90
 _MOST_OF_A_PLACE = 10
 _MOST_TWINS = 2
@@ -62,12 +66,14 @@ def likeliest(
     colour `foreground`, which only the model can tell. Beyond the first `whole` places, a local variable
     counts only if it shares words with the query.
     """
-    lines, query = [], _OF_EVERY_STEP.sub("", query)
+    lines, query, read = [], _OF_EVERY_STEP.sub("", query), cache(around.project.source)
     for place in found:
-        if role_of(place.path) in ("code", "other") and (source := around.project.source(place.path)):
+        if role_of(place.path) in ("code", "other") and (source := read(place.path)):
             numbers = (n for n, line in enumerate(source.lines_of(place), place.first) if sets_a_value(line))
             lines += [
-                (place, _value_at(around, source, Place(place.path, n, n, place.name))) for n in numbers
+                (place, _value_at(around, source, Place(place.path, n, n, place.name)))
+                for n in numbers
+                if not (source.is_prose(n) or _starts_a_variable(source, n))
             ]
     matching = set(closest_lines([line.text for _, line in lines], query))
     lines = [
@@ -95,6 +101,12 @@ def likeliest(
     return [line for group in chosen.values() for line in sorted(group, key=lambda line: line.place.first)]
 
 
+def spelled_in(text: str, lines: Sequence[Value]) -> list[Value]:
+    """The lines that set a name of several words, such as `maxAge`, that a text has letter for letter."""
+    names = set(_COMPOUND_NAME.findall(text))
+    return [line for line in lines if _name_in(line).lstrip("_") in names]
+
+
 def twins(picked: Value, lines: Sequence[Value], query: str) -> list[Value]:
     """The lines elsewhere that set the same name, unless the query tells the places apart.
 
@@ -115,6 +127,16 @@ def _name_in(line: Value) -> str:
     return found[1] if (found := _NAME_SET.match(line.text)) else line.text
 
 
+def _starts_a_variable(source: Source, line: int) -> bool:
+    """Whether it gives a sum or a counter its first value, which the function goes on to change."""
+    text = source.lines[line - 1]
+    function = next((d for d in reversed(source.around(Place("", line, line))) if d.kind == "function"), None)
+    if not (function and (found := _ZERO_OF_A_LOCAL.fullmatch(text))):
+        return False
+    changed = re.compile(rf"(?<![\w.]){found[1]} *(?:[-+*|]?=(?!=)|\+\+)")
+    return any(map(changed.search, source.lines[line : function.last]))
+
+
 def _is_local(line: Value) -> bool:
     """Whether it lies in the body of a function that constructs nothing, and so is seldom a setting."""
     function = next((d for d in reversed(line.source.around(line.place)) if d.kind == "function"), None)
@@ -124,6 +146,11 @@ def _is_local(line: Value) -> bool:
 def listing(lines: Sequence[Value]) -> str:
     groups = groupby(lines, lambda line: heading(line.place))
     return "\n".join("\n  ".join([f"{name}:", *(line.text for line in group)]) for name, group in groups)
+
+
+def entry(line: Value) -> str:
+    """For a list to pick from. Under headings, a model copies a heading, and then any line below it."""
+    return f"{line.text}  # in {line.place.name or line.place.path}"
 
 
 def heading(place: Place) -> str:

@@ -1,8 +1,9 @@
 """What the steps of one request share: the request, the notes so far, and the way to the model and tools."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from tui.agent.history import History
 from tui.agent.profile import PromptAndTools
@@ -36,8 +37,12 @@ _EARLIER_TOKENS = 300
 _OUTCOME_TOKENS = 70
 _DIFF_TOKENS = 100
 
-Perform = Callable[[Sequence[ToolCall]], Awaitable[list[Result]]]
-"""Hands calls to the agent's loop, which judges and runs them as any others, and waits for their results."""
+
+class Perform(Protocol):
+    """Hands calls to the agent's loop, which judges and runs them as any others, and waits for them."""
+
+    async def __call__(self, calls: Sequence[ToolCall], *, is_step: bool = True) -> list[Result]:
+        """`is_step` says whether they count towards the setting `maxSteps`."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,6 @@ class Workbench:
         self.tests: SuiteRun | None = None
         """The last run of the tests, while it holds for the files as they are."""
         self.steps_planned = 0
-        self.is_taking_back = False
         self._taken_back = 0
         # The project's guidance and --append-system. A section that comes with tools is about those.
         sections = (part.section for part in around.profile.contributions if not part.tools)
@@ -214,11 +218,8 @@ class Workbench:
 
     async def take_back(self, edit: ToolCall) -> Result:
         """As `call`, for an edit that takes a failed try back, and so costs no step."""
-        self.is_taking_back, self._taken_back = True, self._taken_back + 1
-        try:
-            return (await self.perform([edit]))[0]
-        finally:
-            self.is_taking_back = False
+        self._taken_back += 1
+        return (await self.perform([edit], is_step=False))[0]
 
     async def source(self, path: str) -> Source | None:
         return await asyncio.to_thread(self.project.source, path)
