@@ -86,7 +86,7 @@ async def choose(project: Project, found: Sequence[Place], query: str, budget: i
         for offered in (
             excerpt,
             *await _constants(project, excerpt),
-            *await _callee(project, excerpt, query, most),
+            *await _callee(project, excerpt, query, budget // 2),
         ):
             cost = estimate(offered.text)
             if cost <= budget and not any(offered.place.overlaps(other.place) for other in chosen):

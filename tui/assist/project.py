@@ -17,7 +17,6 @@ from tui.core.errors import ToolError
 from tui.system.credentials import is_credential_file
 from tui.system.files import Unreadable, read_bytes
 from tui.text.sanitize import encodable
-from tui.text.tokens import head
 from tui.tools.files.paths import locate
 from tui.tools.files.text_file import TextFile, is_binary
 
@@ -128,11 +127,6 @@ def comment_lines(lines: Sequence[str]) -> int:
 
 def is_comment(line: str) -> bool:
     return line.lstrip().startswith(("//", "/*", "*", "#")) and not line.lstrip().startswith(("#[", "#def"))
-
-
-def whole_lines(lines: Sequence[str], tokens: int) -> str:
-    """The first lines that fit. None is cut, since half a secret would not be masked."""
-    return head("\n".join([*lines, ""]), tokens).rpartition("\n")[0]
 
 
 def is_markdown(path: str) -> bool:

@@ -56,7 +56,7 @@ class Adding:
         start = placement.indent_of(source.lines[last.first - 1])
         if names_a_decorator(step.text, source, owner):  # which a small model would forget
             start += "@"
-        prompt = await self._prompt(class_view(source, owner, members, step.text), ask)
+        prompt = await self._prompt(class_view(self._bench.around, source, owner, members, step.text), ask)
         return Assignment(source, last, prompt, adds=True, form=CodeBlock(start))
 
     async def _is_another_class(self, owner: Definition) -> bool:

@@ -4,16 +4,17 @@ import asyncio
 import difflib
 import os
 import re
+from itertools import dropwhile
 
 from tui.assist import excerpts, harm
 from tui.assist.briefing import lead_of
 from tui.assist.guided import failures, writing
 from tui.assist.guided.plan import Step
 from tui.assist.guided.workbench import Workbench, call_of
-from tui.assist.project import Source, fenced, is_markdown, whole_lines
+from tui.assist.project import Source, fenced, is_comment, is_markdown
 from tui.code.grammars import grammar_of
-from tui.code.places import role_of
-from tui.code.search import files_in, frames
+from tui.code.places import Place, role_of
+from tui.code.search import files_in, frames, names_in
 from tui.core.builtin_tools import WRITE_FILE
 
 _TRIES = 2
@@ -82,13 +83,21 @@ async def _neighbour(bench: Workbench, path: str) -> str:
     ]
     for other in difflib.get_close_matches(path, beside, _NEIGHBOURS, cutoff=0):
         if (source := await bench.source(other)) and source.definitions:
-            return f"{other} begins so:\n{fenced(whole_lines(source.lines, _NEIGHBOUR_TOKENS), other)}"
+            code = list(dropwhile(lambda line: is_comment(line) or not line.strip(), source.lines))
+            return f"{other} begins so:\n{fenced(bench.around.first_lines(code, _NEIGHBOUR_TOKENS), other)}"
     return ""
 
 
 async def subject_of(bench: Workbench, step: Step) -> str:
     """The code that a new file or test is about."""
     project, query = bench.project, f"{step.text}\n{bench.request}"
-    found = [place for place in await project.index.search(query) if role_of(place.path) == "code"]
-    chosen = await excerpts.choose(project, found[:2], query, min(_CONTEXT_TOKENS, bench.room))
+    named = [
+        Place(path, d.first, d.last, d.qualified)
+        for path, d in await project.index.definitions(*names_in(query))
+        if d.kind == "function"
+    ]
+    found = [place for place in (*named, *await project.index.search(query)) if role_of(place.path) == "code"]
+    chosen = await excerpts.choose(
+        project, excerpts.distinct(found)[:2], query, min(_CONTEXT_TOKENS, bench.room)
+    )
     return "\n\n".join(excerpt.text for excerpt in chosen)

@@ -3,7 +3,8 @@
 import difflib
 import re
 
-from tui.assist.project import Source, fenced, whole_lines
+from tui.assist.guided.workbench import Surroundings
+from tui.assist.project import Source, fenced
 from tui.code.outline import Definition
 from tui.code.search import names_in
 from tui.text.keyword_search import closest_lines
@@ -18,7 +19,9 @@ def methods_of(source: Source, owner: Definition) -> list[Definition]:
     return [d for d in inside if d.kind == "function" and d.qualified == f"{owner.qualified}.{d.name}"]
 
 
-def class_view(source: Source, owner: Definition, members: list[Definition], query: str) -> str:
+def class_view(
+    around: Surroundings, source: Source, owner: Definition, members: list[Definition], query: str
+) -> str:
     """The lines that set the fields, and the short methods that best match. A long one would be copied."""
     texts = ["\n".join(source.lines[d.first - 1 : d.last]) for d in members]
     fields = [line.strip() for line in texts[0].split("\n") if _SETS_A_FIELD.match(line)]
@@ -31,7 +34,9 @@ def class_view(source: Source, owner: Definition, members: list[Definition], que
     shown = sorted(short[:_METHODS_SHOWN])
     parts = [f"The class {owner.qualified} in {source.path}."]
     if fields and 0 not in shown:
-        parts.append(f"It sets these fields:\n{fenced(whole_lines(fields, 2 * _METHOD_TOKENS), source.path)}")
+        parts.append(
+            f"It sets these fields:\n{fenced(around.first_lines(fields, 2 * _METHOD_TOKENS), source.path)}"
+        )
     if shown:
         parts.append("Some of its methods:\n" + fenced("\n\n".join(texts[n] for n in shown), source.path))
     return "\n".join(parts)

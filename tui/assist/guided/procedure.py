@@ -44,6 +44,7 @@ class Procedure:
         """The model itself has said so of the request."""
         self._has_news = False
         """Something was looked up or run, which only the model can put into words."""
+        self._has_run = False
 
     @property
     def _planning(self) -> bool:
@@ -104,6 +105,8 @@ class Procedure:
 
     def _closing(self, *more: str) -> Prompt:
         ask = "Write a short plan for it, in plain words." if self._planning else "Answer briefly."
+        if self._has_run and not self._planning:  # else a small model explains how it might be done
+            ask = f"Go by what you ran above. {ask}"
         skill = ["Do as the skill says."] if lead_of(self.bench.attachments) else []
         return self.bench.prompt(f"Request: {self.bench.request}", " ".join([ask, *skill, *more]), notes=True)
 
@@ -153,6 +156,7 @@ class Procedure:
             return await self._editing.carry_out(step)
         self._has_news = True
         if step.kind == "run":
+            self._has_run = True
             return await self._calling.run_command(step)
         if step.kind == "tool":
             return await self._calling.use_any_tool(step)

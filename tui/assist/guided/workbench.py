@@ -66,6 +66,10 @@ class Surroundings:
         """The start of a file's text. It is masked first, since half a secret is not recognised."""
         return text if estimate(text) <= tokens else head(self.masked(text), tokens)
 
+    def first_lines(self, lines: Sequence[str], tokens: int) -> str:
+        """As `head`, ending with a whole line."""
+        return self.head("\n".join([*lines, ""]), tokens).rpartition("\n")[0]
+
     def one_line(self, line: str, limit: int) -> str:
         """As `head`, for one line and a limit in characters."""
         return one_line(line if len(line) <= limit else self.masked(line), limit)
