@@ -69,6 +69,11 @@ class Source:
             node = node.parent
         return bool(node)
 
+    def parsed(self) -> "Source":
+        """Itself, with the slow work done that its methods would do when first used. Blocking."""
+        _ = self.definitions, self._tree
+        return self
+
     def lines_of(self, place: Place) -> list[str]:
         return self.lines[place.first - 1 : place.last]
 
@@ -80,6 +85,10 @@ class Source:
     def around(self, place: Place) -> list[Definition]:
         """The definitions that hold all of a place, the outermost first."""
         return [d for d in self.definitions if d.first <= place.first and place.last <= d.last]
+
+    def function_around(self, place: Place) -> Definition | None:
+        """The innermost."""
+        return next((d for d in reversed(self.around(place)) if d.kind == "function"), None)
 
     def code_of(self, place: Place) -> Place:
         """A place without a long comment above its definition. For a piece of that comment, the code."""

@@ -13,6 +13,7 @@ Role = Literal["code", "test", "doc", "other"]
 
 _MOST_LINES = 60
 _PIECE_LINES = 40
+_LICENCE_LINES, _HOLDER_LINES = 40, 10
 _LONG_VALUE_LINES = 5
 _TABLE_LINES = 4  # shown more of a table, a model counts its rows by eye, and miscounts
 _TABLE = re.compile(r"(?i)\.(?:csv|tsv|jsonl|ndjson|log)$")
@@ -25,12 +26,10 @@ _DOC = re.compile(
     r"|(?:^|/)[A-Z]+$"
 )
 _PROSE = re.compile(r"(?i)\.(?:md|mdx|rst|adoc|rdoc)$")
-_OPENING_COMMENT = re.compile(
-    r"(?:#!.*\n|#.*coding[:=].*\n|<\?php\s*\n|[ \t\r]*\n)*+"
-    r"(?:/\*(?:(?!\*/)[\s\S])*+\*/[ \t\r]*\n|(?:(?:#(?![a-z\[!])|//).*\n)+)"
-)
-_LICENCE = re.compile(r"(?im)^\W*(?:copyright\b.*\d|SPDX-)")
-_VENDORED = re.compile(r"(?i)(?:^|/)(?:_?vendor|third[_-]?party|deps)/")
+_COMMENT_TEXT = re.compile(r"\s*(#|//|/?\*) +\S")
+_HOLDER = re.compile(r"(?i)\W*(?:copyright\b.*\d|SPDX-)")
+_LEGAL_WORDS = re.compile(r"(?i)permission (?:is|notice)|warrant|redistribut|(?<!SPDX-)\blicen[cs]e")
+_VENDORED = re.compile(r"(?i)^(?:vendor|deps)/|(?:^|/)(?:_vendor|third[_-]?party)/")
 _UNDERLINE = re.compile(r"([-=~^*#])\1{2,}\s*")
 
 
@@ -81,23 +80,34 @@ def places(path: str, lines: Sequence[str], found: Sequence[Definition]) -> Iter
     if is_table(path) and len(lines) > 3 * _TABLE_LINES:
         yield Place(path, 1, _TABLE_LINES)
         return
+    terms = licence_lines(lines) if grammar_of(path) else set()
+    lines = ["" if n in terms and not _HOLDER.match(line) else line for n, line in enumerate(lines)]
     owners: list[tuple[int, str]] = [(0, "")] * len(lines)
     spans = [(d.first, d.last, d.qualified) for d in found if _stands_alone(d)]
     for first, last, name in _sections(lines) if is_prose(path) else spans:
         owners[first - 1 : last] = [(first, name)] * (min(last, len(lines)) - first + 1)
-    start = _licence_lines(lines) if grammar_of(path) else 0
-    yield from (Place(path, n, n) for n, line in enumerate(lines[:start], 1) if _LICENCE.search(line))
-    for (_, name), run in groupby(owners[start:]):
+    start = 0
+    # A place ends at the licence's terms, so that they are not among its words.
+    for (_, name, _), run in groupby((*owner, n in terms) for n, owner in enumerate(owners)):
         end = start + len(list(run))
         for first, last in _pieces(lines, start, end):
             yield Place(path, first, last, name)
         start = end
 
 
-def _licence_lines(lines: Sequence[str]) -> int:
-    """How long the file's opening comment is, if it is a licence."""
-    opening = _OPENING_COMMENT.match("\n".join(lines[:_MOST_LINES]) + "\n")
-    return opening[0].count("\n") if opening and _LICENCE.search(opening[0]) else 0
+def licence_lines(lines: Sequence[str]) -> set[int]:
+    """The positions of the paragraphs of a licence, in the comments at the start of a file of code."""
+    opening, found = lines[:_LICENCE_LINES], set[int]()
+    marks = [comment[1] if (comment := _COMMENT_TEXT.match(line)) else "" for line in opening]
+    begun = any(map(_HOLDER.match, opening[:_HOLDER_LINES]))
+    for mark, run in groupby(range(len(opening)) if begun else (), lambda n: marks[n]):
+        paragraph = list(run)
+        text = "\n".join(opening[n] for n in paragraph)
+        if mark and _LEGAL_WORDS.search(text):
+            found.update(paragraph)
+        elif not mark and found and any(map(str.isalpha, text)):  # the code has begun
+            break
+    return found
 
 
 def _stands_alone(definition: Definition) -> bool:

@@ -93,6 +93,12 @@ def frames(text: str) -> Iterator[tuple[str, int]]:
             yield path.replace("\\", "/").removeprefix("./"), int(line or 0)
 
 
+def innermost_first(text: str) -> list[tuple[str, int]]:
+    """The `frames` of a stack. Python prints the innermost last, and most other languages first."""
+    found = list(dict.fromkeys(frames(text)))
+    return found[::-1] if "most recent call last" in text else found
+
+
 def files_in(text: str, files: Sequence[str]) -> list[str]:
     """Those of a project's `files` that a text names."""
     endings = tuple(f"/{written}".lower() for written, _ in frames(text))

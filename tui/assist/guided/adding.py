@@ -73,9 +73,10 @@ class Adding:
         return await bench.questions.choose("Choosing", prompt, "goes", [inside, beside]) == beside
 
     async def _to_document(self, place: Place) -> Assignment:
-        place = pattern_for(self._source, self._step.text) or place
-        source, shown, side = self._source, self._shown(place), None
-        if len(source.lines_of(place)) < _FOLLOWING_LINES // 2:  # too few to show the form of an entry
+        source, pattern = self._source, pattern_for(self._source, self._step.text)
+        shown, side = self._shown(pattern or place), None
+        # A few lines do not show the form of an entry.
+        if not pattern and len(source.lines_of(place)) < _FOLLOWING_LINES // 2:
             following = "\n".join(source.lines[place.last : place.last + _FOLLOWING_LINES])
             shown += f"\nIt goes on:\n{fenced(following)}"
         if not numbered_sections(source):  # whose order tells

@@ -1,6 +1,7 @@
 """What a model is asked to write at a place: its code again, a passage or a line of it, or something new."""
 
 import asyncio
+import json
 import re
 from dataclasses import dataclass, field, replace
 
@@ -12,7 +13,7 @@ from tui.assist.guided.questions import Prompt
 from tui.assist.guided.workbench import Workbench
 from tui.assist.project import Source, fenced
 from tui.code.places import Place
-from tui.code.search import frames
+from tui.code.search import innermost_first
 from tui.core.model import CodeBlock
 from tui.text.tokens import estimate
 
@@ -56,13 +57,13 @@ class Rewriting:
         place = without_comment(source, place)
         on_stack = [
             line
-            for path, line in frames(self._bench.request)
+            for path, line in innermost_first(self._bench.request)
             if step.kind == "fix" and place.holds(line) and f"/{path}".endswith(f"/{source.path}")
         ]
         # Where the line is known, any code beyond its passage only gives the model more to miscopy.
         if is_short(source, place, _CRASHED_TOKENS if on_stack else _WHOLE_TOKENS):
             return await self.whole(step, source, place)
-        line = on_stack[-1] if on_stack else await self.line(step, source, place)
+        line = on_stack[0] if on_stack else await self.line(step, source, place)
         if not isinstance(line, int):
             return await self.whole(step, source, line) if line else None
         if step.kind == "set" or not _is_in_function(source, place):
@@ -77,9 +78,10 @@ class Rewriting:
         It now sees the comments too, since the words that must change may be theirs.
         """
         place = place if is_short(source, place) else without_comment(source, place)
-        line = await self.line(step, source, place, with_prose=True)
+        place = replace(place, name="")  # which shows its docstring whole
+        line = await self.line(step, source, place)
         unit = placement.statement_at(source, line, place) if isinstance(line, int) else line
-        return await self.whole(step, source, replace(unit, name=""), wrong=unit != place) if unit else None
+        return await self.whole(step, source, unit, wrong=unit != place) if unit else None
 
     async def whole(
         self, step: Step, source: Source, place: Place, failure: str = "", *, wrong: bool = False
@@ -113,31 +115,34 @@ class Rewriting:
         return [guidance, f"This is from {source.path}.\n{code}", failure, self._bench.task(step)]
 
     async def line(
-        self,
-        step: Step,
-        source: Source,
-        place: Place,
-        which: str = "",
-        failure: str = "",
-        *,
-        with_prose: bool = False,
+        self, step: Step, source: Source, place: Place, which: str = "", failure: str = ""
     ) -> int | Place | None:
         """The number of the line that the model picks in a place, or all of the place, or None."""
-        numbers: dict[str, int] = {}
-        hides_prose = not with_prose and _is_in_function(source, place)
-        for number, line in enumerate(source.lines_of(place), place.first):
-            text = self._bench.around.head(line.strip(), _LINE_TOKENS)
-            if any(map(str.isalnum, text)) and not (hides_prose and source.is_prose(number)):
-                numbers[f"{text} (line {number})" if text in numbers else text] = number
+        bench, numbers = self._bench, dict[str, list[int]]()
         which = which or ("causes this" if step.kind == "fix" else "must change")
         ask = f'Which line {which}? Copy it, as {{"line": "…"}}. You may also give "{_ALL}" or "{_NONE}".'
-        shown = replace(place, name="") if with_prose else place
-        prompt = self._bench.prompt(*await self.opening(step, source, shown, failure), ask)
-        chosen = await self._bench.questions.pick(
-            "Choosing the line", prompt, "line", [*numbers, _ALL, _NONE]
+        prompt = bench.prompt(*await self.opening(step, source, place, failure), ask)
+        # A line of a long key is no secret by itself, so only lines that the model can read are offered.
+        readable = await asyncio.to_thread(bench.around.masked, prompt.text)
+        for number, line in enumerate(source.lines_of(place), place.first):
+            text = bench.around.head(line.strip(), _LINE_TOKENS)
+            if any(map(str.isalnum, text)) and (text in readable or bench.around.masked(text) in readable):
+                numbers.setdefault(text, []).append(number)
+        chosen = await bench.questions.pick("Choosing the line", prompt, "line", [*numbers, _ALL, _NONE])
+        bench.trail(f"Line: {chosen}")
+        if chosen not in numbers:
+            return place if chosen == _ALL else None
+        return await self._one_of(numbers[chosen], prompt.followed_by(json.dumps({"line": chosen}), ""))
+
+    async def _one_of(self, equal_lines: list[int], prompt: Prompt) -> int:
+        counts = [str(count) for count in range(1, len(equal_lines) + 1)]
+        if len(counts) == 1:
+            return equal_lines[0]
+        ask = f'That line occurs {len(counts)} times. Which one, from the top? Reply as {{"number": "…"}}.'
+        count = await self._bench.questions.choose(
+            "Choosing the line", replace(prompt, text=ask), "number", counts
         )
-        self._bench.trail(f"Line: {chosen}")
-        return place if chosen == _ALL else numbers.get(chosen or "")
+        return equal_lines[int(count or 1) - 1]
 
 
 def start_of(line: str, start: re.Pattern[str] = _LINE_START) -> str:

@@ -11,9 +11,9 @@ from tui.assist.briefing import lead_of
 from tui.assist.guided import failures, writing
 from tui.assist.guided.plan import Step
 from tui.assist.guided.workbench import Workbench, call_of
-from tui.assist.project import Source, fenced, is_comment, is_markdown
+from tui.assist.project import Source, fenced, is_markdown
 from tui.code.grammars import grammar_of
-from tui.code.places import Place, role_of
+from tui.code.places import Place, licence_lines, role_of
 from tui.code.search import files_in, frames, names_in
 from tui.core.builtin_tools import WRITE_FILE
 
@@ -83,7 +83,8 @@ async def _neighbour(bench: Workbench, path: str) -> str:
     ]
     for other in difflib.get_close_matches(path, beside, _NEIGHBOURS, cutoff=0):
         if (source := await bench.source(other)) and source.definitions:
-            code = list(dropwhile(lambda line: is_comment(line) or not line.strip(), source.lines))
+            below = source.lines[max(licence_lines(source.lines), default=-1) + 1 :]
+            code = list(dropwhile(lambda line: not any(map(str.isalnum, line)), below))
             return f"{other} begins so:\n{fenced(bench.around.first_lines(code, _NEIGHBOUR_TOKENS), other)}"
     return ""
 

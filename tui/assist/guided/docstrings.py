@@ -3,28 +3,29 @@
 A docstring may be most of a function. A small model takes minutes to copy it, and makes mistakes in it.
 """
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+import re
+from dataclasses import dataclass
 
-from tui.assist.guided.placement import Draft, indent_of
+from tui.assist.guided.placement import indent_of
 from tui.assist.project import Source
-from tui.code.grammars import text_of
-from tui.code.outline import Definition
 from tui.code.places import Place
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _SUMMARY_LINES = 3
 _LEAST_HIDDEN_LINES = 5
+# The head of a function with its name, and the docstring below it with its indentation, quotes and text.
+_DOCUMENTED = re.compile(
+    r"^[ \t]*(?:async )?def (?P<name>\w+)(?:[^\n]*\n){1,30}?(?<=:\n)(?:[ \t]*(?:#.*)?\n)*"
+    r"""(?P<docstring>(?P<indent>[ \t]+)[rRuU]?(?P<quotes>"{3}|'{3})(?P<text>[\s\S]*?)(?P=quotes))""",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
 class Fold:
-    """The docstring of `function`, which is `source.lines[start:end]` and is shown up to `cut`."""
+    """The docstring of the function `name`. Its lines are `source.lines[start:end]`, hidden from `cut` on."""
 
     source: Source
-    function: Definition
+    name: str
     start: int
     cut: int
     end: int
@@ -35,60 +36,41 @@ class Fold:
         lines = self.source.lines
         return [*lines[self.start : self.cut], indent_of(lines[self.start]) + self.quotes]
 
-    def undone(self, draft: Draft) -> Draft:
-        """A draft of the function, with the lines that the model has not seen. Blocking."""
-        result, old = draft.result, self.source.lines
-        versions = [d for d in result.definitions if d.qualified == self.function.qualified]
-        version = next((d for d in versions if d.last > draft.start), None)
-        statement = version and _first_statement(result, version)
-        if not (statement and draft.start <= self.start and self.end <= draft.end):
-            return draft
-        first, last = (point[0] - draft.start for point in (statement.start_point, statement.end_point))
-        written = list(draft.lines[first : last + 1]) if _is_docstring(statement) else []
-        docstring = old[self.start : self.end]
-        if written and _words(written, self.quotes) != _words(self.shown, self.quotes):
-            ending = written[-1].rstrip().removesuffix(self.quotes)
-            docstring = [*written[:-1], *filter(str.strip, [ending]), *old[self.cut : self.end]]
-        return replace(draft, lines=[*draft.lines[:first], *docstring, *draft.lines[first + len(written) :]])
+    def undone(self, reply: str, *, adds: bool) -> str:
+        """A reply with the hidden lines at the end of its version of the docstring.
+
+        Where the model `adds` code, only an exact copy is such a version: another may be a new function's.
+        """
+        summary = "\n".join(self.shown).split(self.quotes)[1].split()
+        hidden = "\n".join(self.source.lines[self.cut : self.end]).rpartition(self.quotes)[0]
+        for found in _DOCUMENTED.finditer(reply):
+            signs = (found["name"] == self.name, found["text"].split() == summary)
+            if (all(signs) if adds else any(signs)) and "".join(hidden.split()) not in "".join(reply.split()):
+                old_indent = indent_of(self.source.lines[self.start])
+                rest = re.sub(f"(?m)^{old_indent}", found["indent"], hidden)
+                whole = f"{found['text'].rstrip()}\n{rest}"
+                return reply[: found.start("text")] + whole + reply[found.end("text") :]
+        return reply
 
 
 def fold_in(source: Source, place: Place) -> Fold | None:
     """For a long docstring that lies within a place. Lines that were given by their numbers have none."""
-    function = next((d for d in reversed(source.around(place)) if d.kind == "function"), None)
-    statement = function and _first_statement(source, function)
-    if not (place.name and function and statement and _is_docstring(statement)):
+    function = source.function_around(place)
+    if not (place.name and function and source.path.endswith((".py", ".pyi"))):
         return None
-    start, end = statement.start_point[0], statement.end_point[0] + 1
+    text = "\n".join(source.lines[function.first - 1 : function.last])
+    if not ((found := _DOCUMENTED.search(text)) and text.count("def ", 0, found.start("docstring")) == 1):
+        return None
+    start = function.first - 1 + text.count("\n", 0, found.start("docstring"))
+    end = start + found["docstring"].count("\n") + 1
     blanks = (n for n in range(start + 1, end) if not source.lines[n].strip())
     cut = min(next(blanks, end), start + _SUMMARY_LINES)
     if end - cut < _LEAST_HIDDEN_LINES or not (place.first <= start and end <= place.last):
         return None
-    return Fold(source, function, start, cut, end, text_of(statement.children[0].children[-1]))
+    return Fold(source, function.name, start, cut, end, found["quotes"])
 
 
 def folded_lines(source: Source, place: Place) -> list[str]:
     if not (fold := fold_in(source, place)):
         return source.lines_of(place)
     return [*source.lines[place.first - 1 : fold.start], *fold.shown, *source.lines[fold.end : place.last]]
-
-
-def _first_statement(source: Source, function: Definition) -> "Node | None":
-    """None also for a function of one line, and in any language but Python."""
-    node = source.node_at(function.last) if source.path.endswith((".py", ".pyi")) else None
-    while node and not (node.type == "function_definition" and _name_of(node) == function.name):
-        node = node.parent
-    body = node and node.child_by_field_name("body")
-    statement = next((child for child in body.named_children if not child.is_extra), None) if body else None
-    return statement if statement and source.starts_its_line(statement) else None
-
-
-def _name_of(function: "Node") -> str:
-    return text_of(name) if (name := function.child_by_field_name("name")) else ""
-
-
-def _is_docstring(statement: "Node") -> bool:
-    return statement.type == "expression_statement" and [c.type for c in statement.children] == ["string"]
-
-
-def _words(docstring: list[str], quotes: str) -> list[str]:
-    return "\n".join(docstring).replace(quotes, " ").split()

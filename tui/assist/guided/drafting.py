@@ -58,13 +58,15 @@ class Drafting:
 
     async def _code(self, asked: Assignment, *, again: bool, nested: bool) -> str | None:
         """The reply's code, with the file's own secrets in place of their masks."""
-        bench, source = self._bench, asked.source
+        bench, source, form = self._bench, asked.source, asked.form
+        if form.start.strip() not in await asyncio.to_thread(bench.around.masked, source.text):
+            form = replace(form, start="")  # it has a part of a secret
         code = await bench.questions.code(
             f"Writing {source.path}",
             asked.prompt,
             again=again,
             nested=nested,
-            form=asked.form,
+            form=form,
             first_line=asked.first_line,
         )
         if code is None:
@@ -140,11 +142,11 @@ def _as_rewrite(assignment: Assignment, code: str) -> Assignment:
 
 def _placed(assignment: Assignment, code: str) -> Draft:
     source, place = assignment.source, assignment.place
+    if fold := fold_in(source, place):
+        code = fold.undone(code, adds=assignment.adds)
     if assignment.adds:
-        draft = placement.added(source, place, code, before=assignment.before)
-    else:
-        draft = placement.rewritten(source, place, code)
-    return fold.undone(draft) if (fold := fold_in(source, place)) else draft
+        return placement.added(source, place, code, before=assignment.before)
+    return placement.rewritten(source, place, code)
 
 
 def _only_remarks(draft: Draft) -> bool:

@@ -24,6 +24,7 @@ from tui.core.tool import object_schema
 _MOST_PLACES = 3
 _TRIES, _SAMPLES_OF_A_LINE = 2, 4
 _MOST_NAMED_PLACES = 8
+_OPENING_WORDS = 6
 _TEXT = {"type": "string"}
 
 
@@ -180,9 +181,6 @@ def _is_about_a_new_member(step: Step, source: Source, place: Place) -> bool:
 def _is_about_a_test(step: Step) -> bool:
     """Steps are in English. This only ranks tests above code in the list from which the model picks.
 
-    A test that comes up after the first name, as in "add parse_date, with a test", is an afterthought.
+    A test that comes up late, as in "write parse_date, which reads …, and a test", is an afterthought.
     """
-    first_name = min((step.text.find(name) for name in names_in(step.text)), default=len(step.text))
-    return bool(
-        (found := re.search(r"(?i)\b(?:tests?|specs?)(?![a-z])", step.text)) and found.start() <= first_name
-    )
+    return bool(re.search(r"(?i)\b(?:tests?|specs?)\b", " ".join(step.text.split()[:_OPENING_WORDS])))

@@ -10,7 +10,7 @@ from tui.assist import excerpts
 from tui.assist.project import Project, Source, comment_lines, fenced
 from tui.assist.test_runs import SuiteRun
 from tui.code.places import Place, role_of
-from tui.code.search import frames
+from tui.code.search import innermost_first
 from tui.text.keyword_search import closest_lines
 from tui.text.tokens import head
 
@@ -114,11 +114,11 @@ def _code_lines(source: Source, place: Place) -> list[int]:
 async def stack(project: Project, text: str) -> list[excerpts.Excerpt]:
     """The project's places that the frames of a traceback point to, the innermost first."""
     files, found = await project.index.files(), []
-    for written, line in list(dict.fromkeys(frames(text)))[:_MOST_FRAMES]:
+    for written, line in innermost_first(text)[:_MOST_FRAMES]:
         path = max((p for p in files if line and f"/{written}".endswith(f"/{p}")), key=len, default="")
         if path and (source := await asyncio.to_thread(project.source, path)):
             found.append(excerpts.Excerpt(source, source.place_at(line)))
-    return found[::-1] if "most recent call last" in text else found
+    return found
 
 
 def line_of_wrong_field(source: Source, place: Place, failure: str) -> int | None:

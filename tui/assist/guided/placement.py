@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 
-from tui.assist.guided.sections import next_in_order
+from tui.assist.guided.sections import line_in_order
 from tui.assist.project import Source, comment_lines, is_comment
 from tui.code.grammars import grammar_of
 from tui.code.outline import Definition, definitions
@@ -108,8 +108,8 @@ def added(source: Source, beside: Place, code: str, *, before: bool = False) -> 
         return draft
     if len(old) > 1 and set(_filled(old)) <= set(_filled(lines)):
         return rewritten(source, beside, code)
-    if following := next_in_order(source, code):
-        return Draft(source, following.first - 1, following.first - 1, [*lines, ""])
+    if (above := line_in_order(source, code)) is not None:
+        return Draft(source, above, above, [*lines, ""] if above < len(source.lines) else ["", *lines])
     return inserted(source, beside, code, before=before)
 
 

@@ -46,6 +46,7 @@ _SORT_EXAMPLES = (
 )
 _JUDGE = "You read messages about a software project."
 _BY_WHAT = 'How would a programmer do that? Reply {"by": "editor"}, {"by": "git"} or {"by": "shell"}.'
+_EDIT_OR_COMMAND = 'Is that an edit or a command? Reply {"is": "edit"} or {"is": "command"}.'
 _RESTATE = "You translate questions about a software project into plain English. You never answer them."
 _RESTATE_EXAMPLES = (
     ("Translate: wie lange ist ein login gültig?", "How long is a login valid?"),
@@ -107,7 +108,8 @@ _QUESTION_EXAMPLES = (
 )
 _QUESTION_MARK = re.compile("[?？؟]")
 _STEP = re.compile(rf"(?im)^[\W\d]*({'|'.join(_KINDS)})\**: *\**(\S.*)$")
-_MADE_UP_KIND = re.compile(rf"(?m)^(?!(?:{'|'.join(_KINDS)}|note):)[a-z]+: (?=[A-Z])")
+# A model may label a step with its own verb, as in "export: Export the parser."
+_VERB_AS_KIND = re.compile(rf"(?i)(?!(?:{'|'.join(_KINDS)}):)(?P<verb>\w+): (?P<step>(?P=verb)\b.*)")
 _VERBS: dict[str, Kind] = {"set": "set", "add": "add", "rename": "rename"}
 _TESTS = re.compile(r"\b(?:py|unit)?tests?\b")
 _MESSAGE_TOKENS = 400
@@ -198,17 +200,18 @@ async def _split(
 async def ask_for_steps(questions: Questions, prompt: Prompt) -> list[Step]:
     def enough(said: str) -> bool:
         lines = [line for line in said.split("\n")[:-1] if line.strip()]
-        return len(lines) >= _MOST_STEPS or (
-            len(lines) > 1 and not _STEP.match(_MADE_UP_KIND.sub("change: ", lines[-1]))
-        )
+        talks = len(lines) > 1 and not (_STEP.match(lines[-1]) or _VERB_AS_KIND.match(lines[-1]))
+        return talks or len(lines) >= _MOST_STEPS
 
     said = await questions.text(_DOING, questions.request(prompt), enough)
-    return steps_in(_with_known_kinds(said))
-
-
-def _with_known_kinds(plan: str) -> str:
-    """A model may make up a kind, such as "export", for one of several steps. That step must not be lost."""
-    return _MADE_UP_KIND.sub("change: ", plan) if _STEP.search(plan) else plan
+    steps = []
+    for line in said.split("\n"):
+        if own := _VERB_AS_KIND.match(line):
+            ask = Prompt(_JUDGE, f"{own['step']}\n\n{_EDIT_OR_COMMAND}")
+            sort = await questions.choose(_DOING, ask, "is", ["edit", "command"])
+            line = f"{'run' if sort == 'command' else 'change'}: {own['step']}"
+        steps += steps_in(line)
+    return steps
 
 
 def _sharpened(step: Step) -> Step:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from tui.assist.guided.nearest import nearest
 from tui.core.events import Emit, Event, ReasoningDelta, ReplyDiscarded, TextDelta, activity
 from tui.core.messages import AssistantMessage, Image, Json, Message, Usage, UserMessage
 from tui.core.model import CodeBlock, Model, Reply, Request
@@ -20,7 +21,6 @@ _LEAST_REPLY_TOKENS = 256
 _ESTIMATE_ERROR = 1.25
 _RETRY_TEMPERATURE = 0.7  # a second try must not be the first again
 _RAMBLING = 600  # characters in which a model that is not held to a schema must have made its choice
-_MOST_WORDS = 0.6
 _LONGEST_LINE = 300
 _TELLING_LINE, _MANY_LINES = 12, 50
 _STALE_LINES, _HONEST_REPEATS = 16, 3
@@ -142,7 +142,7 @@ class Questions:
         )
         said = await self.text(doing, request, lambda said: len(said) > _RAMBLING)
         written = _object_in(said)
-        named = _nearest(str(written.get(key, "")), list(shown)) if written else _named_in(said, list(shown))
+        named = nearest(str(written.get(key) or ""), list(shown)) if written else _named_in(said, list(shown))
         if named:
             return shown[named]
         again = prompt.followed_by(said, f"That is no {key} of the list. Copy one that is.")
@@ -194,9 +194,8 @@ class Questions:
             return replace(message, text=self._masked(message.text))
 
         def without_secrets() -> Request:
-            code = request.code and replace(request.code, start=self._masked(request.code.start))
             messages = tuple(map(masked, request.messages))
-            return replace(request, system=self._masked(request.system), messages=messages, code=code)
+            return replace(request, system=self._masked(request.system), messages=messages)
 
         return await self._model.complete(await asyncio.to_thread(without_secrets), emit)
 
@@ -215,19 +214,6 @@ def _named_in(text: str, options: Sequence[str]) -> str | None:
     named = [option for option in options if re.search(rf"(?<!\w){re.escape(option)}(?!\w)", text, re.I)]
     whole = [option for option in named if not any(option in other for other in named if other != option)]
     return whole[0] if len(whole) == 1 else None
-
-
-def _nearest(text: str, options: Sequence[str]) -> str | None:
-    """The first of the options that share most words with a text, if those are most of either's words."""
-    if (text := text.strip()) in options:
-        return text
-    words = set(re.findall(r"\w+", text))
-    rated = []
-    for option in options:
-        own = set(re.findall(r"\w+", option))
-        if len(shared := words & own) > _MOST_WORDS * min(len(words), len(own)):
-            rated.append((len(shared), text.startswith(option), option))
-    return max(rated, key=lambda rating: rating[:2])[2] if rated else None
 
 
 def _object_in(text: str) -> Json | None:

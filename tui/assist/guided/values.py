@@ -34,7 +34,7 @@ _OF_EVERY_STEP = re.compile(r"(?i)\b(?:set|default|value)\b")  # these say nothi
 _CONSTRUCTOR = re.compile(r"__init__|initialize|constructor|new|default|[A-Z]")
 _DEFAULT = re.compile(r"\b(?:def|function) |\bdefault *=|\|\||\?\?| or | else |\.get\(")
 _NAME_SET = re.compile(r"""[^=:(]*?(\w+)["'\] ]*[=:]""")
-_COMPOUND_NAME = re.compile(r"[A-Za-z]\w*?(?:_|[a-z][A-Z])\w*", re.ASCII)
+_COMPOUND_NAME = re.compile(r"\b_*+([A-Za-z]\w*?(?:_|[a-z][A-Z])\w*)", re.ASCII)
 _ZERO_OF_A_LOCAL = re.compile(r"""\s+(?:\w+ )?(\w+)(?:: \w+)? *= *(?:-?[01]\.?0?|''|"");?\s*""")
 _LINE_CHARACTERS = 90
 _MOST_OF_A_PLACE = 10
@@ -130,7 +130,7 @@ def _name_in(line: Value) -> str:
 def _starts_a_variable(source: Source, line: int) -> bool:
     """Whether it gives a sum or a counter its first value, which the function goes on to change."""
     text = source.lines[line - 1]
-    function = next((d for d in reversed(source.around(Place("", line, line))) if d.kind == "function"), None)
+    function = source.function_around(Place(source.path, line, line))
     if not (function and (found := _ZERO_OF_A_LOCAL.fullmatch(text))):
         return False
     changed = re.compile(rf"(?<![\w.]){found[1]} *(?:[-+*|]?=(?!=)|\+\+)")
@@ -139,7 +139,7 @@ def _starts_a_variable(source: Source, line: int) -> bool:
 
 def _is_local(line: Value) -> bool:
     """Whether it lies in the body of a function that constructs nothing, and so is seldom a setting."""
-    function = next((d for d in reversed(line.source.around(line.place)) if d.kind == "function"), None)
+    function = line.source.function_around(line.place)
     return bool(function and not _CONSTRUCTOR.match(function.name) and not _DEFAULT.search(line.text))
 
 

@@ -226,7 +226,8 @@ class Workbench:
         return (await self.perform([edit], is_step=False))[0]
 
     async def source(self, path: str) -> Source | None:
-        return await asyncio.to_thread(self.project.source, path)
+        source = await asyncio.to_thread(self.project.source, path)
+        return source and await asyncio.to_thread(source.parsed)
 
     async def guidance(self, path: str) -> str:
         """The rules that hold for a file beyond the project's own, such as its folder's AGENTS.md."""
