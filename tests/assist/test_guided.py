@@ -74,8 +74,8 @@ async def test_an_entry_goes_into_the_named_document_by_its_number(start, small,
 
 
 async def test_gits_work_is_not_done_by_edits(start, small, project):
-    small.script(say("git"), say("add: Add the readme.\nset: Set the message."), pick(by="git"))
-    small.script(code("git --version\n"), DONE, say("Done."))
+    small.script(say("terminal"), say("add: Add the readme.\nset: Set the message."), say("git"))
+    small.script(pick(by="git"), code("git --version\n"), DONE, say("Done."))
     session = await start(mode="full-auto")
     await session.submit("commit the readme")
     assert calls(session) == ["run_command"]
@@ -430,7 +430,7 @@ async def test_no_step_shows_a_file_that_read_file_would_ask_for(start, small, p
 
 async def test_a_wrong_command_is_corrected(start, small, project):
     small.script(
-        say("git"),
+        say("terminal"),
         say("run: Count."),
         code("wc --rows README.md\n"),
         pick(wrong="yes"),

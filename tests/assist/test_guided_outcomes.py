@@ -215,7 +215,7 @@ async def test_a_line_that_breaks_the_tests_stays_only_if_no_sample_differs(
 
 
 async def test_a_model_that_talks_on_after_a_command_gets_no_edit(start, small, fares):
-    small.script(say("git"), say("run: List the files."), code("ls\n"), say("MORE.\n\nThe files are"))
+    small.script(say("terminal"), say("run: List the files."), code("ls\n"), say("MORE.\n\nThe files are"))
     small.script(pick(done="no"), say("change: Alter fare_for."), say("There are four."))
     session = await start(mode="full-auto")
     await session.submit("Which files are there?")
@@ -223,7 +223,7 @@ async def test_a_model_that_talks_on_after_a_command_gets_no_edit(start, small, 
 
 
 async def test_a_model_whose_commands_all_failed_and_that_talks_on_stops(start, small):
-    small.script(say("git"), say("run: Push."), *[code("false\n"), pick(wrong="yes")] * 3)
+    small.script(say("terminal"), say("run: Push."), *[code("false\n"), pick(wrong="yes")] * 3)
     small.script(say("MORE.\n\nTo push"), say("It failed."))
     session = await start(mode="full-auto")
     await session.submit("Push it")

@@ -61,11 +61,14 @@ async def test_a_place_is_picked_by_its_functions_name(start, small, fares):
 @pytest.mark.parametrize("line", ["SPEED = 8", "SPEED = 8  # in ferry/radio.py"])
 async def test_a_pick_that_is_near_no_line_is_asked_for_again_from_the_list(start, small, project, line):
     radio = write(project / "ferry/radio.py", RADIO)
-    small.script(*edit("set: Set the radio's retries to 8."), pick(line=line), pick(line="RADIO_RETRIES = 3"))
+    small.script(*edit("set: Set the radio's retries to 8."), pick(line=line))
+    small.script(pick(line="RADIO_RETRIES = 3  # in ferry/radio.py"))
     small.script(code("RADIO_RETRIES = 8\n"), DONE)
     await (await start()).submit("The radio should try 8 times")
     assert asked(small.requests[3]) == "That is no line of the list. Copy one that is."
-    assert {"RADIO_RETRIES = 3", "somewhere else"} <= set(field(small.requests[3])["enum"])
+    assert {"RADIO_RETRIES = 3  # in ferry/radio.py", "somewhere else"} <= set(
+        field(small.requests[3])["enum"]
+    )
     assert radio.read_text() == "RADIO_TIMEOUT = 30\nRADIO_RETRIES = 8\n"
 
 
@@ -141,12 +144,32 @@ async def test_a_remark_on_a_question_is_no_edit(start, small, fares):
     assert "Reply with the changed" not in json.dumps(small.requests)
 
 
-async def test_a_question_that_was_sorted_as_a_change_is_answered(start, small, fares):
-    small.script(*edit("question: What does fare_for charge an adult?"), DONE, say("Nine."))
+async def test_a_wish_that_was_sorted_as_a_question_is_made_if_two_more_readings_agree(start, small, fares):
+    small.script(*question("Can fare_for charge 8?"), say("change"), say("change: Make fare_for charge 8."))
+    small.script(code(FARE_FOR.replace("9", "8")), DONE)
+    await (await start()).submit("can fare_for charge 8? children as now")
+    assert fares.read_text() == FARES.replace("9", "8")
+
+
+@pytest.mark.parametrize(
+    ("message", "readings"),
+    [
+        ("what does fare_for charge?", []),
+        ("what does fare_for charge", ["question"]),
+        ("what does fare_for charge", ["change", "question: What does fare_for charge?"]),
+    ],
+)
+async def test_a_question_stays_one_unless_they_do(start, small, fares, message, readings):
+    small.script(*question("What does fare_for charge?"), *map(say, readings), DONE, say("Nine."))
     session = await start()
-    await session.submit("shouldnt adults pay 9?")
-    assert "question: " in json.dumps(small.requests[1]["messages"][1:])
+    await session.submit(message)
     assert (answer(session), set(calls(session)), fares.read_text()) == ("Nine.", {"read_file"}, FARES)
+
+
+async def test_a_commit_that_is_labelled_as_an_edit_is_run(start, small, project):
+    small.script(*edit("add: Commit the readme."), code("touch committed\n"), DONE)
+    await (await start(mode="full-auto")).submit("commit the readme")
+    assert (project / "committed").exists()
 
 
 def changelog(*versions):

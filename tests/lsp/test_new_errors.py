@@ -239,7 +239,7 @@ async def test_guided_steps_go_on_after_errors_and_note_them(start, model_server
     write_settings(languageServers={"toy": entry() | {"extensionToLanguage": {"py": "python"}}})
     write(workspace / "fares.py", "def fare_for(age):\n    return 4\n")
     code = "```python\ndef fare_for(age):\n    return BAD\n```"
-    model_server.script(say("change"), say("change: fare_for returns BAD"), say(code), say("It is done."))
+    model_server.script(say("edit"), say("change: fare_for returns BAD"), say(code), say("It is done."))
     session = await start(mode="auto-edit", assist="guided")
     assert (await session.submit("Make fare_for return BAD")).status == "done"
     assert len(model_server.requests) == 4

@@ -111,8 +111,8 @@ class Faultless:
             if key == "old":
                 return json.dumps(self._as_call(texts)[1])
             return json.dumps({key: self._choice(key, texts)})
-        if "You sort" in texts[0]:
-            return "change" if self.left else "question"
+        if "in one word" in texts[0]:
+            return "edit" if self.left else "question"
         if "into steps" in texts[0] or "Write that step" in asked:
             return self.left[0].step
         if "bash command" in asked:

@@ -12,7 +12,7 @@ SECRET = "Zx81kQp07Lm42vTe"
 
 
 def edit(step):
-    return say("change"), say(step)
+    return say("edit"), say(step)
 
 
 def question(text):

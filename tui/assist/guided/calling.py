@@ -17,7 +17,6 @@ from tui.model.request.simplify_schema import simplify
 # Left to itself, a small model makes up options.
 _EXAMPLES = (
     ("Request: what did we do two commits ago?", fenced("git show HEAD~2")),
-    ("Request: what have i changed since i last committed", fenced("git diff HEAD")),
     ("Request: how many lines of app.log say 404", fenced("grep -c 404 app.log")),
     ("Request: start the backup script", fenced("bash tools/backup.sh")),
 )

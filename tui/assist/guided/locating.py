@@ -71,12 +71,11 @@ class Locating:
         lines = [] if await self.stated(step.text) else await self._values(step)
         by_label: dict[str, values.Value] = {}
         for line in lines:
-            by_label.setdefault(line.text, line)
             by_label.setdefault(values.entry(line), line)
         if not by_label:
             return []
         ask = f'Which line must change? Copy it, as {{"line": "…"}}, or reply {{"line": "{_ELSEWHERE}"}}.'
-        menu = "\n".join(["Values in the project:", *(f"- {values.entry(line)}" for line in lines)])
+        menu = "\n".join(["Values in the project:", *(f"- {label}" for label in by_label)])
         prompt = bench.prompt(menu, bench.task(step), ask)
         chosen = await bench.questions.pick("Choosing the line", prompt, "line", [*by_label, _ELSEWHERE])
         if not (picked := by_label.get(chosen or "")):

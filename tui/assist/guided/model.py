@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tui.agent.history import is_outcome
-from tui.assist.guided import plan
+from tui.assist.guided import sorting
 from tui.assist.guided.procedure import Procedure
 from tui.assist.guided.questions import Questions
 from tui.assist.guided.workbench import Surroundings, Workbench
@@ -52,7 +52,7 @@ class GuidedModel:
         return system
 
     async def read_ahead(self, request: Request, emit: Emit) -> None:
-        await self._model.read_ahead(self._questions.request(plan.opening("…")), emit)
+        await self._model.read_ahead(self._questions.request(sorting.first_prompt("…")), emit)
 
     async def complete(self, request: Request, emit: Emit) -> Reply:
         if not request.tools:  # a summary, for a compaction

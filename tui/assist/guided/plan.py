@@ -9,41 +9,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, cast
 
+from tui.assist.guided import sorting
 from tui.assist.guided.questions import Prompt, Questions
+from tui.assist.guided.sorting import DOING
 from tui.text.tokens import estimate, head, tail
 
 Kind = Literal["set", "change", "fix", "add", "rename", "failing", "undo", "run", "question", "tool"]
 
-_DOING = "Reading the request"
-_SORT = (
-    "You sort the messages that a programmer sends to a coding assistant.\n"
-    "question: asks for a fact about the project, and for nothing else.\n"
-    "change: wants files to be different: an order, a wish, a polite request or a bug report.\n"
-    "git: is about commits, tags or uncommitted work, or wants a script run."
-)
-# With the choices after each message, a model sorts it. Without them, it goes by the message's first words.
-_TO_SORT = "Message: {}\nquestion, change or git?"
-_SORT_EXAMPLES = (
-    ("wie lange ist ein login gültig?", "question"),
-    ("the mails shouldnt go out unless its switched on", "change"),
-    ("stage the css and commit it as 'Add dark links'", "git"),
-    ("which function sends the mail, and what if the address is bad", "question"),
-    ("what did yesterday's commit touch?", "git"),
-    ("Earlier, done: how many workers start?\nNow: can it be 8?", "change"),
-    ("how many lines of app.log say 404?", "git"),
-    ("can save() take a flag to skip the log? as now without it", "change"),
-    ("note 2.1 (May 4) in the release log: faster login", "change"),
-    ("it just skips bad rows. is there a way to make it stop", "question"),
-    ("how big is a thumbnail by default", "question"),
-    ("KeyError: 'id' in load_user, why??", "change"),
-    ("Create a module that parses dates.", "change"),
-    ("ci is red again, could you take a look", "change"),
-    ("gibt es schon was, um Daten zu parsen?", "question"),
-    ("dates with slashes come out wrong. with dots its ok", "change"),
-    ("tag it 3.0", "git"),
-    ("raise the upload limit to 9", "change"),
-    ("какой порт по умолчанию у Server?", "question"),
-)
 _JUDGE = "You read messages about a software project."
 _BY_WHAT = 'How would a programmer do that? Reply {"by": "editor"}, {"by": "git"} or {"by": "shell"}.'
 _EDIT_OR_COMMAND = 'Is that an edit or a command? Reply {"is": "edit"} or {"is": "command"}.'
@@ -140,12 +112,6 @@ def steps_in(text: str) -> list[Step]:
     return [Step(cast(Kind, kind.lower()), said.strip()) for kind, said in _STEP.findall(text)]
 
 
-def opening(message: str, earlier: Sequence[Earlier] = ()) -> Prompt:
-    """The first request on a message."""
-    examples = [(_TO_SORT.format(said), sort) for said, sort in _SORT_EXAMPLES]
-    return Prompt(_SORT, _TO_SORT.format(_following(earlier, message)), examples)
-
-
 def _following(earlier: Sequence[Earlier], message: str) -> str:
     if estimate(message) > _MESSAGE_TOKENS:  # what is asked stands at the start or the end of a paste
         message = f"{head(message, _MESSAGE_TOKENS // 2)}\n…\n{tail(message, _MESSAGE_TOKENS // 2)}"
@@ -160,26 +126,32 @@ def _shortened(text: str) -> str:
 async def first_steps(questions: Questions, message: str, earlier: Sequence[Earlier]) -> list[Step]:
     """What cannot be read is taken as a question, which changes nothing."""
     text = _following(earlier, message)
-    sort = await questions.word(_DOING, opening(message, earlier), ["question", "change", "git"])
-    if sort not in ("change", "git"):
+    sort = await sorting.sort_of(questions, text)
+    if sort not in ("edit", "terminal"):
         request = questions.request(Prompt(_RESTATE, f"Translate: {text}", _RESTATE_EXAMPLES))
-        said = await questions.text(_DOING, request, lambda said: "\n" in said.strip() or len(said) > 300)
+        said = await questions.text(DOING, request, lambda said: "\n" in said.strip() or len(said) > 300)
         question = Step("question", said.strip().partition("\n")[0])
-        if not sort or _QUESTION_MARK.search(message + question.text):
+        if not sort or await _is_surely_a_question(questions, message, text, question):
             return [question]
-        # The model has put no question even in its own words. Often the message says how things should be.
         steps = await _split(questions, message, earlier, _QUESTION_EXAMPLES)
         return steps if steps and all(step.kind != "question" for step in steps) else [question]
-    # A question that was taken for a change must have a way back, or it would end in an edit.
-    may_ask = sort == "change" and _QUESTION_MARK.search(message)
-    steps = await _split(questions, message, earlier, _QUESTION_EXAMPLES if may_ask else ())
-    if sort == "git" and steps and all(step.kind != "run" for step in steps):
-        # The two readings disagree. Git's work is easily worded as edits: "add the file", "set the message".
+    steps = await _split(questions, message, earlier)
+    # Git's work is easily worded as edits: "add the file", "set the message".
+    disagree = sort == "terminal" and steps and all(step.kind != "run" for step in steps)
+    if disagree and not await sorting.is_edit_on_second_reading(questions, text):
         # "shell" proves nothing, since a model gives it for any short request.
         ask = Prompt(_JUDGE, f"{text}\n\n{_BY_WHAT}")
-        if await questions.choose(_DOING, ask, "by", ["git", "shell", "editor"]) == "git":
+        if await questions.choose(DOING, ask, "by", ["git", "shell", "editor"]) == "git":
             steps = []
-    return steps or [Step("change" if sort == "change" else "run", head(message, _EARLIER_TOKENS))]
+    return steps or [Step("change" if sort == "edit" else "run", head(message, _EARLIER_TOKENS))]
+
+
+async def _is_surely_a_question(questions: Questions, message: str, text: str, restated: Step) -> bool:
+    """Not if the model puts none even in its own words: often the message says how things should be."""
+    if not _QUESTION_MARK.search(message + restated.text):
+        return False
+    ends_as_one = _QUESTION_MARK.match(message.rstrip()[-1:])
+    return bool(ends_as_one) or not await sorting.is_edit_on_second_reading(questions, text)
 
 
 async def _split(
@@ -203,12 +175,12 @@ async def ask_for_steps(questions: Questions, prompt: Prompt) -> list[Step]:
         talks = len(lines) > 1 and not (_STEP.match(lines[-1]) or _VERB_AS_KIND.match(lines[-1]))
         return talks or len(lines) >= _MOST_STEPS
 
-    said = await questions.text(_DOING, questions.request(prompt), enough)
+    said = await questions.text(DOING, questions.request(prompt), enough)
     steps = []
     for line in said.split("\n"):
         if own := _VERB_AS_KIND.match(line):
             ask = Prompt(_JUDGE, f"{own['step']}\n\n{_EDIT_OR_COMMAND}")
-            sort = await questions.choose(_DOING, ask, "is", ["edit", "command"])
+            sort = await questions.choose(DOING, ask, "is", ["edit", "command"])
             line = f"{'run' if sort == 'command' else 'change'}: {own['step']}"
         steps += steps_in(line)
     return steps
@@ -223,6 +195,8 @@ def _sharpened(step: Step) -> Step:
     verb, kind = step.text.partition(" ")[0].lower(), step.kind
     if kind == "failing" and verb in ("write", "add"):
         kind = "add"
+    elif verb == "commit":
+        kind = "run"
     elif kind == "change":
         kind = _VERBS.get(verb, "set" if " default" in step.text else kind)
     elif kind == "fix" and _TESTS.search(step.text):

@@ -141,8 +141,10 @@ class Questions:
             prompt, object_schema({key: {"type": "string"}}) | {"additionalProperties": False}
         )
         said = await self.text(doing, request, lambda said: len(said) > _RAMBLING)
-        written = _object_in(said)
-        named = nearest(str(written.get(key) or ""), list(shown)) if written else _named_in(said, list(shown))
+        if written := _object_in(said):
+            named = nearest(str(written.get(key) or ""), list(shown))
+        else:
+            named = _named_in(said, list(shown)) or nearest(said, list(shown), is_prose=True)
         if named:
             return shown[named]
         again = prompt.followed_by(said, f"That is no {key} of the list. Copy one that is.")
