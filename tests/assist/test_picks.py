@@ -40,8 +40,13 @@ def offered(start, small, workspace):
 
 @pytest.mark.parametrize(
     "line",
-    ["RADIO_RETRIES = 3  # in ferry/radio.py", "RADIO_RETRIES", "RADIO_RETRIES = 30  # in ferry/radio.py"],
-    ids=["as listed", "by its name", "as it should be"],
+    [
+        "RADIO_RETRIES = 3  # in ferry/radio.py",
+        "RADIO_RETRIES",
+        "RADIO_RETRIES = 30  # in ferry/radio.py",
+        "ferry/fares.py:7: RADIO_RETRIES = 30",
+    ],
+    ids=["as listed", "by its name", "as it should be", "with a made-up place"],
 )
 async def test_a_pick_means_the_nearest_line(start, small, project, line):
     radio = write(project / "ferry/radio.py", RADIO)
@@ -272,3 +277,10 @@ async def test_a_new_file_is_shown_its_neighbours_imports_and_no_licence(start, 
     small.script(*edit(f"add: Create src/ramp.{suffix}."))
     await (await start()).submit(f"Create src/ramp.{suffix}")
     assert f"begins so:\n```{suffix}\n{text}```" in asked(small.requests[2])
+
+
+async def test_one_edit_that_was_sorted_as_gits_work_is_made_after_a_second_reading(start, small, fares):
+    small.script(say("terminal"), say("change: Make fare_for charge 8."), say("change"))
+    small.script(code(FARE_FOR.replace("9", "8")), DONE)
+    await (await start()).submit("bump adults to 8")
+    assert fares.read_text() == FARES.replace("9", "8")

@@ -18,7 +18,7 @@ Kind = Literal["set", "change", "fix", "add", "rename", "failing", "undo", "run"
 
 _JUDGE = "You read messages about a software project."
 _BY_WHAT = 'How would a programmer do that? Reply {"by": "editor"}, {"by": "git"} or {"by": "shell"}.'
-_EDIT_OR_COMMAND = 'Is that an edit or a command? Reply {"is": "edit"} or {"is": "command"}.'
+_WHAT_IS_IT = 'What is that? Reply {"is": "edit"}, {"is": "command"} or {"is": "remark"}.'
 _RESTATE = "You translate questions about a software project into plain English. You never answer them."
 _RESTATE_EXAMPLES = (
     ("Translate: wie lange ist ein login gültig?", "How long is a login valid?"),
@@ -136,14 +136,19 @@ async def first_steps(questions: Questions, message: str, earlier: Sequence[Earl
         steps = await _split(questions, message, earlier, _QUESTION_EXAMPLES)
         return steps if steps and all(step.kind != "question" for step in steps) else [question]
     steps = await _split(questions, message, earlier)
-    # Git's work is easily worded as edits: "add the file", "set the message".
     disagree = sort == "terminal" and steps and all(step.kind != "run" for step in steps)
-    if disagree and not await sorting.is_edit_on_second_reading(questions, text):
-        # "shell" proves nothing, since a model gives it for any short request.
-        ask = Prompt(_JUDGE, f"{text}\n\n{_BY_WHAT}")
-        if await questions.choose(DOING, ask, "by", ["git", "shell", "editor"]) == "git":
-            steps = []
+    if disagree and await _is_gits_work(questions, text, steps):
+        steps = []
     return steps or [Step("change" if sort == "edit" else "run", head(message, _EARLIER_TOKENS))]
+
+
+async def _is_gits_work(questions: Questions, text: str, edits: Sequence[Step]) -> bool:
+    """It is easily worded as several edits: "add the file", "set the message"."""
+    if len(edits) == 1 and await sorting.is_edit_on_second_reading(questions, text):
+        return False
+    ask = Prompt(_JUDGE, f"{text}\n\n{_BY_WHAT}")
+    # "shell" proves nothing, since a model gives it for any short request.
+    return await questions.choose(DOING, ask, "by", ["git", "shell", "editor"]) == "git"
 
 
 async def _is_surely_a_question(questions: Questions, message: str, text: str, restated: Step) -> bool:
@@ -179,9 +184,9 @@ async def ask_for_steps(questions: Questions, prompt: Prompt) -> list[Step]:
     steps = []
     for line in said.split("\n"):
         if own := _VERB_AS_KIND.match(line):
-            ask = Prompt(_JUDGE, f"{own['step']}\n\n{_EDIT_OR_COMMAND}")
-            sort = await questions.choose(DOING, ask, "is", ["edit", "command"])
-            line = f"{'run' if sort == 'command' else 'change'}: {own['step']}"
+            ask = Prompt(_JUDGE, f"{own['step']}\n\n{_WHAT_IS_IT}")
+            sort = await questions.choose(DOING, ask, "is", ["edit", "command", "remark"])
+            line = "" if sort == "remark" else f"{'run' if sort == 'command' else 'change'}: {own['step']}"
         steps += steps_in(line)
     return steps
 

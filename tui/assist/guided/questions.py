@@ -144,7 +144,7 @@ class Questions:
         if written := _object_in(said):
             named = nearest(str(written.get(key) or ""), list(shown))
         else:
-            named = _named_in(said, list(shown)) or nearest(said, list(shown), is_prose=True)
+            named = _named_in(said, list(shown)) or nearest(said, list(shown))
         if named:
             return shown[named]
         again = prompt.followed_by(said, f"That is no {key} of the list. Copy one that is.")
