@@ -1,6 +1,7 @@
 """Guided steps that go wrong or are cut short: what stays on disk, and what the user is told."""
 
 import json
+import subprocess
 
 import pytest
 
@@ -9,6 +10,7 @@ from tests.support.hook_files import answers, on
 from tests.support.model_server import hold, say
 from tests.support.project import write, write_settings
 from tests.support.waiting import until
+from tui.core.messages import ToolMessage
 
 EIGHT = FARE_FOR.replace("9", "8")
 FREE = "def price(ages):\n    return 0\n"
@@ -228,3 +230,27 @@ async def test_a_model_whose_commands_all_failed_and_that_talks_on_stops(start, 
     session = await start(mode="full-auto")
     await session.submit("Push it")
     assert answer(session) == "It failed."
+
+
+async def test_a_makefile_whose_test_program_is_missing_is_passed_over(start, small, project):
+    write(project / "Makefile", "test:\n\tno-such-runner -q\n")
+    write(project / "test_fares.py", "import unittest\n")
+    small.script(*edit("failing: Get the tests to pass."))
+    session = await start(mode="full-auto")
+    await session.submit("ci is red")
+    assert session.recorded(ToolMessage)[0].subject == "python3 -m unittest"
+
+
+async def test_nothing_is_edited_for_tests_that_cannot_start(start, small, project):
+    write(project / "Makefile", "test:\n\tcd . && no-such-runner\n")
+    small.script(*edit("failing: Get the tests of fare_for to pass."), DONE)
+    session = await start(mode="full-auto")
+    await session.submit("ci is red")
+    assert calls(session) == ["run_command"] and "`make test` did not run the tests" in answer(session)
+
+
+async def test_a_command_about_commits_is_written_with_the_changed_files_in_view(start, small, project):
+    subprocess.run(["git", "init", "-q", project], check=True)
+    small.script(say("terminal"), say("run: Commit the readme."), code("true\n"), DONE)
+    await (await start(mode="full-auto")).submit("commit the readme")
+    assert "README.md (new)" in small.requests[2]["messages"][-1]["content"]

@@ -133,11 +133,21 @@ async def test_a_docstring_is_restored_between_the_models_own_quotes(alter):
 
 
 @pytest.mark.parametrize(("name", "text"), [("gate.py", LOAD), ("gate.js", SCRIPT)], ids=["py", "js"])
-async def test_a_long_function_is_changed_in_a_passage_that_reaches_upwards(alter, small, name, text):
-    changed = await alter(text, DECK_20, copying("deck=19", "deck=91"), name=name)
+async def test_a_long_function_is_mended_in_a_passage_that_reaches_upwards(alter, small, name, text):
+    changed = await alter(text, DECK_20, copying("deck=19", "deck=91"), name=name, step="fix: Mend {}.")
     assert changed == text.replace("deck=19", "deck=91")
     passage = shown(small.requests[3])
     assert passage in text and "deck=20" in passage and 3 < passage.count("\n") < 15
+
+
+async def test_a_change_is_asked_for_in_one_statement(alter, small):
+    changed = await alter(LOAD, DECK_20, copying("deck=20", "deck=2"))
+    assert changed == LOAD.replace("deck=20", "deck=2") and shown(small.requests[3]) == DECKS[20]
+
+
+async def test_the_neighbours_in_a_passage_are_not_deleted_on_the_models_word(alter):
+    alone = code(DECKS[20].replace("20", "2")), pick(lines="delete")
+    assert await alter(LOAD, DECK_20, *alone, *alone, step="fix: Mend {}.") == LOAD
 
 
 async def test_a_passage_has_all_of_a_statement_of_several_lines(alter, small):

@@ -46,7 +46,7 @@ class Assistance:
         suite = Suite(project, runs_unasked)
         if way == "guided":
             self._guided = GuidedModel(
-                model, Surroundings(project, suite, prompt, servers, settings, history, masks)
+                model, Surroundings(project, suite, prompt, servers, settings, history, masks, runs_unasked)
             )
             self.hooks = (SkillBriefing(skills, history),)
         else:

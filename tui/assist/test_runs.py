@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -27,7 +28,9 @@ _MARKERS = (
     (".rspec", "", "rspec"),
     ("Rakefile", r"TestTask|task :test\b", "rake test"),
     ("pom.xml", "", "mvn test -q"),
-    ("Makefile", r"(?m)^test\s*:", "make test"),
+)
+_TEST_TARGET = re.compile(
+    r"(?m)^test\s*:.*(?:\n\t@?(?P<program>(?!cd |export |set |if |for )[a-z][\w-]*)(?:\s|$))?"
 )
 # The totals of pytest, Jest, cargo, Mocha, minitest and RSpec; of unittest, Maven and PHPUnit; of Node.
 _TOTALS = re.compile(
@@ -42,7 +45,7 @@ _NONE_RAN = re.compile(
     r"|\[no test files\]"
 )
 _GO_PACKAGE_RAN = re.compile(r"(?m)^(?:ok|FAIL)\s")
-_NO_RUNNER = "No module named pytest"
+_NO_RUNNER = re.compile(r"No module named pytest|(?m:^make: .* Error 127$)")
 _NO_SUCH_PROGRAM = (126, 127)
 
 
@@ -60,9 +63,8 @@ class SuiteRun:
     @property
     def failed(self) -> bool:
         """Neither this nor `passed` holds for a run that was denied, could not start or took too long."""
-        return (
-            self.result.exit_code not in (0, None, *_NO_SUCH_PROGRAM)
-            and _NO_RUNNER not in self.result.content
+        return self.result.exit_code not in (0, None, *_NO_SUCH_PROGRAM) and not _NO_RUNNER.search(
+            self.result.content
         )
 
     @property
@@ -123,6 +125,8 @@ class Suite:
         for name, sign, command in _MARKERS:
             if (source := self._project.source(name)) and re.search(sign, source.text):
                 return command
+        if (makefile := self._project.source("Makefile")) and _can_make_test(makefile.text):
+            return "make test"
         if not (tests := [path for path in files if re.search(r"(?:^|/)test\w*\.py$|_test\.py$", path)]):
             return None
         python = ".venv/bin/python" if (self._project.workspace / ".venv/bin/python").exists() else "python3"
@@ -132,6 +136,12 @@ class Suite:
         folder = tests[0].rpartition("/")[0]
         loose = re.fullmatch(r"[\w/]+", folder) and f"{folder}/__init__.py" not in files
         return f"{python} -m unittest discover -s {folder}" if loose else f"{python} -m unittest"
+
+
+def _can_make_test(makefile: str) -> bool:
+    """Not if the target only calls a program that is not installed, as `tox` often is not."""
+    target = _TEST_TARGET.search(makefile)
+    return bool(target and not (target["program"] and shutil.which(target["program"]) is None))
 
 
 def steps_in(messages: Sequence[Message]) -> Iterator[tuple[ToolCall, Result]]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from tui.assist.guided import placement
 from tui.assist.guided.docstrings import folded_lines
-from tui.assist.guided.passages import passage_around
+from tui.assist.guided.passages import passage_around, statement_of
 from tui.assist.guided.plan import Step
 from tui.assist.guided.questions import Prompt
 from tui.assist.guided.workbench import Workbench
@@ -44,6 +44,8 @@ class Assignment:
     form: CodeBlock = field(default_factory=CodeBlock)
     first_line: bool = False
     """The model may go on with the lines that follow, which are not wanted."""
+    deletable: Place | None = None
+    """The lines that a reply may leave out, if not all of the place."""
 
 
 class Rewriting:
@@ -55,22 +57,26 @@ class Rewriting:
     async def rewrite(self, step: Step, source: Source, place: Place) -> Assignment | None:
         """For all of a short place, else for a part of it. None if the model finds no line to change."""
         place = without_comment(source, place)
-        on_stack = [
-            line
-            for path, line in innermost_first(self._bench.request)
-            if step.kind == "fix" and place.holds(line) and f"/{path}".endswith(f"/{source.path}")
-        ]
+        on_stack = self._line_on_stack(step, source, place)
         # Where the line is known, any code beyond its passage only gives the model more to miscopy.
         if is_short(source, place, _CRASHED_TOKENS if on_stack else _WHOLE_TOKENS):
             return await self.whole(step, source, place)
-        line = on_stack[0] if on_stack else await self.line(step, source, place)
+        line = on_stack or await self.line(step, source, place)
         if not isinstance(line, int):
             return await self.whole(step, source, line) if line else None
         if step.kind == "set" or not _is_in_function(source, place):
-            part = placement.statement_at(source, line, place)
-        else:
-            part = await asyncio.to_thread(passage_around, source, line, place)
-        return await self.whole(step, source, part, wrong=True)
+            return await self.whole(step, source, placement.statement_at(source, line, place), wrong=True)
+        return await self.passage(step, source, place, line)
+
+    async def passage(
+        self, step: Step, source: Source, place: Place, line: int, failure: str = ""
+    ) -> Assignment:
+        """For a line's statement. For a bug its neighbours too, since the fault often lies just above."""
+        statement = await asyncio.to_thread(statement_of, source, line, place)
+        if not (failure or step.kind == "fix"):
+            return await self.whole(step, source, statement, wrong=True)
+        passage = await asyncio.to_thread(passage_around, source, statement, place)
+        return replace(await self.whole(step, source, passage, failure, wrong=True), deletable=statement)
 
     async def second_look(self, step: Step, source: Source, place: Place) -> Assignment | None:
         """Shown a line alone, a small model corrects what it would copy as a part of a function.
@@ -79,7 +85,7 @@ class Rewriting:
         """
         place = place if is_short(source, place) else without_comment(source, place)
         place = replace(place, name="")  # which shows its docstring whole
-        line = await self.line(step, source, place)
+        line = self._line_on_stack(step, source, place) or await self.line(step, source, place)
         unit = placement.statement_at(source, line, place) if isinstance(line, int) else line
         return await self.whole(step, source, unit, wrong=unit != place) if unit else None
 
@@ -95,7 +101,7 @@ class Rewriting:
         # A new value keeps its name, and mended code its first words. Held to that, a model wraps nothing.
         new_value = step.kind == "set" and what == "line"
         is_function = any(d.last == place.last > place.first for d in source.around(place))
-        is_passage = wrong and what == "code" and _is_in_function(source, place)
+        is_passage = broken and wrong and what == "code" and _is_in_function(source, place)
         keeps_start = new_value or is_passage or ((failure or step.kind == "fix") and is_function)
         first = source.lines[place.first - 1]
         start = start_of(first, _UP_TO_A_VALUE if new_value else _LINE_START) if keeps_start else ""
@@ -133,6 +139,12 @@ class Rewriting:
         if chosen not in numbers:
             return place if chosen == _ALL else None
         return await self._one_of(numbers[chosen], prompt.followed_by(json.dumps({"line": chosen}), ""))
+
+    def _line_on_stack(self, step: Step, source: Source, place: Place) -> int | None:
+        """The innermost line of the place in a traceback that the request reports."""
+        frames = innermost_first(self._bench.request) if step.kind == "fix" else []
+        here = (line for path, line in frames if f"/{path}".endswith(f"/{source.path}"))
+        return next(filter(place.holds, here), None)
 
     async def _one_of(self, equal_lines: list[int], prompt: Prompt) -> int:
         counts = [str(count) for count in range(1, len(equal_lines) + 1)]

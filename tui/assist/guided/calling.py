@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -20,6 +21,9 @@ _EXAMPLES = (
     ("Request: how many lines of app.log say 404", fenced("grep -c 404 app.log")),
     ("Request: start the backup script", fenced("bash tools/backup.sh")),
 )
+_GIT_STATUS = "git status --short"
+_STATUS_LINE = re.compile(r"(?m)^ ?([MADRTU?]{1,2}) +(.+)$")
+_MOST_UNCOMMITTED = 20
 _COMMAND_TRIES = 3
 _FEW_TOOLS = 8
 _NO_TOOL = "none"
@@ -34,6 +38,7 @@ class Calling:
 
     async def run_command(self, step: Step) -> bool:
         bench, index = self._bench, self._bench.project.index
+        await self._note_uncommitted(step)
         likely = [place.path for place in await index.search(step.text)]
         listing, _ = excerpts.listing(await index.files(), likely)
         ask = "Write the bash command for this, in one code block. It runs in the project's folder."
@@ -53,6 +58,18 @@ class Calling:
                 return True
             prompt = prompt.followed_by('{"wrong": "yes"}', "Write the corrected command, in one code block.")
         return False
+
+    async def _note_uncommitted(self, step: Step) -> None:
+        """For a step about commits, since a model would guess which files have changed."""
+        bench = self._bench
+        is_about_commits = "commit" in step.text.lower() and (bench.project.workspace / ".git").exists()
+        if is_about_commits and bench.around.runs_unasked(_GIT_STATUS):
+            (result,) = await bench.perform([call_of(RUN_COMMAND.name, command=_GIT_STATUS)])
+            if files := _STATUS_LINE.findall(result.content)[:_MOST_UNCOMMITTED]:
+                names = (f"{path} ({'new' if sign == '??' else 'changed'})" for sign, path in files)
+                bench.notes.append(
+                    f"Not committed yet: {', '.join(names)}. `git diff HEAD` shows the changes."
+                )
 
     async def offer_server_tools(self, request: str) -> bool:
         """Let the model pick one of the MCP tools that match the request. Whether it did."""

@@ -107,7 +107,8 @@ class Drafting:
         )
         if meant is not False:
             # A small model agrees to anything, so it may delete only what it was asked to write again.
-            asked = range(assignment.place.first - 1 - draft.start, assignment.place.last - draft.start)
+            deletable = assignment.deletable or assignment.place
+            asked = range(deletable.first - 1 - draft.start, deletable.last - draft.start)
             inside = all(
                 n in asked or not draft.old[n].strip()
                 for gap in draft.left_out()

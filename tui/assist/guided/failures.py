@@ -15,7 +15,7 @@ from tui.text.keyword_search import closest_lines
 from tui.text.tokens import head
 
 _FAILURE_TOKENS = 180
-_MOST_LINES = 6
+_MOST_LINES = 9
 _LONG_VALUE, _MOST_COMPARED = 8, 300  # lines
 _SAME_VALUE = 0.7
 _COMPUTES = re.compile(r"\w.*(?:[=<>(\[]|[-+*/%] )|\b(?:return|yield|while|if) ")

@@ -7,7 +7,6 @@ from tui.assist.guided import failures, writing
 from tui.assist.guided.assignments import Rewriting, is_short, without_comment
 from tui.assist.guided.drafting import Drafting
 from tui.assist.guided.locating import Locating
-from tui.assist.guided.passages import passage_around
 from tui.assist.guided.placement import Draft
 from tui.assist.guided.plan import Step
 from tui.assist.guided.workbench import Stopped, Workbench, call_of
@@ -38,7 +37,10 @@ class Repairing:
         bench.tests = first = SuiteRun(command, result)
         if first.found_no_tests or not first.failed:
             bench.notes.append(f"You ran `{command}`, which printed:\n{result.content}")
-            return None
+            if first.passed or first.found_no_tests:
+                return None
+            bench.outcomes.append(f"`{command}` did not run the tests. Give me their command, in backticks.")
+            return False
         while bench.tests.failed and await self._improve(step, bench.tests):
             pass
         bench.notes.append(failures.excerpt(bench.tests) if bench.tests.failed else "The tests pass.")
@@ -83,8 +85,9 @@ class Repairing:
         lines = await asyncio.to_thread(failures.likely_lines, source, place, failure) if thorough else []
         if isinstance(focus, int):
             lines.insert(0, focus)
-            focus = await asyncio.to_thread(passage_around, source, focus, place)
-        asked = await rewriting.whole(step, source, focus, failure, wrong=focus != place)
+            asked = await rewriting.passage(step, source, place, focus, failure)
+        else:
+            asked = await rewriting.whole(step, source, focus, failure)
         if draft := await self._drafting.draft(asked):
             yield draft
         for line in dict.fromkeys(lines):

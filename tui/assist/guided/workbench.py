@@ -56,6 +56,8 @@ class Surroundings:
     settings: Settings
     history: History
     masks: Masks
+    runs_unasked: Callable[[str], bool]
+    """Whether a command would run without a card."""
 
     def masked(self, text: str) -> str:
         """A text as the model may read it: with no secret but those that the user has typed. Blocking."""
