@@ -74,7 +74,7 @@ async def test_an_entry_goes_into_the_named_document_by_its_number(start, small,
 
 
 async def test_gits_work_is_not_done_by_edits(start, small, project):
-    small.script(say("terminal"), say("add: Add the readme.\nset: Set the message."), pick(by="git"))
+    small.script(say("terminal"), say("add: Add the readme.\nset: Set the commit message."), pick(by="git"))
     small.script(code("git --version\n"), DONE, say("Done."))
     session = await start(mode="full-auto")
     await session.submit("commit the readme")

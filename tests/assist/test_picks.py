@@ -85,10 +85,13 @@ async def test_a_line_without_its_semicolon_is_not_taken_for_a_longer_one(start,
 
 
 async def test_the_model_can_pick_the_second_of_two_equal_lines(start, small, project):
-    write(project / "load.js", f"function load_of(cars) {{\n    flush();\n{STEPS}    flush();\n}}\n")
-    small.script(*edit("change: Alter load_of."), pick(line="flush();"), pick(number="2"))
+    start_of_it = f"function load_of(cars) {{\n    flush();\n{STEPS}"
+    load = write(project / "load.js", f"{start_of_it}    flush();\n}}\n")
+    small.script(
+        *edit("change: Alter load_of."), pick(line="flush();"), pick(number="2"), code("flush(true);\n")
+    )
     await (await start()).submit("The last flush should wait")
-    assert "deck=35);\n    flush();" in asked(small.requests[4])
+    assert load.read_text() == f"{start_of_it}    flush(true);\n}}\n"
 
 
 async def test_no_line_of_a_private_key_is_sent_as_an_option(start, small, project):
@@ -183,10 +186,12 @@ def changelog(*versions):
     return "\n".join(["# Changes\n", *entries])
 
 
-@pytest.mark.parametrize("order", [1, -1], ids=["newest first", "newest last"])
-async def test_a_new_release_is_modelled_on_a_short_one_and_lands_in_order(start, small, project, order):
-    log = write(project / "CHANGES.md", changelog(*["1.3", "1.2", "1.1"][::order]))
-    small.script(*edit("add: Add 1.4 to the changelog."), pick(place="CHANGES.md Changes"))
+@pytest.mark.parametrize(("name", "order"), [("CHANGES.md", 1), ("CHANGES.md", -1), ("CHANGELOG", 1)])
+async def test_a_new_release_is_modelled_on_a_short_one_and_lands_in_order(
+    start, small, project, name, order
+):
+    log = write(project / name, changelog(*["1.3", "1.2", "1.1"][::order]))
+    small.script(*edit("add: Add 1.4 to the changelog."), pick(place=f"{name} Changes"))
     small.script(say(f"```md\n{changelog('1.4').removeprefix('# Changes')}```"), DONE)
     await (await start()).submit("the changelog lacks 1.4")
     assert set(re.findall(r"Work on ([\d.]+)\.", asked(small.requests[3]))) == {"1.2"}
@@ -283,4 +288,19 @@ async def test_one_edit_that_was_sorted_as_gits_work_is_made_after_a_second_read
     small.script(say("terminal"), say("change: Make fare_for charge 8."), say("change"))
     small.script(code(FARE_FOR.replace("9", "8")), DONE)
     await (await start()).submit("bump adults to 8")
+    assert fares.read_text() == FARES.replace("9", "8")
+
+
+async def test_a_class_of_long_methods_is_shown_by_their_starts(start, small, project):
+    body = "".join(f"        total += weigh(deck={n})\n" for n in range(30))
+    write(project / "hold.py", f"class Hold:\n    def load(self):\n{body}")
+    small.script(*edit("add: Add an is_full() method to Hold."))
+    await (await start()).submit("Hold needs is_full()")
+    assert "def load(self):" in asked(small.requests[2]) and "deck=29" not in asked(small.requests[2])
+
+
+async def test_a_rename_of_words_is_made_as_a_change(start, small, fares):
+    small.script(*edit("rename: Rename the price in fare_for."), pick(old="adult price", new="8"))
+    small.script(code(FARE_FOR.replace("9", "8")), DONE)
+    await (await start()).submit("adults pay 8")
     assert fares.read_text() == FARES.replace("9", "8")

@@ -25,7 +25,9 @@ _DOC = re.compile(
     r"(?i:\.(?:md|mdx|rst|adoc|rdoc)$|(?<!requirements)(?<!cmakelists)\.txt$|(?:^|/)(?:docs?|man|examples?)/)"
     r"|(?:^|/)[A-Z]+$"
 )
-_PROSE = re.compile(r"(?i)\.(?:md|mdx|rst|adoc|rdoc)$")
+_PROSE = re.compile(
+    r"(?i:\.(?:md|mdx|rst|adoc|rdoc)$)|(?:^|/)(?:README|CHANGE[A-Z]+|HISTORY|NEWS)(?:\.txt)?$"
+)
 _COMMENT_TEXT = re.compile(r"\s*(#|//|/?\*) +\S")
 _HOLDER = re.compile(r"(?i)\W*(?:copyright\b.*\d|SPDX-)")
 _LEGAL_WORDS = re.compile(r"(?i)permission (?:is|notice)|warrant|redistribut|(?<!SPDX-)\blicen[cs]e")

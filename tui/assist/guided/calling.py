@@ -62,8 +62,8 @@ class Calling:
     async def _note_uncommitted(self, step: Step) -> None:
         """For a step about commits, since a model would guess which files have changed."""
         bench = self._bench
-        is_about_commits = "commit" in step.text.lower() and (bench.project.workspace / ".git").exists()
-        if is_about_commits and bench.around.runs_unasked(_GIT_STATUS):
+        in_git = (bench.project.workspace / ".git").exists()
+        if step.is_about_commits and in_git and bench.around.runs_unasked(_GIT_STATUS):
             (result,) = await bench.perform([call_of(RUN_COMMAND.name, command=_GIT_STATUS)])
             if files := _STATUS_LINE.findall(result.content)[:_MOST_UNCOMMITTED]:
                 names = (f"{path} ({'new' if sign == '??' else 'changed'})" for sign, path in files)

@@ -145,6 +145,8 @@ class Editing:
         if not names:
             return None
         old, new = (str(names.get(key, "")) for key in ("old", "new"))
+        if " " in old.strip():  # it is text, such as a value
+            return None
         result, bench.tests = await writing.write(bench, call_of(RENAME.name, old=old, new=new))
         if not result.ok:
             # It may be a local name or plain text. If it is nowhere, the model would alter something else.

@@ -39,6 +39,11 @@ def class_view(
         )
     if shown:
         parts.append("Some of its methods:\n" + fenced("\n\n".join(texts[n] for n in shown), source.path))
+    else:  # without any, the model makes up the class
+        starts = (
+            around.first_lines(texts[n].split("\n"), _METHOD_TOKENS) for n in list(ranked)[:_METHODS_SHOWN]
+        )
+        parts += [f"A method of it begins so:\n{fenced(start, source.path)}" for start in starts]
     return "\n".join(parts)
 
 

@@ -96,6 +96,11 @@ class Step:
     kind: Kind
     text: str
 
+    @property
+    def is_about_commits(self) -> bool:
+        """Steps are in English, whatever the user's language."""
+        return "commit" in self.text.lower()
+
     def __str__(self) -> str:
         return f"{self.kind}: {self.text}"
 
@@ -143,8 +148,10 @@ async def first_steps(questions: Questions, message: str, earlier: Sequence[Earl
 
 
 async def _is_gits_work(questions: Questions, text: str, edits: Sequence[Step]) -> bool:
-    """It is easily worded as several edits: "add the file", "set the message"."""
-    if len(edits) == 1 and await sorting.is_edit_on_second_reading(questions, text):
+    """It is easily worded as edits: "add the file", "set the commit message"."""
+    if not any(step.is_about_commits for step in edits) and await sorting.is_edit_on_second_reading(
+        questions, text
+    ):
         return False
     ask = Prompt(_JUDGE, f"{text}\n\n{_BY_WHAT}")
     # "shell" proves nothing, since a model gives it for any short request.
