@@ -74,7 +74,9 @@ class Adding:
 
     async def _to_document(self, place: Place) -> Assignment:
         source, pattern = self._source, pattern_for(self._source, self._step.text)
-        shown, side = self._shown(pattern or place), None
+        # The place's label is left out, since a model takes it for the heading to imitate.
+        text = "\n".join(source.lines_of(pattern or place))
+        shown, side = f"This is from {source.path}.\n{fenced(text, source.path)}{source.note}", None
         # A few lines do not show the form of an entry.
         if not pattern and len(source.lines_of(place)) < _FOLLOWING_LINES // 2:
             following = "\n".join(source.lines[place.last : place.last + _FOLLOWING_LINES])
