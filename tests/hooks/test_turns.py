@@ -66,11 +66,12 @@ async def test_the_model_goes_on_eight_times_at_most_and_no_subagent_does(start,
 async def test_a_guided_model_is_sent_back_too(start, model_server, tmp_path):
     model_server.pose_as("llama.cpp", billions=3)
     write_settings(hooks=on("Stop", "grep -q 'active\":true' || { echo Say please >&2; exit 2; }"))
-    for answer in ("Hi.", "Please."):
-        model_server.script(*map(say, ("question", "Who are you?", answer, answer)))
+    model_server.script(*map(say, ("question", "Who are you?", "Hi.", "Hi.")))
+    # The hook's remark has no question mark, so it is sorted twice.
+    model_server.script(*map(say, ("question", "Who are you?", "question", "Please.", "Please.")))
     assert (await (await start()).submit("Who are you?")).status == "done"
-    assert len(model_server.requests) == 8
-    assert all("Say please" in model_server.requests[n]["messages"][-1]["content"] for n in (4, 7))
+    assert len(model_server.requests) == 9
+    assert all("Say please" in model_server.requests[n]["messages"][-1]["content"] for n in (4, 8))
 
 
 async def test_an_async_hook_holds_up_no_turn_and_ends_with_the_session(start, model_server, tmp_path):
