@@ -108,9 +108,7 @@ def _whole_definition(source: Source, place: Place, tokens: int, query: str) -> 
 
     A long comment goes first: it shares many words with a question, but the code holds the answer.
     """
-    functions = [
-        Place(place.path, d.first, d.last, d.qualified) for d in source.around(place) if d.kind == "function"
-    ]
+    functions = [Place.of(place.path, d) for d in source.around(place) if d.kind == "function"]
     for whole in (*functions[-1:], place):
         for offered in (whole, source.code_of(whole)):
             if estimate((excerpt := Excerpt(source, offered)).text) <= tokens:
@@ -125,7 +123,7 @@ async def _constants(project: Project, excerpt: Excerpt) -> list[Excerpt]:
     counts = Counter(definition.name for _, definition in found)
     constants = []
     for path, definition in found:
-        place = Place(path, definition.first, definition.last, definition.qualified)
+        place = Place.of(path, definition)
         meant = path == excerpt.place.path or counts[definition.name] == 1
         if definition.kind == "value" and meant and not place.overlaps(excerpt.place):
             source = await asyncio.to_thread(project.source, path)
@@ -140,7 +138,7 @@ async def _callee(project: Project, excerpt: Excerpt, query: str, tokens: int) -
     found = await project.index.definitions(*names) if names else []
     counts = Counter(definition.name for _, definition in found)
     called = [
-        Place(path, d.first, d.last, d.qualified)
+        Place.of(path, d)
         for path, d in found
         if d.kind == "function" and counts[d.name] == 1 and role_of(path) == "code"
     ]

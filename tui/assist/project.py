@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from tui.code.grammars import parse
 from tui.code.index import CodeIndex
-from tui.code.outline import Definition, definitions
+from tui.code.outline import Definition, definitions_in
 from tui.code.places import Place, places
 from tui.code.store import LARGEST
 from tui.core.errors import ToolError
@@ -40,7 +40,7 @@ class Source:
 
     @cached_property
     def definitions(self) -> list[Definition]:
-        return definitions(self.path, self.text)
+        return definitions_in(self._tree)
 
     @cached_property
     def places(self) -> list[Place]:
@@ -71,7 +71,7 @@ class Source:
 
     def parsed(self) -> "Source":
         """Itself, with the slow work done that its methods would do when first used. Blocking."""
-        _ = self.definitions, self._tree
+        _ = self.definitions
         return self
 
     def lines_of(self, place: Place) -> list[str]:

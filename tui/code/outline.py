@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal
 from tui.code.grammars import parse, text_of
 
 if TYPE_CHECKING:
-    from tree_sitter import Node
+    from tree_sitter import Node, Tree
 
 Kind = Literal["function", "class", "value", "block"]
 """A `class` is anything with members. A `block` is a call with a title and a body, such as a test."""
@@ -86,7 +86,10 @@ def dotted(name: str) -> str:
 
 def definitions(path: str, text: str) -> list[Definition]:
     """In the order of the file, so an owner comes before its members. Blocking."""
-    tree = parse(path, text.encode(errors="replace"))
+    return definitions_in(parse(path, text.encode(errors="replace")))
+
+
+def definitions_in(tree: "Tree | None") -> list[Definition]:
     return list(_within(tree.root_node, "", 0)) if tree else []
 
 

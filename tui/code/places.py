@@ -44,6 +44,10 @@ class Place:
     last: int
     name: str = ""
 
+    @classmethod
+    def of(cls, path: str, definition: Definition) -> "Place":
+        return cls(path, definition.first, definition.last, definition.qualified)
+
     def __str__(self) -> str:
         return f"{self.path}:{self.first}-{self.last} {self.name}".rstrip()
 

@@ -71,7 +71,7 @@ def search(store: Store, query: str, limit: int, wanted: Role | None = None) -> 
     best = ranking.best(limit)
     if not _NAME.fullmatch(query.removesuffix("()")):
         return best
-    defined = [Place(path, d.first, d.last, d.qualified) for path, d in store.definitions(query)]
+    defined = [Place.of(path, d) for path, d in store.definitions(query)]
     uses = ranking.uses(query, limit) if defined else best
     return [*defined, *(use for use in uses if not any(map(use.overlaps, defined)))][:limit]
 

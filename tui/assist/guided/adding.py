@@ -48,7 +48,7 @@ class Adding:
             return Assignment(source, replace(place, first=owner.first, last=owner.last), prompt, adds=True)
         if not (members := methods_of(source, owner)):  # it has fields alone, to which a line is added
             return await self._rewriting.rewrite(step, source, place)
-        last = Place(source.path, members[-1].first, members[-1].last, members[-1].qualified)
+        last = Place.of(source.path, members[-1])
         # Asked for a "member", a small model often writes an assignment.
         what = "member" if any(map(str.isupper, names_in(step.text))) else "method"
         ask = f"Write only the new {what} of the class, {ONLY_CODE}."

@@ -93,7 +93,7 @@ async def subject_of(bench: Workbench, step: Step) -> str:
     """The code that a new file or test is about."""
     project, query = bench.project, f"{step.text}\n{bench.request}"
     named = [
-        Place(path, d.first, d.last, d.qualified)
+        Place.of(path, d)
         for path, d in await project.index.definitions(*names_in(query))
         if d.kind == "function"
     ]

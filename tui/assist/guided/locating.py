@@ -198,7 +198,7 @@ class Locating:
             for path, d in found
             if not any(other.qualified.startswith(f"{d.qualified}.") for _, other in found)
         ]
-        return [Place(path, d.first, d.last, d.qualified) for path, d in inner if len(inner) == 1]
+        return [Place.of(path, d) for path, d in inner if len(inner) == 1]
 
     def _has_no_logic(self, place: Place) -> bool:
         """Imports and the comments of classes share many words with a bug's report, and seldom hold it."""

@@ -121,7 +121,7 @@ def redefined(source: Source, beside: Place, code: str) -> Place | None:
     old = [d for d in source.definitions if d.qualified in names and d.kind == "function"]
     if not old or any(d in old for d in source.around(beside)):
         return None
-    return Place(source.path, old[-1].first, old[-1].last, old[-1].qualified)
+    return Place.of(source.path, old[-1])
 
 
 def nested_in_statements(draft: Draft) -> list[str]:
@@ -192,7 +192,7 @@ def statement_at(source: Source, line: int, within: Place) -> Place:
 def _as_whole_definition(source: Source, asked: Place, lines: list[str]) -> Draft | None:
     """The draft, if the reply holds a new version of the function that the asked lines lie in."""
     around = source.around(asked)
-    if not (old := next((d for d in reversed(around) if d.kind == "function"), None)):
+    if not (old := source.function_around(asked)):
         return None
     was = source.lines[old.first - 1 : old.last]
     is_its_start = asked.first <= old.first + comment_lines(was) and asked.last < old.last

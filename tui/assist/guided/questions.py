@@ -122,9 +122,7 @@ class Questions:
         # In JSON an opening quotation mark needs a backslash. A small model leaves it out, and the schema
         # would then push it to whichever other option starts with the same letters.
         spelled = {text.lstrip('"'): option for text, option in shown.items()} | shown
-        schema = object_schema({key: {"type": "string", "enum": list(spelled)}})
-        request = self.request(prompt, schema | {"additionalProperties": False})
-        said = await self.text(doing, request, lambda said: len(said) > _RAMBLING)
+        said = await self._one_field(doing, prompt, key, {"type": "string", "enum": list(spelled)})
         said = str((_object_in(said) or {}).get(key, said))
         if not in_a_sentence:
             return shown.get(said.strip(' \n*`".').lower())
@@ -137,10 +135,7 @@ class Questions:
         Held to the options, it would be pushed from there to any that starts with the same letter.
         """
         shown = await asyncio.to_thread(lambda: {self._masked(option): option for option in options})
-        request = self.request(
-            prompt, object_schema({key: {"type": "string"}}) | {"additionalProperties": False}
-        )
-        said = await self.text(doing, request, lambda said: len(said) > _RAMBLING)
+        said = await self._one_field(doing, prompt, key, {"type": "string"})
         if written := _object_in(said):
             named = nearest(str(written.get(key) or ""), list(shown))
         else:
@@ -187,6 +182,11 @@ class Questions:
         if first_line:
             return found[1] if (found := _FIRST_LINE.search(said)) else None
         return block[0] if (block := _block_in(said, nested)) else None
+
+    async def _one_field(self, doing: str, prompt: Prompt, key: str, field: Json) -> str:
+        """The whole reply, which is to be an object with that field alone."""
+        request = self.request(prompt, object_schema({key: field}) | {"additionalProperties": False})
+        return await self.text(doing, request, lambda said: len(said) > _RAMBLING)
 
     async def _complete(self, request: Request, emit: Emit) -> Reply:
         """The steps quote files without a tool's call, so nothing else would mask them."""
